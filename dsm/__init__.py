@@ -1,0 +1,1 @@
+"""Dense surface models."""

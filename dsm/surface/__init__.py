@@ -1,0 +1,1 @@
+"""Triangle meshes, and points on them."""

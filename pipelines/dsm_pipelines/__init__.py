@@ -1,0 +1,1 @@
+"""Runs over folders of scans, and the command line."""
