@@ -1,0 +1,163 @@
+"""A study's report: one HTML page that opens offline."""
+
+import math
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from importlib.resources import files
+from numbers import Integral
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dsm.arrays import Floats
+from dsm.landmarks import Landmarks
+from dsm.surface.mesh import Mesh
+from dsm_viewer import palette
+from dsm_viewer.model_pictures import MODE_REACH_SD, mean_pictures, mode_pictures
+from dsm_viewer.thumbnail import DISTANCE_RANGE_MM, THUMBNAIL_PIXELS
+
+STATUSES = ("failed", "check", "ok")  # Worst first.
+PICTURED_MODES = 4
+CHARTED_MODES = 20
+
+# The heading and meaning of the figures that runs are known to give. Others show under their name.
+_FIGURES = {
+    "coverage": ("Coverage", "the share of the registered surface that the scan covers, 0 to 1"),
+    "residual_mm": ("Residual (mm)", "the distance between the registered surface and the scan"),
+    "mahalanobis": ("Mahalanobis", "how far the shape is from the model's mean, in SD"),
+    "landmark_mm": ("Landmarks (mm)", "the distance between the given and the fitted landmarks"),
+    "error_mm": ("Error (mm)", "the distance between the fitted points and their true places"),
+}
+
+Figure = float | str | None
+
+
+@dataclass(frozen=True)
+class ScanEntry:
+    """One scan's outcome. `status` is ok, check or failed. `thumbnail` is from `fit_thumbnail`."""
+
+    name: str
+    status: str
+    reason: str = ""
+    figures: Mapping[str, Figure] = field(default_factory=dict)
+    thumbnail: bytes | None = None
+
+    def __post_init__(self) -> None:
+        if self.status not in STATUSES:
+            raise ValueError(f"status must be one of {', '.join(STATUSES)}, not {self.status!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class ModelEntry:
+    """`modes` is (k, v, 3), in mm for one standard deviation. Only the first few are pictured.
+
+    `variances` has an entry for every mode, and `total_variance` counts discarded modes too.
+    """
+
+    mean: Mesh
+    landmarks: Landmarks
+    modes: Floats
+    variances: Floats
+    total_variance: float
+
+
+@dataclass(frozen=True)
+class Report:
+    """`facts` are the run's settings and summary lines, by name. `notes` are its warnings."""
+
+    title: str
+    scans: Sequence[ScanEntry]
+    model: ModelEntry | None = None
+    facts: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+def render_report(report: Report) -> str:
+    """The page for `report`, to be saved as UTF-8. The same report gives the same text."""
+    style, script = (
+        (files("dsm_viewer") / "templates" / name).read_text(encoding="utf-8")
+        for name in ("report.css", "report.js")
+    )
+    style += _legend_colours()
+    page = (
+        _environment()
+        .get_template("report.html")
+        .render(
+            report=report,
+            scans=sorted(report.scans, key=lambda scan: STATUSES.index(scan.status)),
+            statuses=STATUSES,
+            counts=Counter(scan.status for scan in report.scans),
+            columns=_columns(report.scans),
+            model=report.model and _model_section(report.model),
+            distance_range_mm=DISTANCE_RANGE_MM,
+            thumbnail_pixels=THUMBNAIL_PIXELS,
+            style=style,
+            script=script,
+        )
+    )
+    # A file name that is not valid Unicode must not stop the page from being saved.
+    return page.encode(errors="replace").decode()
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("dsm_viewer"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        figure=_figure_text,
+        webp=lambda file: f"data:image/webp;base64,{b64encode(file).decode()}",
+        digest=lambda text: f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}",
+    )
+    return environment
+
+
+def _columns(scans: Sequence[ScanEntry]) -> list[dict[str, object]]:
+    """The figures that any scan has, in order of appearance."""
+    columns: list[dict[str, object]] = []
+    for key in dict.fromkeys(key for scan in scans for key in scan.figures):
+        values = [value for scan in scans if _figure_text(value := scan.figures.get(key))]
+        if values:
+            heading, meaning = _FIGURES.get(key, (key, ""))
+            numeric = not any(isinstance(value, str) for value in values)
+            columns.append({"key": key, "heading": heading, "meaning": meaning, "numeric": numeric})
+    return columns
+
+
+def _figure_text(value: Figure) -> str:
+    if value is None or isinstance(value, str | Integral):
+        return "" if value is None else str(value)
+    return f"{value:.2f}" if math.isfinite(value) else ""
+
+
+def _model_section(model: ModelEntry) -> dict[str, object]:
+    percents = 100 * np.asarray(model.variances) / (model.total_variance or 1)
+    return {
+        "vertices": len(model.mean.vertices),
+        "percents": percents.tolist(),
+        "running_percents": np.cumsum(percents).tolist(),
+        "charted": min(len(percents), CHARTED_MODES),
+        "mean": mean_pictures(model.mean, model.landmarks),
+        "modes": mode_pictures(model.mean, model.landmarks, model.modes[:PICTURED_MODES]),
+        "reach_sd": MODE_REACH_SD,
+    }
+
+
+def _legend_colours() -> str:
+    """Style rules that give the legends the colours of the pictures."""
+    ramps = {
+        "landmark": [palette.LANDMARK] * 2,
+        "filled-in": [palette.FILLED_IN] * 2,
+        "distance": list(palette.DISTANCE_RAMP),
+        "movement": list(palette.MOVEMENT_RAMP),
+    }
+    return "".join(
+        f".{name} {{ background: linear-gradient(90deg, {', '.join(f'rgb{c}' for c in ramp)}); }}\n"
+        for name, ramp in ramps.items()
+    )
