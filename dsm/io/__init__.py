@@ -1,0 +1,21 @@
+"""Scans, landmarks and tables on disk.
+
+A format is one module with a function from a file's bytes to a `Mesh` or `Landmarks`, and one
+entry in the table of `mesh_files` or `landmark_files`.
+"""
+
+from dsm.io.files import write_atomically
+from dsm.io.landmark_files import LANDMARK_SUFFIXES, read_landmarks, write_landmarks
+from dsm.io.mesh_files import MESH_SUFFIXES, read_mesh, write_mesh
+from dsm.io.table import write_table
+
+__all__ = [
+    "LANDMARK_SUFFIXES",
+    "MESH_SUFFIXES",
+    "read_landmarks",
+    "read_mesh",
+    "write_atomically",
+    "write_landmarks",
+    "write_mesh",
+    "write_table",
+]

@@ -1,0 +1,91 @@
+"""Delimited text as people save or type it, split into rows of cells."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from dsm.io.files import Malformed
+
+# A comma or a space can also be part of a cell, so they are tried last.
+_SEPARATORS = "\t;|, "
+_NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+-]?\d+)?")
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "missing", *"-–—?."}
+_COMMENT = re.compile(r"\s*#(?!\d|N/A)")
+_UNIT = re.compile(r"[(\[]\w+[)\]]")
+
+
+@dataclass(frozen=True)
+class Row:
+    """The cells of a line, without their padding. Cells beyond the last are empty."""
+
+    line: int
+    cells: list[str]
+    is_comment: bool = False
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def has_point(self) -> bool:
+        """Whether two numbers stand side by side."""
+        filled = map(is_number, filter(None, self.cells))
+        return not self.is_comment and any(a and b for a, b in pairwise(filled))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number, with a decimal point or a decimal comma."""
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty or says that there is no value."""
+    return cell.lower() in _MISSING
+
+
+def to_number(cell: str) -> float:
+    """The value of a cell that `is_number`."""
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def split_rows(data: bytes) -> list[Row]:
+    """The rows of a table of numbers, by the first separator that sets most of them apart."""
+    try:
+        lines = io.StringIO(data.decode("utf-8-sig"), newline="").readlines()
+        tables = {separator: _split(lines, separator) for separator in _SEPARATORS}
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Malformed(f"line {line} is not UTF-8 text; save the file as 'CSV UTF-8'") from None
+    except csv.Error as error:
+        raise Malformed(f"it is not a table ({error})") from None
+    scores = {key: sum(row.has_point for row in rows) for key, rows in tables.items()}
+    best = max(scores.values())
+    if best == 0:  # No point is placed, so only the header shows the separator.
+        return max(tables.values(), key=lambda rows: sum(len(row.cells) > 2 for row in rows))
+    return next(tables[key] for key, score in scores.items() if 2 * score > best)
+
+
+def _split(lines: list[str], separator: str) -> list[Row]:
+    comments = [bool(_COMMENT.match(line)) for line in lines]
+    if separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, done = [], 0
+    for raw in reader:
+        cells = [cell.strip() for cell in raw]
+        rows.append(Row(done + 1, cells, comments[done]))
+        done = reader.line_num
+    return [_join_words(row) for row in rows] if separator == " " else rows
+
+
+def _join_words(row: Row) -> Row:
+    """Where spaces separate the cells, keep "nose tip" and "x (mm)" in one."""
+    if not any(is_number(cell) or is_missing(cell) for cell in row.cells) or row.is_comment:
+        words = [cell for cell in row.cells if cell != "#" and not _UNIT.fullmatch(cell)]
+        return Row(row.line, words, row.is_comment)
+    cells: list[str] = []
+    for is_value, group in groupby(row.cells, lambda cell: is_number(cell) or is_missing(cell)):
+        words = list(group)
+        cells += words if is_value else [" ".join(words)]
+    return Row(row.line, cells)

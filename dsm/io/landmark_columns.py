@@ -1,0 +1,153 @@
+"""Which rows and columns of a table hold the landmarks."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from dsm.io.cells import Row, is_missing, is_number
+from dsm.io.files import Malformed
+
+_AXIS = re.compile(
+    r"(?:(?:pos|position|coord|coordinate|loc|location|point|landmark|lm) ?)?([xyz])"
+    r"(?: ?(?:pos|position|coord|coordinate|axis|value))?(?: (?:in )?(?:[mcµu]?m|px|pixels?))?"
+)
+# Headings of the labels, best first. R and pandas leave the one over row names empty.
+_LABEL_HEADINGS = (
+    r"(landmark |point )?labels?",
+    r"(landmark|point) ?name",
+    r"landmarks?|lm",
+    r"names?",
+    r"points?|markers?",
+    r"(landmark |point )?(id|number|no|index)",
+)
+_ADD_HEADER = "add a header such as label,x,y,z"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where each row has its coordinates and its label, and how many columns the table has."""
+
+    axes: list[int]
+    label: int | None
+    width: int
+
+
+def find_columns(rows: list[Row]) -> tuple[Columns, list[Row]]:
+    """The columns, by the header or else by their content, and the rows below any title."""
+    for index, row in enumerate(rows):
+        headings = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in row.cells]
+        axes = [match[1] if (match := _AXIS.fullmatch(name)) else "" for name in headings]
+        if "x" in axes and "y" in axes:
+            body = [each for each in rows[index + 1 :] if not each.is_comment]
+            if any(axes.count(axis) > 1 for axis in "xyz"):
+                raise Malformed(f"line {row.line} names a coordinate twice")
+            return _by_header(headings, axes, body), body
+    return _by_content([row for row in rows if not row.is_comment])
+
+
+def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Columns:
+    points = [row for row in body if row.has_point]
+    if points and all(_has_row_name(row, names) for row in points):
+        headings, names = ["", *headings], ["", *names]
+    axes = [names.index(axis) for axis in "xyz" if axis in names]
+    others = [c for c in range(len(names)) if c not in axes and any(r.cell(c) for r in body)]
+    named = [c for pattern in _LABEL_HEADINGS for c in others if re.fullmatch(pattern, headings[c])]
+    # Under a heading that is not known, labels are text, or row names, before the coordinates.
+    unnamed = [c for c in others if c < min(axes) and not _all_numbers(points, c)]
+    if 0 in others and not headings[0] and not _counts_from(0, body, 0):
+        unnamed.append(0)
+    worded = [c for c in named if not _all_numbers(points, c)]
+    numbered = [c for c in named if c not in worded]
+    label = _first_varied(body, worded or unnamed + numbered)
+    if len(axes) == 2 and (stray := [c for c in others if re.search(r"\bz\b", headings[c])]):
+        raise Malformed(f"the heading {headings[stray[0]]!r} is not clear; call the column z")
+    return Columns(axes, label, len(names))
+
+
+def _has_row_name(row: Row, names: list[str]) -> bool:
+    """R's write.table starts each row with a name that has no heading."""
+    return (
+        len(row.cells) == len(names) + 1
+        and is_number(row.cells[-1])
+        and (not is_number(row.cells[0]) or row.cells[0] == str(row.line - 1))
+        and (bool(names[0]) or row.cells[0].isdecimal())
+    )
+
+
+def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
+    points = [row for row in rows if row.has_point]
+    if not points:
+        raise Malformed("no line holds two or three coordinates")
+    first = points[0]
+    if _is_pandas_header(first, points[1:]):
+        names = [dict(zip("012", "xyz", strict=True)).get(cell, "") for cell in first.cells]
+        body = rows[rows.index(first) + 1 :]
+        return _by_header(first.cells, names, body), body
+    width = max(len(row.cells) for row in points)
+    axes = [c for c in range(width) if any(is_number(row.cell(c)) for row in points)]
+    texts = [c for c in range(width) if c not in axes and any(row.cell(c) for row in points)]
+    labels = [c for c in texts if c < axes[-1]] or texts
+    if len(axes) == 4 and _names_rows(points, axes[0]):
+        labels.append(axes.pop(0))
+    if len(axes) > 3:
+        widest = max(points, key=lambda row: sum(map(is_number, row.cells)))
+        raise Malformed(
+            f"line {widest.line} has numbers in {len(axes)} columns, and it is not clear which "
+            f"are the coordinates; {_ADD_HEADER}"
+        )
+    columns = Columns(axes, _first_varied(points, labels), width)
+    body = _below_title(rows, rows.index(first), columns)
+    if len(axes) == 3 and len(points) > 2 and any(_counts_from(n, body, axes[0]) for n in (0, 1)):
+        raise Malformed(
+            f"from line {first.line}, column {axes[0] + 1} may be x or may number 2D points; "
+            "add the header x,y,z or label,x,y"
+        )
+    return columns, body
+
+
+def _below_title(rows: list[Row], first: int, columns: Columns) -> list[Row]:
+    """The rows from the `first` placed point on, and any unplaced ones just above it."""
+    while first > 0:
+        row = rows[first - 1]
+        values = [row.cell(column) for column in columns.axes]
+        if len(row.cells) <= columns.axes[-1] or not (
+            any(map(is_number, values)) or all(map(is_missing, values))
+        ):
+            break
+        if not any(values):
+            if columns.label is None or not row.cell(columns.label):
+                break
+            raise Malformed(
+                f"line {row.line} may be a title or a point that was not placed; {_ADD_HEADER}"
+            )
+        first -= 1
+    return rows[first:]
+
+
+def _is_pandas_header(row: Row, below: list[Row]) -> bool:
+    """pandas heads the columns of a bare array 0,1,2."""
+    has_fractions = any("." in cell for each in below for cell in each.cells)
+    return has_fractions and ",".join(row.cells).removeprefix(",") in ("0,1", "0,1,2")
+
+
+def _all_numbers(rows: list[Row], column: int) -> bool:
+    return all(is_number(row.cell(column)) for row in rows)
+
+
+def _counts_from(start: int, rows: list[Row], column: int) -> bool:
+    cells = [row.cell(column) for row in rows if any(row.cells)]
+    return cells == [str(start + step) for step in range(len(cells))]
+
+
+def _names_rows(rows: list[Row], column: int) -> bool:
+    """Whether a column with numbers in it holds rising whole numbers, or words as well."""
+    cells = [row.cell(column) for row in rows]
+    if all(cell.isdecimal() for cell in cells):
+        return all(float(a) <= float(b) for a, b in pairwise(cells))
+    return all(cell.isdecimal() or not is_number(cell) for cell in cells)
+
+
+def _first_varied(rows: list[Row], candidates: list[int]) -> int | None:
+    """The first column that is not the same in every row, as a subject's name would be."""
+    varied = (c for c in candidates if len({row.cell(c) for row in rows} - {""}) > 1)
+    return next(varied, candidates[0] if candidates else None)

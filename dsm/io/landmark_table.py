@@ -1,0 +1,81 @@
+"""Landmarks from a table with a row for each point."""
+
+import math
+
+import numpy as np
+
+from dsm.io.cells import Row, is_missing, is_number, split_rows, to_number
+from dsm.io.files import Malformed
+from dsm.io.landmark_columns import Columns, find_columns
+from dsm.io.table import plain_text
+from dsm.landmarks import Landmarks
+
+
+def parse_landmark_csv(data: bytes) -> Landmarks:
+    """The landmarks in delimited text."""
+    columns, body = find_columns(split_rows(data))
+    rows = _point_rows(body, columns)
+    points = [_point(row, columns) for row in rows]
+    _check_decimal_marks(rows, columns)
+    return Landmarks(_labels(rows, columns), np.array(points))
+
+
+def _point_rows(body: list[Row], columns: Columns) -> list[Row]:
+    rows = [row for row in body if any(row.cells)]
+    if not rows:
+        raise Malformed("it has a header and no landmarks")
+    last = rows[-1]
+    if len(last.cells) == 1:
+        raise Malformed(
+            f"line {last.line} holds only {last.cells[0][:60]!r}; "
+            "delete it, or give it coordinates or NA"
+        )
+    if columns.label is None:  # Position is all that names a point, so a gap must be certain.
+        for row in body:
+            if len(row.cells) > 1 and not any(row.cells) and row.line < last.line:
+                raise Malformed(
+                    f"line {row.line} may be an empty row or a point that was not placed; "
+                    "delete it, or write NA for each coordinate"
+                )
+    return rows
+
+
+def _point(row: Row, columns: Columns) -> list[float]:
+    if any(map(is_number, row.cells[columns.width :])):
+        raise Malformed(
+            f"line {row.line} has more cells than the header; "
+            "put quotes round any cell that holds the separator"
+        )
+    cells = [row.cell(column) for column in columns.axes]
+    if all(map(is_missing, cells)):
+        return [math.nan] * len(cells)
+    for axis, cell in zip("xyz", cells, strict=False):
+        if is_missing(cell):
+            raise Malformed(f"line {row.line} has no {axis}; give all coordinates or none")
+        if not is_number(cell) or math.isinf(to_number(cell)):
+            raise Malformed(f"line {row.line} has {cell[:60]!r} for {axis}, which is not a number")
+    return [to_number(cell) for cell in cells]
+
+
+def _check_decimal_marks(rows: list[Row], columns: Columns) -> None:
+    """Where both marks occur, one of them may group thousands."""
+    cells = [(row.line, row.cell(column)) for row in rows for column in columns.axes]
+    point, comma = (
+        next(
+            (f"line {n} has {cell!r}" for n, cell in cells if mark in cell and is_number(cell)), ""
+        )
+        for mark in ".,"
+    )
+    if point and comma:
+        raise Malformed(f"{point} and {comma}; use one decimal mark, and none for thousands")
+
+
+def _labels(rows: list[Row], columns: Columns) -> tuple[str, ...]:
+    lines: dict[str, int] = {}
+    for number, row in enumerate(rows, 1):
+        given = "" if columns.label is None else plain_text(row.cell(columns.label))
+        label = given or str(number)
+        if label in lines:
+            raise Malformed(f"line {row.line} repeats the label {label!r} of line {lines[label]}")
+        lines[label] = row.line
+    return tuple(lines)
