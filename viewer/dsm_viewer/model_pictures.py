@@ -11,8 +11,8 @@ from dsm_viewer.palette import MOVEMENT_RAMP, along_ramp
 from dsm_viewer.render import as_webp, render
 from dsm_viewer.view import FRONT_DEGREES, SIDE_DEGREES, THREE_QUARTERS_DEGREES, View, front_view
 
-MEAN_PIXELS = (440, 520)
-MODE_PIXELS = (240, 280)
+MEAN_PIXELS = (600, 680)
+MODE_PIXELS = (320, 360)
 WEBP_QUALITY = 88
 MODE_REACH_SD = 3
 MEAN_TURNS_DEGREES = {

@@ -12,7 +12,7 @@ from dsm.arrays import Floats
 Colour = tuple[int, int, int]
 
 PAPER: Colour = (255, 255, 255)
-CLAY: Colour = (226, 219, 210)
+CLAY: Colour = (236, 228, 219)
 LANDMARK: Colour = (16, 42, 77)
 FILLED_IN: Colour = (96, 170, 232)
 DISTANCE_RAMP: tuple[Colour, ...] = (CLAY, (246, 176, 84), (213, 84, 0))

@@ -15,13 +15,15 @@ from dsm_viewer.view import View, front_view
 __all__ = ["View", "as_webp", "front_view", "render"]
 
 SAMPLES_PER_PIXEL_SIDE = 2
-DOT_RADIUS_SHARE = 0.012  # Of the picture's height.
+DOT_RADIUS_PIXELS = 2.0
+DOT_RADIUS_SHARE = 0.0045  # Of the picture's height, added to the above.
 DOT_DEPTH_SHARE = 0.03  # A point this far behind the surface is hidden by it.
 LIGHTING_TABLE_SIDE = 256
+MAX_OFFSET_PIXELS = 1e9  # Vertices beyond this are left out, so that no product overflows.
 
 # Directions are in pixel axes, with y downwards: a key light from the upper left, and a weak fill.
-_KEY_LIGHT = unit(np.array([-0.45, -0.55, 0.70]))
-_FILL_LIGHT = unit(np.array([0.80, -0.05, 0.55]))
+_KEY_LIGHT = unit(np.array([-0.36, -0.52, 0.77]))
+_FILL_LIGHT = unit(np.array([0.85, 0.10, 0.50]))
 
 
 def render(
@@ -38,8 +40,6 @@ def render(
     """
     width, height = (SAMPLES_PER_PIXEL_SIDE * side for side in size)
     count, triangles = len(mesh.vertices), mesh.triangles
-    if triangles.size and not 0 <= triangles.min() <= triangles.max() < count:
-        raise ValueError("a triangle names a vertex that the mesh does not have")
     if colours is None:
         colours = np.tile(np.array(CLAY, dtype=np.float64), (count, 1))
     elif colours.shape != (count, 3):
@@ -62,7 +62,7 @@ def render(
 def as_webp(picture: Image.Image, quality: int) -> bytes:
     """`picture` as a lossy WebP file, with `quality` from 0 to 100."""
     file = BytesIO()
-    picture.save(file, "WEBP", quality=quality, method=1)
+    picture.save(file, "WEBP", quality=quality, method=2)
     return file.getvalue()
 
 
@@ -71,6 +71,7 @@ def _in_pixels(points: Floats, view: View, width: int, height: int) -> Floats:
     with np.errstate(invalid="ignore", over="ignore"):
         pixels: Floats = (points - view.centre) @ axes
     pixels += [(width - 1) / 2, (height - 1) / 2, 0]
+    pixels[np.abs(pixels) > MAX_OFFSET_PIXELS] = np.nan
     return pixels
 
 
@@ -82,14 +83,14 @@ def _lighting() -> Floats:
     normals = unit(np.dstack([x, y, np.sqrt(np.maximum(1 - x * x - y * y, 0))]))
     key = np.maximum((normals @ _KEY_LIGHT + 0.25) / 1.25, 0) ** 1.8
     fill = np.maximum(normals @ _FILL_LIGHT, 0) ** 2
-    matt = (0.07 + 0.72 * key + 0.14 * fill + 0.14 * normals[..., 2]) ** 0.6
+    matt = (0.11 + 0.70 * key + 0.16 * fill + 0.12 * normals[..., 2]) ** 0.6
     halfway = unit(_KEY_LIGHT + np.array([0, 0, 1]))
-    return np.dstack([matt, 18 * np.maximum(normals @ halfway, 0) ** 36])
+    return np.dstack([matt, 12 * np.maximum(normals @ halfway, 0) ** 36])
 
 
 def _draw_dots(picture: Image.Image, points: Floats, depth: Floats) -> None:
     draw = ImageDraw.Draw(picture)
-    radius = DOT_RADIUS_SHARE * picture.height
+    radius = SAMPLES_PER_PIXEL_SIDE * DOT_RADIUS_PIXELS + DOT_RADIUS_SHARE * picture.height
     for x, y, z in points:
         if not (0 <= x < picture.width and 0 <= y < picture.height):
             continue

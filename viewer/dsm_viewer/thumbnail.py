@@ -1,5 +1,7 @@
 """The small picture by which a person judges a fit."""
 
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image
 
@@ -12,8 +14,9 @@ from dsm_viewer.view import front_view
 
 PANEL_PIXELS = (200, 240)
 THUMBNAIL_PIXELS = (2 * PANEL_PIXELS[0], PANEL_PIXELS[1])
+CONTEXT_FACTOR = 1.08  # Room to see the scan around the registered surface.
 MAX_BYTES = 10_000  # In base64 and with their markup, 1,000 thumbnails stay under 15 MB.
-WEBP_QUALITIES = (82, 60, 30, 0)
+WEBP_QUALITIES = (82, 55, 25, 0)
 DISTANCE_RANGE_MM = (0.5, 3.0)  # The tint starts above a scanner's noise.
 
 
@@ -37,6 +40,7 @@ def fit_thumbnail(
         picture = render(scan, view, THUMBNAIL_PIXELS, points=points)
     else:
         view = front_view(fitted, landmarks, aspect=width / height)
+        view = replace(view, extent=CONTEXT_FACTOR * view.extent)
         colours = _fit_colours(len(fitted.vertices), distances, seen)
         picture = Image.new("RGB", THUMBNAIL_PIXELS, PAPER)
         picture.paste(render(scan, view, PANEL_PIXELS, points=points))

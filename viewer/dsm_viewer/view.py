@@ -90,7 +90,7 @@ def _surface_axes(mesh: Mesh) -> Floats:
     corners = corners[np.isfinite(corners).all(axis=(1, 2))]
     if len(corners) == 0:
         return np.eye(3)
-    corners = corners[_not_stray(corners[:, 0])]
+    corners = corners[_not_stray(corners.reshape(-1, 3)).reshape(-1, 3).all(axis=1)]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     if not normals.any():
         return np.eye(3)

@@ -37,8 +37,5 @@ function sortBy(heading) {
 
 for (const heading of headings) heading.addEventListener("click", () => sortBy(heading));
 for (const control of [search, choice]) control.addEventListener("input", filter);
-addEventListener("beforeprint", () => {
-  for (const image of document.images) image.loading = "eager";
-});
 document.querySelector(".filter").hidden = false;
 filter();

@@ -1,0 +1,104 @@
+import re
+from base64 import b64encode
+from hashlib import sha256
+from html import unescape
+from io import BytesIO
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dsm_viewer.model_pictures import mode_pictures
+from dsm_viewer.report import ModelEntry, Report, ScanEntry, render_report
+from dsm_viewer.thumbnail import MAX_BYTES
+from viewer.viewer_shapes import FACE, ball
+
+GROWTH = 0.1 * ball().vertices[None]
+MODEL = ModelEntry(ball(), FACE, GROWTH, np.array([6.0, 3.0]), 10.0)
+SCANS = [
+    ScanEntry("a", "ok", "", {"coverage": 0.987, "rounds": 7, "units": "cm", "unused": None}),
+    ScanEntry("b", "check", "low coverage", {"coverage": np.float32(0.5), "units": None}),
+    ScanEntry("c", "failed", "no face", {"coverage": float("nan")}),
+    ScanEntry("d", "check", "rough"),
+]
+
+
+@pytest.fixture(scope="module")
+def page():
+    return render_report(Report("Study", SCANS, MODEL))
+
+
+def table(page):
+    rows = re.findall(r"<tr.*?</tr>", page, re.DOTALL)
+    cells = (re.findall(r"<t[dh].*?</t[dh]>", row) for row in rows)
+    return [[re.sub("<.*?>", "", cell) for cell in row] for row in cells]
+
+
+def test_the_table_shows_whatever_figures_come_with_the_worst_scans_first(page):
+    assert table(page) == [
+        ["Scan", "Status", "Coverage", "rounds", "units", "Reason"],
+        ["c", "Failed", "", "", "", "no face"],
+        ["b", "Check", "0.50", "", "", "low coverage"],
+        ["d", "Check", "", "", "", "rough"],
+        ["a", "OK", "0.99", "7", "cm", ""],
+    ]
+    assert re.findall(r"<figcaption><b>(.*?)</b>", page) == list("cbda")
+
+
+def test_the_page_counts_advises_and_warns_of_faces(page):
+    assert re.findall(r"<b>(\d+)</b>", page) == ["1", "2", "1"]
+    assert "three or more landmarks" in page
+    assert "identifiable faces" in page
+
+
+def test_variance_is_a_share_of_the_total(page):
+    assert "2 modes hold 90.0%" in page
+    assert re.findall(r'<rect [^>]*height="(.*?)"', page) == ["150.0", "75.0"]
+
+
+def test_a_modes_extremes_are_drawn_at_one_scale():
+    (mode,) = mode_pictures(ball(), FACE, GROWTH)
+    small, large = ((np.asarray(Image.open(BytesIO(f)))[..., 2] < 240).sum() for f in mode.front)
+    assert np.sqrt(large / small) == pytest.approx(1.3 / 0.7, rel=0.02)
+    assert mode.reach_mm == pytest.approx(0.3)
+
+
+def test_users_text_stays_text():
+    text = "\"><i onclick='x'>&{{ 1 }}"
+    scan = ScanEntry(text, "check", text, {text: text})
+    page = render_report(Report(text, [scan], None, {text: text}, [text]))
+    assert "<i onclick" not in page
+    assert unescape(page).count(text) == 11
+
+
+def test_a_name_that_is_not_unicode_can_still_be_saved():
+    assert b"caf?" in render_report(Report("", [ScanEntry("caf\udce9", "ok")])).encode()
+
+
+def test_the_page_loads_nothing_and_allows_only_its_own_style_and_script(page):
+    assert all(url.startswith(("data:", "#")) for url in re.findall(r'(?:src|href)="(.*?)"', page))
+    policy = unescape(re.search(r'Policy" content="(.*?)"', page)[1])
+    assert "default-src 'none'" in policy
+    for tag in ("style", "script"):
+        (text,) = re.findall(f"<{tag}>(.*?)</{tag}>", page, re.DOTALL)
+        assert f"{tag}-src 'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'" in policy
+
+
+def test_the_same_report_gives_the_same_page(page):
+    assert render_report(Report("Study", SCANS, MODEL)) == page
+
+
+def test_a_thousand_scans_take_at_most_fifteen_megabytes():
+    figures = dict.fromkeys(["coverage", "residual_mm", "mahalanobis", "landmark_mm"], 0.5)
+    scan = ScanEntry("n" * 40, "check", "r" * 80, figures, bytes(MAX_BYTES))
+    assert len(render_report(Report("Study", [scan] * 1000, MODEL)).encode()) <= 15e6
+
+
+def test_a_report_with_no_scans_and_no_modes_is_still_a_page():
+    model = ModelEntry(ball(), FACE, GROWTH[:0], np.empty(0), 0.0)
+    assert "The mean shape" in render_report(Report("Study", [], model))
+
+
+def test_an_unknown_status_is_refused():
+    with pytest.raises(ValueError, match="status"):
+        ScanEntry("a", "fine")
