@@ -1,0 +1,20 @@
+"""A sculpted head that varies with age, sex and identity, and a virtual scanner for it."""
+
+from dsm.head.anatomy import CLICKED_LABELS, face_region
+from dsm.head.scanner import VirtualScan, scan_head
+from dsm.head.sculpture import Head, sculpt
+from dsm.head.subject import Sex, Subject, draw_subject
+from dsm.head.traits import TRAITS
+
+__all__ = [
+    "CLICKED_LABELS",
+    "TRAITS",
+    "Head",
+    "Sex",
+    "Subject",
+    "VirtualScan",
+    "draw_subject",
+    "face_region",
+    "scan_head",
+    "sculpt",
+]

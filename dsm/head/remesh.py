@@ -1,0 +1,93 @@
+"""Steps that even out a triangulation: split long edges, flip thin pairs, relax vertices."""
+
+import numpy as np
+
+from dsm.arrays import Floats, Ints, Mask, lengths, unit
+
+KEY_BASE = 1 << 31
+
+
+def sides(triangles: Ints) -> Ints:
+    """(3t, 2) the directed sides. Side 3i + k of triangle i runs from its corner k to the next."""
+    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def twins(triangles: Ints) -> Ints:
+    """For each side, the side of the neighbouring triangle that runs along it, or -1."""
+    keys = _keys(*sides(triangles).T)
+    order = np.argsort(keys)
+    same = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
+    result = np.full(len(keys), -1)
+    result[order[same]], result[order[same + 1]] = order[same + 1], order[same]
+    return result
+
+
+def area_normals(vertices: Floats, triangles: Ints) -> Floats:
+    """Each triangle's normal, as long as twice its area."""
+    a, b, c = (vertices.take(corner, axis=0) for corner in triangles.T)
+    return np.cross(b - a, c - a)
+
+
+def split_sides(triangles: Ints, marked: Mask, count: int) -> tuple[Ints, Ints]:
+    """Halve the `marked` sides of a mesh of `count` vertices. Mark an edge on both its sides.
+
+    Returns the triangles, and the (n, 2) ends of the edge of each new vertex, `count` onwards.
+    """
+    keys, index = np.unique(_keys(*sides(triangles)[marked].T), return_inverse=True)
+    middles = np.full(triangles.shape, -1)
+    middles[marked.reshape(-1, 3)] = count + index
+    done = []
+    while len(triangles):
+        whole = (middles[:, 0] < 0) & (middles[:, 1] < 0) & (middles[:, 2] < 0)
+        done.append(triangles[whole])
+        triangles, middles = triangles[~whole], middles[~whole]
+        turn = (middles.argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(triangles, turn, axis=1).T
+        ab, bc, ca = np.take_along_axis(middles, turn, axis=1).T
+        none = np.full(len(a), -1)
+        triangles = np.hstack([[a, ab, c], [ab, b, c]]).T
+        middles = np.hstack([[none, none, ca], [none, bc, none]]).T
+    return np.vstack(done), np.column_stack(np.divmod(keys, KEY_BASE))
+
+
+def flip_edges(vertices: Floats, triangles: Ints, pinned: Mask) -> Ints:
+    """One round of flips towards a Delaunay mesh. Edges between `pinned` vertices stay."""
+    twin = twins(triangles)
+    starts, ends = sides(triangles).T
+    apexes = triangles[:, [2, 0, 1]].ravel()
+    tips = vertices.take(apexes, axis=0)
+    cosines = np.einsum(
+        "sd,sd->s",
+        unit(vertices.take(starts, axis=0) - tips),
+        unit(vertices.take(ends, axis=0) - tips),
+    )
+    gain = -(cosines + cosines[twin])
+    wanted = (twin > np.arange(len(twin))) & (gain > 1e-3) & ~(pinned[starts] & pinned[ends])
+    side = np.flatnonzero(wanted)
+    side = side[~np.isin(_keys(apexes[side], apexes[twin[side]]), _keys(starts, ends))]
+
+    best = np.zeros(len(triangles))
+    gain = gain[side] + 1e-12 * side
+    for owner in (side // 3, twin[side] // 3):
+        np.maximum.at(best, owner, gain)
+    side = side[(best[side // 3] == gain) & (best[twin[side] // 3] == gain)]
+    flipped = triangles.copy()
+    flipped[side // 3] = np.column_stack([starts[side], apexes[twin[side]], apexes[side]])
+    flipped[twin[side] // 3] = np.column_stack([ends[side], apexes[side], apexes[twin[side]]])
+    return flipped
+
+
+def relaxed(vertices: Floats, triangles: Ints, spacing: Floats) -> Floats:
+    """Each vertex at the centre of its triangles, drawn to where the wanted `spacing` is small."""
+    weights = lengths(area_normals(vertices, triangles)) / spacing[triangles].mean(axis=1) ** 3
+    centres = sum(vertices.take(corner, axis=0) for corner in triangles.T) / 3
+    terms = np.column_stack([centres * weights[:, None], weights]).repeat(3, axis=0)
+    sums = np.column_stack(
+        [np.bincount(triangles.ravel(), term, len(vertices)) for term in terms.T]
+    )
+    return np.asarray(sums[:, :3] / sums[:, 3:])
+
+
+def _keys(starts: Ints, ends: Ints) -> Ints:
+    low, high = np.minimum(starts, ends), np.maximum(starts, ends)
+    return np.asarray(low.astype(np.int64) * KEY_BASE + high)

@@ -1,0 +1,114 @@
+"""A virtual face scanner: a fresh, noisy, posed mesh of a sculpted head."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dsm.arrays import Floats, Ints, lengths
+from dsm.head.anatomy import CLICKED_LABELS
+from dsm.head.chart import Chart, scanner_chart
+from dsm.head.remesh import area_normals, sides, split_sides
+from dsm.head.sculpture import Head
+from dsm.landmarks import Landmarks
+from dsm.surface.mesh import Mesh
+
+CLICKING_ERROR_MM = 0.8
+TILT_DEGREES = 6.0
+SHIFT_MM = 15.0
+JITTER = 0.2
+LONGEST_EDGE = 1.75
+REFINING_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class VirtualScan:
+    """A scan, its ten clicked `landmarks`, and the true head in the scan's coordinates."""
+
+    mesh: Mesh
+    landmarks: Landmarks
+    truth: Head
+
+
+def scan_head(
+    head: Head,
+    rng: np.random.Generator,
+    spacing_mm: float = 2.0,
+    noise_mm: float = 0.1,
+    any_pose: bool = False,
+) -> VirtualScan:
+    """Scan `head` from ear to ear, with edges of about `spacing_mm`.
+
+    `noise_mm` is the standard deviation of each coordinate of each vertex. The head is roughly
+    upright, or with `any_pose` turned any way at all.
+    """
+    if not (spacing_mm > 0 and noise_mm >= 0):
+        raise ValueError("spacing_mm must be positive, and noise_mm not negative")
+    truth = _posed(head, rng, any_pose)
+    vertices, triangles = _resample(truth.mesh.vertices, rng, spacing_mm)
+
+    order = rng.permutation(np.flatnonzero(np.bincount(triangles.ravel())))
+    renumbered = np.empty(len(vertices), dtype=np.int32)
+    renumbered[order] = np.arange(len(order))
+    mesh = Mesh(vertices[order] + rng.normal(0, noise_mm, (len(order), 3)), renumbered[triangles])
+
+    clicked = truth.landmarks.points[: len(CLICKED_LABELS)]
+    clicked = clicked + rng.normal(0, CLICKING_ERROR_MM, clicked.shape)
+    return VirtualScan(mesh, Landmarks(CLICKED_LABELS, clicked), truth)
+
+
+def _posed(head: Head, rng: np.random.Generator, any_pose: bool) -> Head:
+    if any_pose:
+        rotation = Rotation.from_quat(rng.standard_normal(4))
+    else:
+        rotation = Rotation.from_rotvec(rng.normal(0, TILT_DEGREES, 3), degrees=True)
+    matrix, shift = rotation.as_matrix().T, rng.normal(0, SHIFT_MM, 3)
+    return Head(
+        Mesh(head.mesh.vertices @ matrix + shift, head.mesh.triangles),
+        Landmarks(head.landmarks.labels, head.landmarks.points @ matrix + shift),
+    )
+
+
+def _resample(skin: Floats, rng: np.random.Generator, spacing_mm: float) -> tuple[Floats, Ints]:
+    """Lay a random lattice on the flat map, lift it to the skin, and split what is stretched."""
+    chart = scanner_chart()
+    places, triangles = _lattice(chart, rng, spacing_mm / _map_scale(chart, skin))
+    corners, weights = chart.locate(places)
+    seen = (weights > -1e-6).all(axis=1) & ((chart.margin[corners] * weights).sum(axis=1) > 0)
+    triangles = triangles[seen[triangles].all(axis=1)]
+    vertices = np.einsum("pc,pcd->pd", weights, skin[corners])
+
+    for _ in range(REFINING_ROUNDS):
+        a, b = sides(triangles).T
+        edges = lengths(vertices.take(a, axis=0) - vertices.take(b, axis=0))
+        triangles, ends = split_sides(triangles, edges > LONGEST_EDGE * spacing_mm, len(places))
+        middles = places[ends].mean(axis=1)
+        corners, weights = chart.locate(middles)
+        places = np.vstack([places, middles])
+        vertices = np.vstack([vertices, np.einsum("pc,pcd->pd", weights, skin[corners])])
+    return vertices, triangles
+
+
+def _map_scale(chart: Chart, skin: Floats) -> float:
+    """Millimetres of skin for each unit of the map, over most of the map."""
+    sample = chart.triangles[::16]
+    on_skin = lengths(area_normals(skin, sample))
+    on_map = 1 / np.abs(np.linalg.det(chart.to_weights[::16]))
+    return float(np.sqrt(on_skin.sum() / on_map.sum()))
+
+
+def _lattice(chart: Chart, rng: np.random.Generator, step: float) -> tuple[Floats, Ints]:
+    """A jittered triangular lattice at a random angle, over the whole map."""
+    angle = rng.uniform(0, 2 * np.pi) + np.array([0, np.pi / 3])
+    axes = step * np.column_stack([np.cos(angle), np.sin(angle)])
+    mapped = chart.centres.data
+    extent = mapped @ np.linalg.inv(axes)
+    rows, columns = (np.arange(line.min() - 1, line.max() + 1) for line in extent.T)
+    grid = np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=-1).reshape(-1, 2)
+    places = (grid + rng.random(2)) @ axes + step * rng.uniform(-JITTER, JITTER, grid.shape)
+
+    index = np.arange(len(grid)).reshape(len(rows), len(columns))
+    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[:-1, 1:], index[1:, 1:]
+    triangles = np.stack([a, b, c, b, d, c], axis=-1).reshape(-1, 3)
+    inside = ((places > chart.centres.mins) & (places < chart.centres.maxes)).all(axis=1)
+    return places[inside], (np.cumsum(inside) - 1)[triangles[inside[triangles].all(axis=1)]]
