@@ -90,4 +90,4 @@ def _neck(points: Floats) -> Floats:
     column = (np.hypot(x / half_width, depth) - 1) * half_width
     # The sternocleidomastoid runs from behind the ear to the top of the breastbone.
     muscle = bell(np.arctan2(np.abs(x), z + 10) - (1.7 + (y + 45) * 0.0115), 0.3)
-    return np.asarray(column - 2.2 * muscle * ramp(y, -40, -90))
+    return np.asarray(column - 2.2 * muscle * ramp(y, -40, -90) + np.maximum(y, 0))
