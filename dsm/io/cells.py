@@ -12,7 +12,7 @@ from dsm.io.files import Malformed
 _SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+-]?\d+)?")
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "missing", *"-–—?."}
-_COMMENT = re.compile(r"\s*#(?!\d|N/A)")
+_COMMENT = re.compile(r"\s*#(?!\d|N/A|[A-Z/0]+[!?])")  # But not #1, nor a spreadsheet's #REF!
 _UNIT = re.compile(r"[(\[]\w+[)\]]")
 
 
@@ -59,11 +59,16 @@ def split_rows(data: bytes) -> list[Row]:
         raise Malformed(f"line {line} is not UTF-8 text; save the file as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise Malformed(f"it is not a table ({error})") from None
-    scores = {key: sum(row.has_point for row in rows) for key, rows in tables.items()}
+    scores = {
+        key: sum(row.has_point for row in rows) + any(map(_names_an_axis, rows))
+        for key, rows in tables.items()
+    }
     best = max(scores.values())
-    if best == 0:  # No point is placed, so only the header shows the separator.
-        return max(tables.values(), key=lambda rows: sum(len(row.cells) > 2 for row in rows))
-    return next(tables[key] for key, score in scores.items() if 2 * score > best)
+    return next((tables[key] for key, score in scores.items() if 2 * score > best), tables[","])
+
+
+def _names_an_axis(row: Row) -> bool:
+    return "y" in map(str.lower, row.cells)
 
 
 def _split(lines: list[str], separator: str) -> list[Row]:
@@ -76,7 +81,10 @@ def _split(lines: list[str], separator: str) -> list[Row]:
         cells = [cell.strip() for cell in raw]
         rows.append(Row(done + 1, cells, comments[done]))
         done = reader.line_num
-    return [_join_words(row) for row in rows] if separator == " " else rows
+    if separator != " ":
+        return rows
+    width = next((len(_join_words(row).cells) for row in rows if _names_an_axis(row)), 0)
+    return [_join_words(row) if len(row.cells) > width else row for row in rows]
 
 
 def _join_words(row: Row) -> Row:

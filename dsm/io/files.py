@@ -18,6 +18,9 @@ _SIGNATURES = {
     rb"\x1f\x8b": "a gzip archive",
     rb"%PDF": "a PDF document",
     rb"glTF": "a GLB file",
+    rb"ply\s": "a PLY file",
+    rb"solid .*\s+facet": "an STL file",
+    rb"#VRML": "a VRML file",
     rb"(?i)\s*<(!doctype html|html)": "a web page",
     rb"\x00\x05\x16\x07": "a macOS resource file",
     rb"\xff\xfe|\xfe\xff": "UTF-16 text: save it as UTF-8",
@@ -45,8 +48,9 @@ def read_file(path: str | Path, parsers: Mapping[str, Callable[[bytes], Content]
     except OSError as error:
         cause = str(error.strerror).lower()
     except Malformed as error:
-        kinds = (f"it is {kind}" for start, kind in _SIGNATURES.items() if re.match(start, data))
-        cause = next(kinds, str(error))
+        kind = next((kind for start, kind in _SIGNATURES.items() if re.match(start, data)), "")
+        is_misnamed = kind and path.suffix[1:].upper() not in kind.split()
+        cause = f"it is {kind}" if is_misnamed else str(error)
     raise ReadError(f"Cannot read {path}: {cause}.")
 
 

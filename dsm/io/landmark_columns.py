@@ -7,11 +7,11 @@ from itertools import pairwise
 from dsm.io.cells import Row, is_missing, is_number
 from dsm.io.files import Malformed
 
-_AXIS = re.compile(
-    r"(?:(?:pos|position|coord|coordinate|loc|location|point|landmark|lm) ?)?([xyz])"
-    r"(?: ?(?:pos|position|coord|coordinate|axis|value))?(?: (?:in )?(?:[mcµu]?m|px|pixels?))?"
+# Patterns for a heading's words in lower case, best first: "x" beats "normal x".
+_AXIS_HEADINGS = (
+    r"(?:pos|position|coord|coordinate)? ?([xyz]) ?(?:pos|coord|[mcµu]?m|px)?",
+    r"(?:.* )?([xyz])\d*(?: .*)?",
 )
-# Headings of the labels, best first. R and pandas leave the one over row names empty.
 _LABEL_HEADINGS = (
     r"(landmark |point )?labels?",
     r"(landmark|point) ?name",
@@ -20,6 +20,8 @@ _LABEL_HEADINGS = (
     r"points?|markers?",
     r"(landmark |point )?(id|number|no|index)",
 )
+# A number run into other text, as in "nose: 1.5" or "1.5;".
+_BURIED_NUMBER = re.compile(r"\d\.\d|[:;=(\[]\s*-?\d|\d[;)\]]")
 _ADD_HEADER = "add a header such as label,x,y,z"
 
 
@@ -36,12 +38,13 @@ def find_columns(rows: list[Row]) -> tuple[Columns, list[Row]]:
     """The columns, by the header or else by their content, and the rows below any title."""
     for index, row in enumerate(rows):
         headings = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in row.cells]
-        axes = [match[1] if (match := _AXIS.fullmatch(name)) else "" for name in headings]
-        if "x" in axes and "y" in axes:
-            body = [each for each in rows[index + 1 :] if not each.is_comment]
-            if any(axes.count(axis) > 1 for axis in "xyz"):
-                raise Malformed(f"line {row.line} names a coordinate twice")
-            return _by_header(headings, axes, body), body
+        for pattern in _AXIS_HEADINGS:
+            names = [match[1] if (match := re.fullmatch(pattern, h)) else "" for h in headings]
+            if "x" in names and "y" in names and not row.has_point:
+                if any(names.count(axis) > 1 for axis in "xyz"):
+                    raise Malformed(f"line {row.line} names a coordinate twice")
+                body = [each for each in rows[index + 1 :] if not each.is_comment]
+                return _by_header(headings, names, body), body
     return _by_content([row for row in rows if not row.is_comment])
 
 
@@ -52,7 +55,7 @@ def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Column
     axes = [names.index(axis) for axis in "xyz" if axis in names]
     others = [c for c in range(len(names)) if c not in axes and any(r.cell(c) for r in body)]
     named = [c for pattern in _LABEL_HEADINGS for c in others if re.fullmatch(pattern, headings[c])]
-    # Under a heading that is not known, labels are text, or row names, before the coordinates.
+    # Failing that, labels are text before the coordinates, or row names under an empty heading.
     unnamed = [c for c in others if c < min(axes) and not _all_numbers(points, c)]
     if 0 in others and not headings[0] and not _counts_from(0, body, 0):
         unnamed.append(0)
@@ -95,6 +98,12 @@ def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
             f"line {widest.line} has numbers in {len(axes)} columns, and it is not clear which "
             f"are the coordinates; {_ADD_HEADER}"
         )
+    for column in texts if len(axes) == 2 else ():
+        if all(_BURIED_NUMBER.search(row.cell(column)) for row in points):
+            raise Malformed(
+                f"line {first.line} has {first.cell(column)[:60]!r}, which may hold a coordinate; "
+                f"use one separator throughout, or {_ADD_HEADER}"
+            )
     columns = Columns(axes, _first_varied(points, labels), width)
     body = _below_title(rows, rows.index(first), columns)
     if len(axes) == 3 and len(points) > 2 and any(_counts_from(n, body, axes[0]) for n in (0, 1)):

@@ -1,6 +1,7 @@
 """Landmarks from a table with a row for each point."""
 
 import math
+import re
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from dsm.io.landmark_columns import Columns, find_columns
 from dsm.io.table import plain_text
 from dsm.landmarks import Landmarks
 
+_UNIT = re.compile(r"(?i)[(\[]?([mcµu]?m|px|pixels?)[)\]]?")
+_TOTAL = re.compile(r"(?i)(totals?|sum):?")
+
 
 def parse_landmark_csv(data: bytes) -> Landmarks:
     """The landmarks in delimited text."""
@@ -17,27 +21,48 @@ def parse_landmark_csv(data: bytes) -> Landmarks:
     rows = _point_rows(body, columns)
     points = [_point(row, columns) for row in rows]
     _check_decimal_marks(rows, columns)
+    if _TOTAL.fullmatch(rows[-1].cell(0)) and _is_sum(points[-1], points[:-1]):
+        del rows[-1], points[-1]
     return Landmarks(_labels(rows, columns), np.array(points))
 
 
 def _point_rows(body: list[Row], columns: Columns) -> list[Row]:
-    rows = [row for row in body if any(row.cells)]
+    """The rows that stand for a point, placed or not."""
+    rows = [row for row in body if not _is_filler(row, columns)]
     if not rows:
         raise Malformed("it has a header and no landmarks")
-    last = rows[-1]
-    if len(last.cells) == 1:
-        raise Malformed(
-            f"line {last.line} holds only {last.cells[0][:60]!r}; "
-            "delete it, or give it coordinates or NA"
-        )
-    if columns.label is None:  # Position is all that names a point, so a gap must be certain.
-        for row in body:
-            if len(row.cells) > 1 and not any(row.cells) and row.line < last.line:
-                raise Malformed(
-                    f"line {row.line} may be an empty row or a point that was not placed; "
-                    "delete it, or write NA for each coordinate"
-                )
+    for row in body:
+        if len(row.cells) == 1 and row.cells[0] and not _is_bare_label(row, rows[-1], columns):
+            raise Malformed(
+                f"line {row.line} holds only {row.cells[0][:60]!r}; "
+                "delete it, or give it coordinates or NA, separated as on the other lines"
+            )
+        # Without labels only its position names a point, so a gap must be certain.
+        is_gap = len(row.cells) > 1 and not any(row.cells) and row.line < rows[-1].line
+        if is_gap and columns.label is None:
+            raise Malformed(
+                f"line {row.line} may be an empty row or a point that was not placed; "
+                "delete it, or write NA for each coordinate"
+            )
     return rows
+
+
+def _is_filler(row: Row, columns: Columns) -> bool:
+    """An empty row, one of units such as "(mm),(mm)", or one with neither label nor position."""
+    cells = [row.cell(column) for column in columns.axes]
+    is_nameless = columns.label is not None and not row.cell(columns.label)
+    is_blank = not any(row.cells) or (is_nameless and all(map(is_missing, cells)))
+    return is_blank or all(map(_UNIT.fullmatch, cells))
+
+
+def _is_sum(last: list[float], above: list[list[float]]) -> bool:
+    return len(above) > 1 and np.allclose(last, np.nansum(above, axis=0), rtol=1e-3)
+
+
+def _is_bare_label(row: Row, last: Row, columns: Columns) -> bool:
+    """A label alone is an unplaced point, but on the last line it may be a note or a cut."""
+    has_numbers = re.search(r"\d[\s,;]+-?\d", row.cells[0])
+    return columns.label == 0 and row.line < last.line and not has_numbers
 
 
 def _point(row: Row, columns: Columns) -> list[float]:

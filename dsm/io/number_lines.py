@@ -44,9 +44,9 @@ def number_lines(text: bytes, keyword: bytes = b"", start: int = 0) -> NumberLin
     Numbers of up to 15 digits are rounded correctly, and longer ones to within 1e-15.
     """
     padded = np.frombuffer(text + b"\n\n\n", np.uint8)
-    # Room for the densest text possible. Pages that are never written take no memory.
-    values = np.empty(len(padded) // 2)
-    counts, starts = np.empty((2, len(padded) // (len(keyword) + 1) + 1), np.int64)
+    # White space follows every word, and a line break every line.
+    values = np.empty(np.count_nonzero(padded <= _SPACE))
+    counts, starts = np.empty((2, np.count_nonzero(padded <= _CR)), np.int64)
     word = np.frombuffer(keyword, np.uint8)
     found, lines, fault = _scan(padded, np.uint64(start), word, values, counts, starts)
     if fault >= 0:

@@ -91,8 +91,10 @@ def _header(header: bytes) -> tuple[bool, list[_Element]]:
         except (LookupError, ValueError):
             raise Malformed(f"line {number} of its header is not valid: {line[:60]!r}") from None
     check_vertex_count(sum(element.count for element in elements if element.name == "vertex"))
-    if len({element.name for element in elements}) < len(elements):
-        raise Malformed("its header names an element twice")
+    names = [element.name for element in elements]
+    names += [f"{element.name} {each.name}" for element in elements for each in element.properties]
+    if len(set(names)) < len(names):
+        raise Malformed("its header names an element or a property twice")
     return encoding == "ascii", [element for element in elements if element.properties]
 
 

@@ -15,11 +15,12 @@ _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute
 
 def parse_stl(data: bytes) -> Mesh:
     """The mesh in an STL file, with equal corners made one vertex."""
-    from dsm.io.weld import weld
+    from dsm.io.distinct_points import distinct_points
 
     # A binary count below 2**24 has a zero byte, and so has nearly every facet.
     is_binary = b"\0" in data[_HEADER_BYTES - 4 : _HEADER_BYTES + _FACET.itemsize]
-    vertices, corners = weld(_binary_corners(data) if is_binary else _text_corners(data))
+    points = _binary_corners(data) if is_binary else _text_corners(data)
+    vertices, corners = distinct_points(points)
     return polygon_mesh(vertices, corners, np.full(len(corners) // 3, 3))
 
 

@@ -13,7 +13,7 @@ from dsm.io.files import write_atomically
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # Besides what RFC 4180 quotes: other locales' separators, and what starts a comment.
-_NEEDS_QUOTES = re.compile(r'[",\r\n;\t#]')
+_NEEDS_QUOTES = re.compile(r'[",\r\n;|\t#]')
 
 
 def write_table(path: str | Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

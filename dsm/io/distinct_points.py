@@ -10,7 +10,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio spreads keys
 _HALF = np.uint64(32)
 
 
-def weld(points: Floats) -> tuple[Floats, Ints]:
+def distinct_points(points: Floats) -> tuple[Floats, Ints]:
     """The distinct (n, 3) `points` in order of first appearance, and each point's index there."""
     with np.errstate(invalid="ignore"):
         distinct = np.add(points, 0.0, dtype=np.float64, order="C")  # Makes -0.0 equal to 0.0.
