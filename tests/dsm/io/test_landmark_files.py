@@ -168,7 +168,7 @@ COORDINATES = st.floats(allow_nan=False, allow_infinity=False)
     st.sampled_from([2, 3]),
 )
 @example(dict.fromkeys(["NA", "0", "x", "#a", "'=a", "mm", "total"], (1.0, 2.0, 3.0)), 3)
-@example({x: (np.nan,) * 3 for x in ["a", "y x", "y x2"]}, 3)
+@example(dict.fromkeys(["a", "y x", "y x2"], (np.nan,) * 3), 3)
 def test_written_landmarks_read_back_exactly(path, points, dimension):
     landmarks = Landmarks(tuple(points), np.array(list(points.values()))[:, :dimension])
     write_landmarks(path, landmarks)
