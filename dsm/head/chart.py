@@ -1,38 +1,46 @@
-"""A flat map of the skin that a face scanner sees. It keeps angles, so triangles keep their shape."""
+"""A flat map of the skin that a face scanner sees, with little distortion."""
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Ints, lengths
-from dsm.head.neutral import neutral_head
+from dsm.head.neutral import ear_rings, neutral_head
 from dsm.head.remesh import area_normals, sides, twins
-from dsm.head.shaping import curve
+from dsm.head.shaping import curve, ramp
 
 # How far back the scanner sees, by height on the neutral head.
 SEEN_BORDER_MM: dict[float, float] = {
-    -140: 60, -130: 22, -105: 2, -70: -8, -45: -18, -20: -27, 5: -25, 22: -8, 50: 18, 72: 48, 86: 80,
+    -143: 70, -128: 26, -105: 12, -70: 4, -40: -2, 8: -2, 25: 14, 50: 34, 68: 56, 84: 95,
 }  # fmt: skip
-CHART_MARGIN_MM = 9.0
-EAR_MM = 76.0
+FIRST_SEEN_EAR_RING = 4.5
+CHART_MARGIN_MM = 5.0
+EDGE_COARSENESS = 1.5
+EVENING_ROUNDS = 2
 LONGEST_WALK = 40
+
+Complex = NDArray[np.inexact[Any]]
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
     """The head's `triangles` that are mapped, and the (v, 2) `flat` place of every vertex.
 
-    `margin` is how far inside the scanner's view each vertex is, in millimetres.
+    `margin` is how far inside the scanner's view each vertex is, in millimetres. `coarseness`
+    is how many times wider than mid-face the scanner spaces its points there.
     """
 
     triangles: Ints
     flat: Floats
     margin: Floats
+    coarseness: Floats
     neighbours: Ints
     to_weights: Floats
     centres: KDTree
@@ -60,17 +68,19 @@ class Chart:
 def scanner_chart() -> Chart:
     """The map of the neutral head from ear to ear."""
     head = neutral_head()
-    x, y, z = head.vertices.T
-    margin = z - curve(y, SEEN_BORDER_MM) + 0.5 * np.minimum(y + 132, 0) * 8
-    on_ear = (np.abs(x) > curve(y, {-45: 64, -22: 70.5, 0: 73, 20: EAR_MM})) & (y < 22) & (y > -48)
-    margin[on_ear] = np.maximum(margin[on_ear], 5)
+    _, y, z = head.vertices.T
+    margin = z - curve(y, SEEN_BORDER_MM)
+    on_ear = (ear_rings() - FIRST_SEEN_EAR_RING) * 3
+    margin = np.where(ear_rings() > 0, np.maximum(margin, on_ear), margin)
     triangles = _largest_piece(head.triangles[(margin[head.triangles] > -CHART_MARGIN_MM).all(1)])
-    flat = _flatten(head.vertices, triangles)
+    coarseness = 1 + (EDGE_COARSENESS - 1) * ramp(margin, 55, 20) * (ear_rings() == 0)
+    flat = _flatten(head.vertices, triangles, coarseness)
     corners = np.concatenate([flat[triangles], np.ones((len(triangles), 3, 1))], axis=2)
     return Chart(
         triangles,
         flat,
         margin,
+        coarseness,
         twins(triangles).reshape(-1, 3) // 3,
         np.linalg.inv(corners.transpose(0, 2, 1)),
         KDTree(flat[triangles].mean(axis=1)),
@@ -87,28 +97,43 @@ def _largest_piece(triangles: Ints) -> Ints:
     return np.asarray(triangles[piece == np.bincount(piece).argmax()])
 
 
-def _flatten(vertices: Floats, triangles: Ints) -> Floats:
-    """The least-squares conformal map, held at the top and bottom of the midline."""
+def _flatten(vertices: Floats, triangles: Ints, coarseness: Floats) -> Floats:
+    """The least-squares conformal map, and within its outline a harmonic map of evener area."""
     starts, ends = sides(triangles).T
     apexes = vertices[triangles[:, [2, 0, 1]].ravel()]
     dots = np.einsum("sd,sd->s", vertices[starts] - apexes, vertices[ends] - apexes)
-    cotangents = dots / lengths(area_normals(vertices, triangles)).repeat(3)
-    shape = (len(vertices),) * 2
-    links = sparse.coo_array((cotangents - 1j, (starts, ends)), shape).tocsr()
-    links = links + links.conj().T
-    energy = (sparse.diags_array(links.real.sum(axis=1)) - links).tocsr()
+    areas = lengths(area_normals(vertices, triangles))
+    cotangents = dots / areas.repeat(3)
 
-    used = np.unique(triangles)
-    midline = used[vertices[used, 0] == 0]
+    midline = starts[vertices[starts, 0] == 0]
     held = midline[[vertices[midline, 1].argmin(), vertices[midline, 1].argmax()]]
-    free = np.setdiff1d(used, held)
-    flat = np.zeros(len(vertices), dtype=complex)
-    flat[held] = 1j * vertices[held, 1]
+    flat = _settle(1j * vertices[:, 1], held, starts, ends, cotangents - 1j)
+
+    areas /= coarseness[triangles].mean(axis=1) ** 2
+    outline = starts[twins(triangles) < 0]
+    stiffness = np.maximum(cotangents, 0.02)
+    for _ in range(EVENING_ROUNDS):
+        a, b, c = flat[triangles].T
+        on_map = np.abs(((b - a).conj() * (c - a)).imag)
+        swelling = np.bincount(starts, on_map.repeat(3))[triangles].sum(axis=1)
+        swelling /= np.bincount(starts, areas.repeat(3))[triangles].sum(axis=1)
+        stiffness *= (swelling**0.7).repeat(3)
+        flat = _settle(flat, outline, starts, ends, stiffness)
+    return np.column_stack([flat.real, flat.imag])
+
+
+def _settle(flat: Complex, held: Ints, starts: Ints, ends: Ints, springs: Complex) -> Complex:
+    """Where the vertices come to rest, with a spring along each side and the `held` ones fixed."""
+    links = sparse.coo_array((springs, (starts, ends)), (len(flat),) * 2).tocsr()
+    links = links + links.conj().T
+    energy = (sparse.diags_array(links.real.sum(axis=1)) - links).tocsr().astype(complex)
+    free = np.setdiff1d(starts, held)
     solver = splu(
         energy[free][:, free].tocsc(),
         permc_spec="MMD_AT_PLUS_A",
         diag_pivot_thresh=0,
         options={"SymmetricMode": True},
     )
-    flat[free] = solver.solve(-(energy @ flat)[free])
-    return np.column_stack([flat.real, flat.imag])
+    settled = flat.copy()
+    settled[free] -= solver.solve((energy @ flat)[free])
+    return settled

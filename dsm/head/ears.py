@@ -3,39 +3,52 @@
 It is drawn as seen from the side, in (z, y): the face is towards +z.
 """
 
-import numpy as np
+from collections.abc import Sequence
 
-from dsm.arrays import Floats, Ints, lengths
+import numpy as np
+from skimage.measure import points_in_poly
+
+from dsm.arrays import Floats, Ints, Mask, lengths
 from dsm.head.shaping import bell, curve, distance_to_line, loop, ramp
 
-RING_POINTS = 84
+RING_POINTS = 96
 # Twelve stations from the tragus up and round: the root (z, y), the outline (z, y), and how far
 # the outline stands off the head.
 STATIONS_MM = (
-    ((5.0, -15), (3.0, -15), 0.9),
-    ((4.0, -5), (2.0, -5), 1.2),
-    ((2.0, 3), (0.5, 5), 3.5),
-    ((-3, 7), (-5, 13.5), 8),
-    ((-10, 7), (-15, 16.5), 12),
-    ((-16, 3), (-25, 11.5), 15),
-    ((-20, -5), (-30, 0), 17),
-    ((-20, -15), (-28.5, -13), 17.5),
-    ((-16, -25), (-22, -26), 16),
-    ((-10, -33), (-14, -38), 13),
-    ((-2, -37), (-4, -43), 8.5),
-    ((4, -28), (2, -31), 2),
+    ((9.0, -16), (4.5, -16), 0.7),
+    ((8.0, -6), (3.5, -6), 0.8),
+    ((5.0, 3), (1.5, 4.5), 2.8),
+    ((-2, 8), (-5, 13), 7),
+    ((-10, 7), (-15, 15.5), 11),
+    ((-17, 3), (-25, 10.5), 14),
+    ((-21, -5), (-30, -1), 15.5),
+    ((-21, -15), (-28.5, -14), 15.5),
+    ((-17, -26), (-21.5, -27), 14),
+    ((-9, -34), (-13, -40), 11.5),
+    ((0, -37), (-2, -42.5), 6.5),
+    ((7, -28), (3.5, -29), 1.2),
 )
-CONCHA_MM = (-8.0, -16.0)
-BOWL_MM = ((-3, -21), (-6, -18), (-9, -15), (-10, -9), (-7, -4))
-ANTIHELIX_MM = ((-8, -27), (-14, -23.5), (-19, -15), (-20.5, -6), (-19, 2), (-15, 9))
-LOWER_CRUS_MM = ((-20, -7), (-16, -1), (-10, 1.5), (-4, 2.5))
-HELIX_ROOT_MM = ((0, 0), (-3, -6), (-9, -10))
-INNER_RINGS = (0.97, 0.93, 0.89, 0.85, 0.81, 0.76, 0.7, 0.64, 0.57, 0.5, 0.42, 0.33, 0.23, 0.12)
+CONCHA_MM = (-9.0, -13.0)
+# Closed curves that run out and back again, along the middle of each hollow and ridge.
+BOWL_MM = ((-2, -23), (-7, -17), (-11, -13), (-11, -7), (-7, -4.5), (-9, -9), (-5, -15))
+ANTIHELIX_MM = ((-8, -26), (-18, -18), (-21.5, -5), (-15, 9), (-21, -5), (-17.5, -18))
+LOWER_CRUS_MM = ((-20, -8), (-14, 0), (-4, 2), (-14, 0.2))
+HELIX_ROOT_MM = ((1, 0), (-3, -7), (-11, -10.5), (-3, -7.2))
+TRAGUS_MM = (1.0, -16.0)
+# Rings up the back of the ear: the share of the way to the outline, and of the way off the head.
+BACK_RINGS = ((0.1, 0.22), (0.4, 0.42), (0.8, 0.6), (1.0, 0.76), (1.04, 0.9))
+# Rings across its front: the share of the way from the concha to the outline.
+FRONT_RINGS = np.append(np.arange(0.97, 0.58, -0.036), np.arange(0.56, 0.05, -0.06))
 
 
 def ear_root() -> Floats:
     """(n, 2) the line along which the ear grows from the head."""
     return loop([root for root, _, _ in STATIONS_MM], RING_POINTS)
+
+
+def inside_root(points: Floats) -> Mask:
+    """Which (n, 3) points lie within the ear's root, as seen from the side."""
+    return np.asarray(points_in_poly(points[:, [2, 1]], ear_root()))
 
 
 def loft_ear(root: Floats) -> tuple[Floats, Ints]:
@@ -46,16 +59,17 @@ def loft_ear(root: Floats) -> tuple[Floats, Ints]:
     free = ramp(lift, 1, 8)
 
     rings = [root]
-    for spread, rise in ((0.12, 0.25), (0.45, 0.48), (0.85, 0.66), (1.02, 0.82), (1.03, 0.93)):
-        rise_here = spread * 0.85 + (rise - spread * 0.85) * free
-        spread_here = spread * (0.85 + 0.15 * free)
-        rings.append(root + (rim - root) * np.column_stack([rise_here, spread_here, spread_here]))
+    for step, (spread, rise) in enumerate(BACK_RINGS, start=1):
+        even = step / (len(BACK_RINGS) + 1)
+        flush = np.array([even**1.5, even, even])
+        share = flush + free[:, None] * (np.array([rise, spread, spread]) - flush)
+        rings.append(root + (rim - root) * share)
     rings.append(rim)
 
     terms = np.column_stack([np.ones(len(rim)), outline])
     plane = np.linalg.lstsq(terms, rim[:, 0], rcond=None)[0]
     warp = rim[:, 0] - terms @ plane
-    for share in INNER_RINGS:
+    for share in FRONT_RINGS:
         flat = CONCHA_MM + share * (outline - CONCHA_MM)
         x = plane[0] + flat @ plane[1:] + warp * share**2 + _relief(flat, outline)
         rings.append(np.column_stack([x, flat[:, ::-1]]))
@@ -66,19 +80,20 @@ def loft_ear(root: Floats) -> tuple[Floats, Ints]:
 def _relief(flat: Floats, outline: Floats) -> Floats:
     """Height over the plane of the rim: helix, scapha, antihelix, concha, tragus and lobe."""
 
-    def ridge(line: tuple[tuple[float, float], ...], width: float) -> Floats:
-        return bell(distance_to_line(flat, np.array(line)), width)
+    def gap(corners: Sequence[Sequence[float]]) -> Floats:
+        return distance_to_line(flat, loop(corners, 40))
 
     inside = distance_to_line(flat, np.vstack([outline, outline[:1]]))
-    cartilage = ramp(flat[:, 1], -33, -22) * ramp(lengths(flat - (3, -18)), 10, 20)
-    height = curve(inside, {0: 0, 1: 0.8, 2.2: 1, 3.4: 0.6, 8: 0.6})
-    height -= 4.2 * cartilage * ramp(inside, 2.8, 5)
-    folds = np.maximum(ridge(ANTIHELIX_MM, 3), 0.8 * ridge(LOWER_CRUS_MM, 2.2))
-    height += 3.8 * folds * cartilage * ramp(inside, 4, 7)
-    bowl = ramp(distance_to_line(flat, np.array(BOWL_MM)), 7.5, 2.5) * ramp(inside, 1.5, 5)
-    tragus = bell(lengths((flat - (0.5, -16)) / (3.6, 5)), 1) * ramp(inside, 0, 2)
-    bowl *= (1 - 0.65 * ridge(HELIX_ROOT_MM, 2.4)) * (1 - tragus)
-    return np.asarray(height + (-10 - height) * bowl + 2.5 * tragus)
+    clear_of_tragus = ramp(lengths(flat - (4, -19)), 11, 19)
+    cartilage = ramp(flat[:, 1], -32, -18) * clear_of_tragus
+    height = curve(inside, {0: 0, 1: 0.8, 2.2: 1.1, 3.6: 0.8, 8: 0.8}) * clear_of_tragus
+    height -= 3.8 * cartilage * ramp(inside, 2.8, 5.5)
+    upper, lower = bell(gap(ANTIHELIX_MM), 3.2), 0.75 * bell(gap(LOWER_CRUS_MM), 2.2)
+    height += 3.4 * (upper + lower - upper * lower) * cartilage * ramp(inside, 3.5, 7.5)
+    bowl = ramp(gap(BOWL_MM), 6.5, 1) * ramp(inside, 1.5, 5.5)
+    tragus = ramp(lengths((flat - TRAGUS_MM) / (4.6, 6.5)), 1.1, 0.3) * ramp(inside, 0, 4)
+    bowl *= (1 - 0.6 * bell(gap(HELIX_ROOT_MM), 2.4)) * (1 - tragus)
+    return np.asarray(height + (-9 - height) * bowl + 1.2 * tragus)
 
 
 def _ring_triangles(rings: int) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
 from dsm.arrays import Floats, Ints, Mask, lengths, unit
-from dsm.head.ears import RING_POINTS, ear_root, loft_ear
+from dsm.head.ears import RING_POINTS, ear_root, inside_root, loft_ear
 from dsm.head.eyes import carve_eye, eye_guides
 from dsm.head.form import CENTRE_MM, NECK_END_MM, direction, form
 from dsm.head.mouth import carve_mouth, mouth_guides
@@ -19,20 +19,29 @@ SCALP_SPACING_MM = 5.5
 FACE_SPACING_MM = 2.3
 FEATURE_SPACING_MM = 0.95
 LATTICE_ROWS = 44
-REFINING_ROUNDS = 5
+REFINING_ROUNDS = 7
 SETTLING_ROUNDS = 3
 MIRROR = np.array([-1.0, 1.0, 1.0])
 
 
-@cache
 def neutral_head() -> Mesh:
     """The mirror-symmetric head of a young adult midway between the sexes. It is read-only."""
-    vertices, triangles, pinned = _rough_half()
-    vertices, triangles = _refine(vertices, triangles, pinned)
-    vertices = carve_mouth(carve_eye(vertices))
-    mesh = _mirrored(*_with_ear(vertices, triangles))
+    return _assemble()[0]
+
+
+def ear_rings() -> Ints:
+    """For each vertex, which ring of an ear it is on, counted from the root. 0 off the ears."""
+    return _assemble()[1]
+
+
+@cache
+def _assemble() -> tuple[Mesh, Ints]:
+    skin, triangles = _refine(*_rough_half())
+    half, triangles = _with_ear(carve_mouth(carve_eye(skin)), triangles)
+    rings = np.maximum((np.arange(len(half)) - len(skin)) // RING_POINTS + 1, 0)
+    mesh = _mirrored(half, triangles)
     mesh.vertices.flags.writeable = mesh.triangles.flags.writeable = False
-    return mesh
+    return mesh, np.append(rings, rings[half[:, 0] != 0])
 
 
 def _solid(points: Floats) -> Floats:
@@ -54,7 +63,7 @@ def _rough_half() -> tuple[Floats, Ints, Mask]:
     root = _cast(np.column_stack([np.zeros(len(root)), root[:, ::-1]]), np.array([1.0, 0, 0]))
     flat = np.vstack([eye_guides(), mouth_guides()])
     guides = _cast(np.column_stack([flat, np.full(len(flat), 40)]), np.array([0, 0, 1.0]))
-    around = np.linspace(0, np.pi, 33)
+    around = np.linspace(0, np.pi, 35)
     collar = _cast(
         np.tile([0, NECK_END_MM, -15], (len(around), 1)),
         direction(np.full_like(around, np.pi / 2), around),
@@ -63,7 +72,8 @@ def _rough_half() -> tuple[Floats, Ints, Mask]:
 
     lattice = _lattice(collar)
     clear = KDTree(fixed).query(lattice)[0] > 2.0
-    clear &= lengths((lattice - root.mean(axis=0)) / (30, 21, 11)) > 1
+    clear &= lattice[:, 1] > NECK_END_MM + 3
+    clear &= ~inside_root(lattice)
     vertices = np.vstack([fixed, lattice[clear]])
     vertices[np.abs(vertices[:, 0]) < 1e-6, 0] = 0
 
@@ -92,8 +102,10 @@ def _refine(vertices: Floats, triangles: Ints, pinned: Mask) -> tuple[Floats, In
         spacing = _spacing(vertices, features)
         if round_ < REFINING_ROUNDS:
             a, b = sides(triangles).T
-            long = lengths(vertices[a] - vertices[b]) > 0.72 * (spacing[a] + spacing[b])
-            long &= (a >= RING_POINTS) | (b >= RING_POINTS)
+            guided = pinned[a] & pinned[b]
+            long = lengths(vertices[a] - vertices[b]) > (0.72 + 0.3 * guided) * (
+                spacing[a] + spacing[b]
+            )
             long &= np.maximum(vertices[a, 1], vertices[b, 1]) > NECK_END_MM + 1e-6
             triangles, ends = split_sides(triangles, long, len(vertices))
             vertices = np.vstack([vertices, vertices[ends].mean(axis=1)])

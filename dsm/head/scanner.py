@@ -17,7 +17,7 @@ CLICKING_ERROR_MM = 0.8
 TILT_DEGREES = 6.0
 SHIFT_MM = 15.0
 JITTER = 0.2
-LONGEST_EDGE = 1.75
+LONGEST_EDGE = 1.9
 REFINING_ROUNDS = 4
 
 
@@ -37,7 +37,7 @@ def scan_head(
     noise_mm: float = 0.1,
     any_pose: bool = False,
 ) -> VirtualScan:
-    """Scan `head` from ear to ear, with edges of about `spacing_mm`.
+    """Scan `head` from ear to ear, with edges of about `spacing_mm` in mid-face.
 
     `noise_mm` is the standard deviation of each coordinate of each vertex. The head is roughly
     upright, or with `any_pose` turned any way at all.
@@ -76,23 +76,25 @@ def _resample(skin: Floats, rng: np.random.Generator, spacing_mm: float) -> tupl
     corners, weights = chart.locate(places)
     seen = (weights > -1e-6).all(axis=1) & ((chart.margin[corners] * weights).sum(axis=1) > 0)
     triangles = triangles[seen[triangles].all(axis=1)]
-    vertices = np.einsum("pc,pcd->pd", weights, skin[corners])
+    # Each row is a point of the skin, and then the longest edge allowed there.
+    values = np.column_stack([skin, LONGEST_EDGE * spacing_mm * chart.coarseness])
+    lifted = np.einsum("pc,pcd->pd", weights, values[corners])
 
     for _ in range(REFINING_ROUNDS):
-        a, b = sides(triangles).T
-        edges = lengths(vertices.take(a, axis=0) - vertices.take(b, axis=0))
-        triangles, ends = split_sides(triangles, edges > LONGEST_EDGE * spacing_mm, len(places))
+        a, b = (lifted.take(ends, axis=0) for ends in sides(triangles).T)
+        long = lengths((a - b)[:, :3]) > (a[:, 3] + b[:, 3]) / 2
+        triangles, ends = split_sides(triangles, long, len(places))
         middles = places[ends].mean(axis=1)
         corners, weights = chart.locate(middles)
         places = np.vstack([places, middles])
-        vertices = np.vstack([vertices, np.einsum("pc,pcd->pd", weights, skin[corners])])
-    return vertices, triangles
+        lifted = np.vstack([lifted, np.einsum("pc,pcd->pd", weights, values[corners])])
+    return lifted[:, :3], triangles
 
 
 def _map_scale(chart: Chart, skin: Floats) -> float:
-    """Millimetres of skin for each unit of the map, over most of the map."""
+    """Millimetres of mid-face skin for each unit of the map."""
     sample = chart.triangles[::16]
-    on_skin = lengths(area_normals(skin, sample))
+    on_skin = lengths(area_normals(skin, sample)) / chart.coarseness[sample[:, 0]] ** 2
     on_map = 1 / np.abs(np.linalg.det(chart.to_weights[::16]))
     return float(np.sqrt(on_skin.sum() / on_map.sum()))
 
