@@ -17,16 +17,16 @@ RING_POINTS = 96
 STATIONS_MM = (
     ((9.0, -16), (4.5, -16), 0.7),
     ((8.0, -6), (3.5, -6), 0.8),
-    ((5.0, 3), (1.5, 4.5), 2.8),
-    ((-2, 8), (-5, 13), 7),
-    ((-10, 7), (-15, 15.5), 11),
-    ((-17, 3), (-25, 10.5), 14),
-    ((-21, -5), (-30, -1), 15.5),
-    ((-21, -15), (-28.5, -14), 15.5),
-    ((-17, -26), (-21.5, -27), 14),
-    ((-9, -34), (-13, -40), 11.5),
-    ((0, -37), (-2, -42.5), 6.5),
-    ((7, -28), (3.5, -29), 1.2),
+    ((5.0, 3.5), (1.0, 4.5), 2.4),
+    ((-2, 8.5), (-5.5, 13.5), 6.5),
+    ((-10, 7), (-15, 16.5), 10.5),
+    ((-17, 3), (-25, 10.5), 13),
+    ((-21, -5), (-30, -1), 14.5),
+    ((-21, -15), (-28.5, -14), 14.5),
+    ((-17, -26), (-22, -27), 13),
+    ((-9, -33), (-14, -38.5), 11),
+    ((0, -35), (-2, -40.5), 6.5),
+    ((7, -27), (3.5, -28.5), 1.5),
 )
 CONCHA_MM = (-9.0, -13.0)
 # Closed curves that run out and back again, along the middle of each hollow and ridge.
@@ -56,7 +56,7 @@ def loft_ear(root: Floats) -> tuple[Floats, Ints]:
     edge = loop([(*outline, lift) for _, outline, lift in STATIONS_MM], RING_POINTS)
     outline, lift = edge[:, :2], edge[:, 2]
     rim = np.column_stack([root[:, 0] + lift, outline[:, ::-1]])
-    free = ramp(lift, 1, 8)
+    free = ramp(lift, 2, 11)
 
     rings = [root]
     for step, (spread, rise) in enumerate(BACK_RINGS, start=1):
@@ -90,10 +90,10 @@ def _relief(flat: Floats, outline: Floats) -> Floats:
     height -= 3.8 * cartilage * ramp(inside, 2.8, 5.5)
     upper, lower = bell(gap(ANTIHELIX_MM), 3.2), 0.75 * bell(gap(LOWER_CRUS_MM), 2.2)
     height += 3.4 * (upper + lower - upper * lower) * cartilage * ramp(inside, 3.5, 7.5)
-    bowl = ramp(gap(BOWL_MM), 6.5, 1) * ramp(inside, 1.5, 5.5)
+    bowl = ramp(gap(BOWL_MM), 7, 2) * ramp(inside, 1.5, 5.5)
     tragus = ramp(lengths((flat - TRAGUS_MM) / (4.6, 6.5)), 1.1, 0.3) * ramp(inside, 0, 4)
-    bowl *= (1 - 0.6 * bell(gap(HELIX_ROOT_MM), 2.4)) * (1 - tragus)
-    return np.asarray(height + (-9 - height) * bowl + 1.2 * tragus)
+    bowl *= (1 - 0.5 * bell(gap(HELIX_ROOT_MM), 2.4)) * (1 - tragus)
+    return np.asarray(height + (-10 - height) * bowl + 1.2 * tragus)
 
 
 def _ring_triangles(rings: int) -> Ints:

@@ -31,8 +31,6 @@ def eye_guides() -> Floats:
     for _ in range(5):
         outward = unit(np.roll(outward, 1, axis=0) + outward + np.roll(outward, -1, axis=0))
     rings = [margin + offset * outward for offset in RING_OFFSETS_MM]
-    # Every other ring is staggered, so that each strip triangulates in only one way.
-    rings[1::2] = [(ring + np.roll(ring, 1, axis=0)) / 2 for ring in rings[1::2]]
     for x in margin[2 : STEPS_A_LID - 1, :1]:
         low, high = curve(x, LOWER_LID_MM)[0], curve(x, UPPER_LID_MM)[0]
         heights = np.linspace(low, high, round(high - low) + 1)[1:-1]
@@ -80,9 +78,9 @@ def _margin() -> Floats:
 
 def _globe(x: Floats, y: Floats) -> Floats:
     """The depth of the eyeball, running out into the tear lake at the inner corner."""
-    squared = (x - PUPIL_MM[0] + 0.5) ** 2 + 0.9 * (y - PUPIL_MM[1] - 0.7) ** 2
-    ball = GLOBE_FRONT_MM - squared / (2 * GLOBE_RADIUS_MM) * (1 + squared / 900)
-    floor = curve(x, {8: 88, 13: 81, 16: 78.9, 20: 78.2, 30: 76, 45: 73.2, 55: 64})
+    squared = (x - PUPIL_MM[0] + 0.8) ** 2 + 0.9 * (y - PUPIL_MM[1] - 0.7) ** 2
+    ball = GLOBE_FRONT_MM - squared / (2 * GLOBE_RADIUS_MM) * (1 + squared / 750)
+    floor = curve(x, {8: 88, 13: 81, 16: 78.9, 20: 78.2, 30: 76, 45: 72.2, 55: 62})
     return -unite(-ball, -floor, 1.5)
 
 

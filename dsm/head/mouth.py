@@ -1,7 +1,5 @@
 """The left half of the neutral head's mouth, carved as seen from the front. Millimetres."""
 
-from itertools import cycle
-
 import numpy as np
 
 from dsm.arrays import Floats
@@ -33,12 +31,12 @@ NARROWEST_LIP_MM = 4.5
 
 def mouth_guides() -> Floats:
     """(n, 2) places for vertices, in rows that follow the lip line and the vermilion borders."""
-    step = CORNER_MM / 28
-    columns = np.arange(0, CORNER_MM + 3, step)
-    staggered = np.append(0, columns + step / 2)
+    columns = np.arange(0, CORNER_MM + 3, CORNER_MM / 28)
     rows = [np.column_stack([columns, curve(columns, LIP_LINE_MM)])]
     for side, heights in ((1, UPPER_HEIGHT_MM), (-1, LOWER_HEIGHT_MM)):
-        for x, row in zip(cycle([staggered, columns]), ROWS):
+        for number, row in enumerate(ROWS, start=1):
+            # The columns lean a little, so that all cells are cut along the same diagonal.
+            x = columns + 0.1 * number * (columns > 0) * np.exp(-columns / 15)
             y = curve(x, LIP_LINE_MM) + side * row * _lip_height(x, heights)
             rows.append(np.column_stack([x, y]))
     return np.vstack(rows)

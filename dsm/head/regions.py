@@ -3,11 +3,12 @@
 from functools import cache, cached_property
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from dsm.arrays import Floats, lengths
 from dsm.head.eyes import LOWER_LID_MM, UPPER_LID_MM
 from dsm.head.mouth import LIP_LINE_MM
-from dsm.head.neutral import neutral_head
+from dsm.head.neutral import ear_rings, neutral_head
 from dsm.head.shaping import Triple, bell, blob, curve, distance_to_line, ramp
 
 Amount = float | Floats
@@ -35,7 +36,8 @@ class Regions:
 
     def along(self, line: list[tuple[float, float]], width: float) -> Floats:
         """A soft stripe along a line that is drawn on the face from the front."""
-        return bell(distance_to_line(self.folded[:, :2], np.array(line)), width) * self.front
+        course = CubicSpline(np.linspace(0, 1, len(line)), line)(np.linspace(0, 1, 9))
+        return bell(distance_to_line(self.folded[:, :2], course), width) * self.front
 
     def move(self, weight: Floats, out: Amount = 0, up: Amount = 0, on: Amount = 0) -> Floats:
         """A symmetric displacement in millimetres: `out` from the midline, `up`, and `on` forward."""
@@ -116,8 +118,8 @@ class Regions:
     @cached_property
     def ear_relief(self) -> Floats:
         """How far the ear stands off the head."""
-        skull = curve(self.y, {-45: 63, -22: 70, 0: 72.5, 20: 74})
-        return self.ear * np.maximum(self.x - skull, 0)
+        skull = curve(self.y, {-45: 65, -22: 70, 0: 72.5, 20: 74})
+        return np.asarray(np.maximum(self.x - skull, 0) * ramp(1.0 * ear_rings(), 0, 2))
 
 
 @cache

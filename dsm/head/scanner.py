@@ -16,8 +16,10 @@ from dsm.surface.mesh import Mesh
 CLICKING_ERROR_MM = 0.8
 TILT_DEGREES = 6.0
 SHIFT_MM = 15.0
+# In units of the spacing. This lattice has one point for each square of that side.
+LATTICE_STEP = 1.075
 JITTER = 0.2
-LONGEST_EDGE = 1.9
+LONGEST_EDGE = 2.0
 REFINING_ROUNDS = 4
 
 
@@ -37,7 +39,7 @@ def scan_head(
     noise_mm: float = 0.1,
     any_pose: bool = False,
 ) -> VirtualScan:
-    """Scan `head` from ear to ear, with edges of about `spacing_mm` in mid-face.
+    """Scan `head` from ear to ear, with points about `spacing_mm` apart in mid-face.
 
     `noise_mm` is the standard deviation of each coordinate of each vertex. The head is roughly
     upright, or with `any_pose` turned any way at all.
@@ -72,7 +74,7 @@ def _posed(head: Head, rng: np.random.Generator, any_pose: bool) -> Head:
 def _resample(skin: Floats, rng: np.random.Generator, spacing_mm: float) -> tuple[Floats, Ints]:
     """Lay a random lattice on the flat map, lift it to the skin, and split what is stretched."""
     chart = scanner_chart()
-    places, triangles = _lattice(chart, rng, spacing_mm / _map_scale(chart, skin))
+    places, triangles = _lattice(chart, rng, LATTICE_STEP * spacing_mm / _map_scale(chart, skin))
     corners, weights = chart.locate(places)
     seen = (weights > -1e-6).all(axis=1) & ((chart.margin[corners] * weights).sum(axis=1) > 0)
     triangles = triangles[seen[triangles].all(axis=1)]
