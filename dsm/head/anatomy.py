@@ -8,7 +8,7 @@ from dsm.arrays import Floats, Ints, Mask, lengths
 from dsm.head.eyes import INNER_CORNER_MM, OUTER_CORNER_MM
 from dsm.head.mouth import CORNER_MM
 from dsm.head.neutral import MIRROR, neutral_head
-from dsm.head.shaping import Triple, curve
+from dsm.head.shaping import Triple
 
 CLICKED_LABELS = (
     "exocanthion_r",
@@ -45,15 +45,11 @@ LEFT_MM: dict[str, Triple] = {
     "superciliare": (38, 21, 88),
     "frontotemporale": (53, 32, 69),
     "zygion": (67, -16, 36),
-    "alare": (17, -37, 94.5),
-    "alar_curvature": (17.5, -38, 90.5),
+    "alare": (16.5, -37, 95),
+    "alar_curvature": (17, -38, 90),
     "subalare": (10.5, -43.5, 95.5),
     "crista_philtri": (5, -57.2, 103.7),
 }
-# How far back the face reaches, by height.
-FACE_BORDER_MM: dict[float, float] = {
-    -125: 75, -108: 56, -90: 40, -65: 27, -30: 22, 0: 24, 25: 33, 45: 48, 60: 68, 72: 100,
-}  # fmt: skip
 
 
 @cache
@@ -63,7 +59,7 @@ def landmark_vertices() -> tuple[tuple[str, ...], Ints]:
     for name, place in LEFT_MM.items():
         places |= {f"{name}_r": MIRROR * place, f"{name}_l": np.array(place)}
     labels = (*CLICKED_LABELS, *(label for label in places if label not in CLICKED_LABELS))
-    vertices = neutral_head().vertices
+    vertices = neutral_head().mesh.vertices
     nearest = []
     for label in labels:
         off_midline = (vertices[:, 0] != 0) & (label in MIDLINE_MM)
@@ -73,5 +69,4 @@ def landmark_vertices() -> tuple[tuple[str, ...], Ints]:
 
 def face_region() -> Mask:
     """Which vertices are the face: high forehead to under the chin, and up to the ears."""
-    _, y, z = neutral_head().vertices.T
-    return np.asarray(z > curve(y, FACE_BORDER_MM))
+    return neutral_head().face.copy()

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Ints, lengths
-from dsm.head.neutral import ear_rings, neutral_head
+from dsm.head.neutral import neutral_head
 from dsm.head.remesh import area_normals, sides, twins
 from dsm.head.shaping import curve, ramp
 
@@ -20,8 +20,8 @@ from dsm.head.shaping import curve, ramp
 SEEN_BORDER_MM: dict[float, float] = {
     -143: 70, -128: 26, -105: 12, -70: 4, -40: -2, 8: -2, 25: 14, 50: 34, 68: 56, 84: 95,
 }  # fmt: skip
-FIRST_SEEN_EAR_RING = 4.5
-CHART_MARGIN_MM = 5.0
+FIRST_SEEN_EAR_RING = 4.2
+CHART_MARGIN_MM = 4.0
 EDGE_COARSENESS = 1.6
 EVENING_ROUNDS = 2
 LONGEST_WALK = 40
@@ -31,22 +31,35 @@ Complex = NDArray[np.inexact[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """The head's `triangles` that are mapped, and the (v, 2) `flat` place of every vertex.
+    """The head's `triangles` that are mapped, their `centres` on the map, and their `neighbours`.
 
+    `to_weights` is (t, 3, 3), and takes a place (u, v, 1) to its weights in each triangle.
     `margin` is how far inside the scanner's view each vertex is, in millimetres. `coarseness`
     is how many times wider than mid-face the scanner spaces its points there.
     """
 
     triangles: Ints
-    flat: Floats
     margin: Floats
     coarseness: Floats
     neighbours: Ints
     to_weights: Floats
     centres: KDTree
 
-    def locate(self, places: Floats) -> tuple[Ints, Floats]:
-        """The (n, 3) vertices around each place, and its weights. Off the map, one is negative."""
+    def margin_at(self, places: Floats) -> Floats:
+        """The margin at (n, 2) `places`. Off the map it is `-CHART_MARGIN_MM`."""
+        corners, weights = self._locate(places)
+        on_map = (weights > -1e-6).all(axis=1)
+        return np.where(on_map, (self.margin[corners] * weights).sum(axis=1), -CHART_MARGIN_MM)
+
+    def interpolate(self, values: Floats, places: Floats) -> Floats:
+        """The vertices' (v, k) `values` at (n, 2) `places`. Just off the map, its edge's."""
+        corners, weights = self._locate(places)
+        weights = np.maximum(weights, 0)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.asarray(np.einsum("pc,pck->pk", weights, values[corners]))
+
+    def _locate(self, places: Floats) -> tuple[Ints, Floats]:
+        """Walk from a nearby triangle to the one under each place: its vertices and weights."""
         found = self.centres.query(places, eps=1.0)[1]
         homogeneous = np.column_stack([places, np.ones(len(places))])
         weights = np.empty((len(places), 3))
@@ -67,18 +80,17 @@ class Chart:
 @cache
 def scanner_chart() -> Chart:
     """The map of the neutral head from ear to ear."""
-    head = neutral_head()
+    head, rings = neutral_head().mesh, neutral_head().ear_rings
     _, y, z = head.vertices.T
     margin = z - curve(y, SEEN_BORDER_MM)
-    on_ear = (ear_rings() - FIRST_SEEN_EAR_RING) * 3
-    margin = np.where(ear_rings() > 0, np.maximum(margin, on_ear), margin)
-    triangles = _largest_piece(head.triangles[(margin[head.triangles] > -CHART_MARGIN_MM).all(1)])
-    coarseness = 1 + (EDGE_COARSENESS - 1) * ramp(margin, 55, 20) * (ear_rings() == 0)
+    on_ear = (rings - FIRST_SEEN_EAR_RING) * 4
+    margin = np.where(rings > 0, np.maximum(margin, on_ear), margin)
+    triangles = _largest_piece(head.triangles[(margin[head.triangles] > -CHART_MARGIN_MM).any(1)])
+    coarseness = 1 + (EDGE_COARSENESS - 1) * ramp(margin, 55, 20) * (rings == 0)
     flat = _flatten(head.vertices, triangles, coarseness)
     corners = np.concatenate([flat[triangles], np.ones((len(triangles), 3, 1))], axis=2)
     return Chart(
         triangles,
-        flat,
         margin,
         coarseness,
         twins(triangles).reshape(-1, 3) // 3,
@@ -117,7 +129,7 @@ def _flatten(vertices: Floats, triangles: Ints, coarseness: Floats) -> Floats:
         on_map = np.abs(((b - a).conj() * (c - a)).imag)
         swelling = np.bincount(starts, on_map.repeat(3))[triangles].sum(axis=1)
         swelling /= np.bincount(starts, areas.repeat(3))[triangles].sum(axis=1)
-        stiffness *= (swelling**0.7).repeat(3)
+        stiffness *= (swelling**0.6).repeat(3)
         flat = _settle(flat, outline, starts, ends, stiffness)
     return np.column_stack([flat.real, flat.imag])
 

@@ -6,6 +6,7 @@ It is drawn as seen from the side, in (z, y): the face is towards +z.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from skimage.measure import points_in_poly
 
 from dsm.arrays import Floats, Ints, Mask, lengths
@@ -16,11 +17,11 @@ RING_POINTS = 96
 # the outline stands off the head.
 STATIONS_MM = (
     ((9.0, -16), (4.5, -16), 0.7),
-    ((8.0, -6), (3.5, -6), 0.8),
-    ((5.0, 3.5), (1.0, 4.5), 2.4),
-    ((-2, 8.5), (-5.5, 13.5), 6.5),
-    ((-10, 7), (-15, 16.5), 10.5),
-    ((-17, 3), (-25, 10.5), 13),
+    ((7.0, -6), (3.5, -6), 0.9),
+    ((2.5, 2.5), (1.5, 5), 3),
+    ((-4, 7), (-5, 13.8), 7),
+    ((-10, 7), (-15.5, 16), 10.5),
+    ((-17, 3), (-25.5, 10.5), 13),
     ((-21, -5), (-30, -1), 14.5),
     ((-21, -15), (-28.5, -14), 14.5),
     ((-17, -26), (-22, -27), 13),
@@ -28,6 +29,7 @@ STATIONS_MM = (
     ((0, -35), (-2, -40.5), 6.5),
     ((7, -27), (3.5, -28.5), 1.5),
 )
+RELIEF_BLUR_POINTS = 0.6
 CONCHA_MM = (-9.0, -13.0)
 # Closed curves that run out and back again, along the middle of each hollow and ridge.
 BOWL_MM = ((-2, -23), (-7, -17), (-11, -13), (-11, -7), (-7, -4.5), (-9, -9), (-5, -15))
@@ -56,7 +58,7 @@ def loft_ear(root: Floats) -> tuple[Floats, Ints]:
     edge = loop([(*outline, lift) for _, outline, lift in STATIONS_MM], RING_POINTS)
     outline, lift = edge[:, :2], edge[:, 2]
     rim = np.column_stack([root[:, 0] + lift, outline[:, ::-1]])
-    free = ramp(lift, 2, 11)
+    free = ramp(lift, 1.5, 8)
 
     rings = [root]
     for step, (spread, rise) in enumerate(BACK_RINGS, start=1):
@@ -71,7 +73,8 @@ def loft_ear(root: Floats) -> tuple[Floats, Ints]:
     warp = rim[:, 0] - terms @ plane
     for share in FRONT_RINGS:
         flat = CONCHA_MM + share * (outline - CONCHA_MM)
-        x = plane[0] + flat @ plane[1:] + warp * share**2 + _relief(flat, outline)
+        x = plane[0] + flat @ plane[1:] + warp * share**2
+        x += gaussian_filter1d(_relief(flat, outline), RELIEF_BLUR_POINTS / share, mode="wrap")
         rings.append(np.column_stack([x, flat[:, ::-1]]))
     vertices = np.vstack([*rings, rings[-1].mean(axis=0)])
     return vertices, _ring_triangles(len(rings))

@@ -54,11 +54,11 @@ def carve_eye(points: Floats) -> Floats:
     thickness = 0.8 + 1.3 * upper + 0.3 * lower
     lid += thickness * curve(outside, {0: 0, 0.5: 0.75, 1.2: 1, 4: 1.1})
     lid += _cornea(x, y) * np.where(outside == 0, 1, 0.6)
-    depth = lid + (face - lid) * ramp(outside / (1 + 0.2 * upper), 0.5, 5.0)
+    depth = lid + (face - lid) * ramp(outside / (1 + 0.2 * upper - 0.15 * lower), 0.5, 5.0)
     fold = ramp(above, -0.5, 6) * ramp(x, 13, 24)
     depth -= 0.9 * fold * bell(outside - FOLD_MM, np.where(outside < FOLD_MM, 1.4, 0.6))
     depth += 0.7 * fold * ramp(outside, FOLD_MM, FOLD_MM + 1.4) * ramp(outside, 11, FOLD_MM)
-    depth -= 0.2 * lower * bell(outside - 5, 2.2)
+    depth -= 0.12 * lower * bell(outside - 5, 2.2)
 
     carved = points.copy()
     carved[near, 2] = depth

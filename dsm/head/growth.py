@@ -30,6 +30,7 @@ INFANT = {
     "ear_size": 0.3, "temple_fullness": 1.0, "upper_lip_height": 0.4, "outer_brow": -0.8,
     "inner_corner_depth": -1.0, "chin_width": -0.3, "upper_lid_height": 0.7,
     "cheekbone_width": -1.0, "cheekbone_projection": -0.6, "nasolabial_fold": -0.4,
+    "lower_face_height": -0.4,
 }  # fmt: skip
 ELDER = {
     "plumpness": 0.7, "nose_length": 1.0, "nose_width": 0.8, "tip_tilt": -1.0, "tip_width": 0.7,
@@ -38,13 +39,13 @@ ELDER = {
     "mouth_corner_height": -1.2, "nasolabial_fold": 3.0, "eye_bags": 2.4, "lid_hooding": 1.8,
     "upper_lid_height": -1.1, "eye_width": -0.8, "eye_slant": -0.6, "eye_depth": 0.7,
     "brow_height": -0.8, "temple_fullness": -1.2, "cheek_fullness": -0.7, "cheek_hollow": 0.8,
-    "ear_size": 1.6, "cupids_bow": -1.0,
+    "ear_size": 2.0, "cupids_bow": -1.0,
 }  # fmt: skip
 
 # By age in years: the share of growth still to come after the first birthday, and so on.
 SKULL_TO_GROW: dict[float, float] = {1: 1, 2: 0.74, 4: 0.52, 8: 0.32, 12: 0.18, 16: 0.04, 19: 0}
-FACE_TO_GROW: dict[float, float] = {1: 1, 2: 0.86, 4: 0.68, 8: 0.42, 12: 0.22, 16: 0.04, 19: 0}
-SEX_DIFFERENCE: dict[float, float] = {1: 0.25, 10: 0.3, 13: 0.45, 16: 0.85, 20: 1}
+FACE_TO_GROW: dict[float, float] = {1: 1, 2: 0.88, 4: 0.72, 8: 0.47, 12: 0.24, 16: 0.04, 19: 0}
+SEX_DIFFERENCE: dict[float, float] = {1: 0.3, 10: 0.4, 13: 0.5, 16: 0.85, 20: 1}
 AGEING: dict[float, float] = {22: 0, 35: 0.14, 50: 0.42, 65: 0.74, 80: 1}
 INFANT_SKULL_SCALE = 0.83
 INFANT_VARIATION = 0.75

@@ -1,5 +1,6 @@
 """The neutral head: the one mesh that every subject's head is a deformation of."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -11,8 +12,8 @@ from dsm.head.eyes import carve_eye, eye_guides
 from dsm.head.form import CENTRE_MM, NECK_END_MM, direction, form
 from dsm.head.mouth import carve_mouth, mouth_guides
 from dsm.head.nose import with_nose
-from dsm.head.remesh import area_normals, flip_edges, relaxed, sides, split_sides
-from dsm.head.shaping import blob, ramp
+from dsm.head.remesh import area_normals, flip_edges, relaxed, sides, snap_to_contour, split_sides
+from dsm.head.shaping import blob, curve, ramp
 from dsm.surface.mesh import Mesh
 
 SCALP_SPACING_MM = 5.5
@@ -21,27 +22,36 @@ FEATURE_SPACING_MM = 0.95
 LATTICE_ROWS = 44
 REFINING_ROUNDS = 7
 SETTLING_ROUNDS = 3
+# How far back the face reaches, by height.
+FACE_BORDER_MM: dict[float, float] = {
+    -125: 72, -108: 54, -90: 40, -65: 28, -30: 22, 0: 24, 25: 33, 45: 48, 60: 68, 72: 100,
+}  # fmt: skip
 MIRROR = np.array([-1.0, 1.0, 1.0])
 
 
-def neutral_head() -> Mesh:
-    """The mirror-symmetric head of a young adult midway between the sexes. It is read-only."""
-    return _assemble()[0]
+@dataclass(frozen=True, eq=False)
+class NeutralHead:
+    """`face` marks the vertices of the face. `ear_rings` counts rings out from an ear's root."""
 
-
-def ear_rings() -> Ints:
-    """For each vertex, which ring of an ear it is on, counted from the root. 0 off the ears."""
-    return _assemble()[1]
+    mesh: Mesh
+    face: Mask
+    ear_rings: Ints
 
 
 @cache
-def _assemble() -> tuple[Mesh, Ints]:
+def neutral_head() -> NeutralHead:
+    """The mirror-symmetric head of a young adult midway between the sexes. It is read-only."""
     skin, triangles = _refine(*_rough_half())
+    within_face = skin[:, 2] - curve(skin[:, 1], FACE_BORDER_MM)
+    skin, face = snap_to_contour(skin, triangles, within_face, skin[:, 0] == 0)
     half, triangles = _with_ear(carve_mouth(carve_eye(skin)), triangles)
+    face = np.append(face, np.zeros(len(half) - len(skin), dtype=bool))
     rings = np.maximum((np.arange(len(half)) - len(skin)) // RING_POINTS + 1, 0)
+
+    aside = half[:, 0] != 0
     mesh = _mirrored(half, triangles)
     mesh.vertices.flags.writeable = mesh.triangles.flags.writeable = False
-    return mesh, np.append(rings, rings[half[:, 0] != 0])
+    return NeutralHead(mesh, np.append(face, face[aside]), np.append(rings, rings[aside]))
 
 
 def _solid(points: Floats) -> Floats:

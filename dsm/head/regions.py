@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from dsm.arrays import Floats, lengths
 from dsm.head.eyes import LOWER_LID_MM, UPPER_LID_MM
 from dsm.head.mouth import LIP_LINE_MM
-from dsm.head.neutral import ear_rings, neutral_head
+from dsm.head.neutral import neutral_head
 from dsm.head.shaping import Triple, bell, blob, curve, distance_to_line, ramp
 
 Amount = float | Floats
@@ -19,8 +19,10 @@ class Regions:
 
     def __init__(self, vertices: Floats) -> None:
         self.vertices = vertices
-        self.across, self.y, self.z = vertices.T
-        self.x = np.abs(self.across)
+        self.across: Floats = vertices[:, 0]
+        self.y: Floats = vertices[:, 1]
+        self.z: Floats = vertices[:, 2]
+        self.x: Floats = np.abs(self.across)
         self.side = np.sign(self.across)
         self.folded = np.column_stack([self.x, self.y, self.z])
 
@@ -40,7 +42,7 @@ class Regions:
         return bell(distance_to_line(self.folded[:, :2], course), width) * self.front
 
     def move(self, weight: Floats, out: Amount = 0, up: Amount = 0, on: Amount = 0) -> Floats:
-        """A symmetric displacement in millimetres: `out` from the midline, `up`, and `on` forward."""
+        """A symmetric shift in millimetres: `out` from the midline, `up`, and `on` forward."""
         return np.column_stack([weight * out * self.side, weight * up, weight * on])
 
     def skew(self, weight: Floats, left: Amount = 0, up: Amount = 0, on: Amount = 0) -> Floats:
@@ -94,9 +96,9 @@ class Regions:
     def nose_relief(self) -> Floats:
         """How far the nose stands out of the face."""
         face = curve(self.y, {-50: 100, -42: 94, -30: 89, -10: 86, 5: 87, 20: 99})
-        return np.asarray(np.logaddexp(0, (self.z - face) / 2) * 2 * ramp(self.x, 30, 12)) * (
-            ramp(self.y, -54, -42) * ramp(self.y, 24, 6)
-        )
+        relief = 2 * np.logaddexp(0, (self.z - face) / 2)
+        span = ramp(self.x, 30, 12) * ramp(self.y, -54, -42) * ramp(self.y, 24, 6)
+        return np.asarray(relief * span)
 
     @cached_property
     def mouth(self) -> Floats:
@@ -119,10 +121,12 @@ class Regions:
     def ear_relief(self) -> Floats:
         """How far the ear stands off the head."""
         skull = curve(self.y, {-45: 65, -22: 70, 0: 72.5, 20: 74})
-        return np.asarray(np.maximum(self.x - skull, 0) * ramp(1.0 * ear_rings(), 0, 2))
+        return np.asarray(
+            np.maximum(self.x - skull, 0) * ramp(1.0 * neutral_head().ear_rings, 0, 2)
+        )
 
 
 @cache
 def regions() -> Regions:
     """The regions of the neutral head."""
-    return Regions(neutral_head().vertices)
+    return Regions(neutral_head().mesh.vertices)

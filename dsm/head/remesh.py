@@ -88,6 +88,27 @@ def relaxed(vertices: Floats, triangles: Ints, spacing: Floats) -> Floats:
     return np.asarray(sums[:, :3] / sums[:, 3:])
 
 
+def snap_to_contour(
+    vertices: Floats, triangles: Ints, level: Floats, held: Mask
+) -> tuple[Floats, Mask]:
+    """Slide vertices along edges to where `level` is zero, so that edges trace that contour.
+
+    A `held` vertex slides only towards another. Returns the vertices, and which are on the contour
+    or on its positive side.
+    """
+    edges = sides(triangles)
+    edges = edges[level[edges[:, 0]] * level[edges[:, 1]] < 0]
+    a, b = np.vstack([edges, edges[:, ::-1]]).T
+    share = level[a] / (level[a] - level[b])
+    snapped, moved = vertices.copy(), np.zeros(len(vertices), dtype=bool)
+    for edge in np.lexsort([share, ~(held[a] & held[b])]):
+        start, end = a[edge], b[edge]
+        if not (moved[start] or moved[end]) and (held[end] or not held[start]):
+            snapped[start] += share[edge] * (vertices[end] - vertices[start])
+            moved[start] = True
+    return snapped, moved | (level >= 0)
+
+
 def _keys(starts: Ints, ends: Ints) -> Ints:
     low, high = np.minimum(starts, ends), np.maximum(starts, ends)
     return np.asarray(low.astype(np.int64) * KEY_BASE + high)

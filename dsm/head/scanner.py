@@ -7,20 +7,23 @@ from scipy.spatial.transform import Rotation
 
 from dsm.arrays import Floats, Ints, lengths
 from dsm.head.anatomy import CLICKED_LABELS
-from dsm.head.chart import Chart, scanner_chart
-from dsm.head.remesh import area_normals, sides, split_sides
+from dsm.head.chart import CHART_MARGIN_MM, Chart, scanner_chart
+from dsm.head.remesh import area_normals, flip_edges, sides, snap_to_contour, split_sides, twins
 from dsm.head.sculpture import Head
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
 
+FINEST_MM = 0.25
+COARSEST_MM = 10.0
 CLICKING_ERROR_MM = 0.8
 TILT_DEGREES = 6.0
 SHIFT_MM = 15.0
-# In units of the spacing. This lattice has one point for each square of that side.
-LATTICE_STEP = 1.075
+# In units of the spacing. This lattice has about one point for each square of that side.
+LATTICE_STEP = 1.1
 JITTER = 0.2
 LONGEST_EDGE = 2.0
 REFINING_ROUNDS = 4
+FLIPPING_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +47,15 @@ def scan_head(
     `noise_mm` is the standard deviation of each coordinate of each vertex. The head is roughly
     upright, or with `any_pose` turned any way at all.
     """
-    if not (spacing_mm > 0 and noise_mm >= 0):
-        raise ValueError("spacing_mm must be positive, and noise_mm not negative")
+    if not FINEST_MM <= spacing_mm <= COARSEST_MM:
+        raise ValueError(f"spacing_mm must be {FINEST_MM:g} to {COARSEST_MM:g}, not {spacing_mm}")
+    if not 0 <= noise_mm < np.inf:
+        raise ValueError(f"noise_mm must be zero or more, not {noise_mm}")
     truth = _posed(head, rng, any_pose)
     vertices, triangles = _resample(truth.mesh.vertices, rng, spacing_mm)
 
-    order = rng.permutation(np.flatnonzero(np.bincount(triangles.ravel())))
-    renumbered = np.empty(len(vertices), dtype=np.int32)
-    renumbered[order] = np.arange(len(order))
+    order = rng.permutation(len(vertices))
+    renumbered = np.argsort(order)
     mesh = Mesh(vertices[order] + rng.normal(0, noise_mm, (len(order), 3)), renumbered[triangles])
 
     clicked = truth.landmarks.points[: len(CLICKED_LABELS)]
@@ -75,22 +79,43 @@ def _resample(skin: Floats, rng: np.random.Generator, spacing_mm: float) -> tupl
     """Lay a random lattice on the flat map, lift it to the skin, and split what is stretched."""
     chart = scanner_chart()
     places, triangles = _lattice(chart, rng, LATTICE_STEP * spacing_mm / _map_scale(chart, skin))
-    corners, weights = chart.locate(places)
-    seen = (weights > -1e-6).all(axis=1) & ((chart.margin[corners] * weights).sum(axis=1) > 0)
-    triangles = triangles[seen[triangles].all(axis=1)]
+    places, triangles = _trim(chart, places, triangles)
     # Each row is a point of the skin, and then the longest edge allowed there.
     values = np.column_stack([skin, LONGEST_EDGE * spacing_mm * chart.coarseness])
-    lifted = np.einsum("pc,pcd->pd", weights, values[corners])
+    lifted = chart.interpolate(values, places)
 
     for _ in range(REFINING_ROUNDS):
         a, b = (lifted.take(ends, axis=0) for ends in sides(triangles).T)
         long = lengths((a - b)[:, :3]) > (a[:, 3] + b[:, 3]) / 2
         triangles, ends = split_sides(triangles, long, len(places))
         middles = places[ends].mean(axis=1)
-        corners, weights = chart.locate(middles)
         places = np.vstack([places, middles])
-        lifted = np.vstack([lifted, np.einsum("pc,pcd->pd", weights, values[corners])])
-    return lifted[:, :3], triangles
+        lifted = np.vstack([lifted, chart.interpolate(values, middles)])
+
+    vertices = np.ascontiguousarray(lifted[:, :3])
+    for _ in range(FLIPPING_ROUNDS):
+        triangles = flip_edges(vertices, triangles, np.zeros(len(vertices), dtype=bool))
+    return vertices, triangles
+
+
+def _trim(chart: Chart, places: Floats, triangles: Ints) -> tuple[Floats, Ints]:
+    """Cut a mesh on the map to what the scanner sees, along a smooth line."""
+    margin = chart.margin_at(places)
+    places, seen = snap_to_contour(places, triangles, margin, np.zeros(len(places), dtype=bool))
+    moved_in = seen & (margin < 0)
+    seen[moved_in] = chart.margin_at(places[moved_in]) > -CHART_MARGIN_MM
+    triangles = triangles[seen[triangles].all(axis=1)]
+    # A triangle with all its corners on the border is a sliver or a spike.
+    border = np.zeros(len(places), dtype=bool)
+    border[sides(triangles)[twins(triangles) < 0]] = True
+    triangles = triangles[~border[triangles].all(axis=1)]
+    return _compact(places, triangles)
+
+
+def _compact(places: Floats, triangles: Ints) -> tuple[Floats, Ints]:
+    """The same mesh without the points that no triangle uses."""
+    used = np.bincount(triangles.ravel(), minlength=len(places)) > 0
+    return places[used], (np.cumsum(used) - 1)[triangles]
 
 
 def _map_scale(chart: Chart, skin: Floats) -> float:
@@ -114,5 +139,5 @@ def _lattice(chart: Chart, rng: np.random.Generator, step: float) -> tuple[Float
     index = np.arange(len(grid)).reshape(len(rows), len(columns))
     a, b, c, d = index[:-1, :-1], index[1:, :-1], index[:-1, 1:], index[1:, 1:]
     triangles = np.stack([a, b, c, b, d, c], axis=-1).reshape(-1, 3)
-    inside = ((places > chart.centres.mins) & (places < chart.centres.maxes)).all(axis=1)
-    return places[inside], (np.cumsum(inside) - 1)[triangles[inside[triangles].all(axis=1)]]
+    near = (places > chart.centres.mins - step) & (places < chart.centres.maxes + step)
+    return _compact(places, triangles[near.all(axis=1)[triangles].all(axis=1)])

@@ -23,7 +23,7 @@ class Head:
 
 def sculpt(subject: Subject) -> Head:
     """The subject's head in millimetres: +x is their left, +y up, and +z out of the face."""
-    neutral = neutral_head()
+    neutral = neutral_head().mesh
     weights = typical_traits(subject.age, subject.sex == "male", subject.traits)
     adult = neutral.vertices + np.einsum("t,tvd->vd", weights.astype(np.float32), trait_fields())
     vertices = at_age(adult, subject.age)

@@ -39,7 +39,7 @@ def curve(values: Floats, knots: dict[float, float]) -> Floats:
 
 
 def loop(corners: Sequence[Sequence[float]], count: int) -> Floats:
-    """`count` points on the closed smooth curve through `corners`, as many from each to the next."""
+    """`count` points on a closed smooth curve through `corners`, as many between each pair."""
     spline = CubicSpline(np.arange(len(corners) + 1), [*corners, corners[0]], bc_type="periodic")
     return np.asarray(spline(np.linspace(0, len(corners), count, endpoint=False)))
 

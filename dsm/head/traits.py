@@ -1,4 +1,4 @@
-"""The identity traits: smooth displacements of the neutral head, each of one standard deviation."""
+"""The identity traits: smooth displacements of the neutral head, for one standard deviation."""
 
 from collections.abc import Callable
 from functools import cache
@@ -38,7 +38,7 @@ FIELDS: dict[str, Field] = {
     "forehead_width": lambda r: r.move(r.near((58, 38, 55), (35, 34, 45)), 2.2 * r.off_midline),
     "forehead_bossing": lambda r: r.move(r.near((24, 54, 85), (30, 26, 40)), on=1.2),
     "brow_ridge": lambda r: r.move(r.near((17, 22, 95), (30, 14, 35)), on=1.3),
-    "brow_height": lambda r: r.move(r.near((32, 20, 88), (34, 24, 45)) * ramp(r.y, 0, 22), up=1.3),
+    "brow_height": lambda r: r.move(r.near((32, 20, 88), (34, 24, 45)) * ramp(r.y, 0, 22), up=1.1),
     "outer_brow": lambda r: r.move(r.near((48, 17, 76), (17, 14, 26)), out=0.6, on=0.9),
     "temple_fullness": lambda r: r.move(r.near((65, 14, 42), (20, 20, 22)), out=1.4),
     # Eyes.
@@ -92,7 +92,7 @@ FIELDS: dict[str, Field] = {
     "lower_lip_height": lambda r: r.move(r.lip_span * curve(r.above_lips, LOWER_LIP), 0, -1.3, 0.4),
     "lip_pout": lambda r: r.move(r.lip_span * bell(r.above_lips + 1, 10), on=1.0),
     "overbite": lambda r: r.move(r.mouth * r.lip_span, on=0.8 * np.tanh(r.above_lips / 4)),
-    "mouth_corner_height": lambda r: r.move(r.near((27, -66, 87), (12, 13, 25)), up=1.0),
+    "mouth_corner_height": lambda r: r.move(r.near((27, -66, 87), (14, 15, 25)), up=0.8),
     "cupids_bow": lambda r: r.move(
         r.near((0, -57, 103), (12, 6, 20)), 0.08 * r.x, 0.3 - 0.7 * bell(r.x, 3.5)
     ),
@@ -106,7 +106,7 @@ FIELDS: dict[str, Field] = {
     "labiomental_depth": lambda r: r.move(r.near((0, -83, 94), (19, 6, 20)), on=-0.9),
     "chin_cleft": lambda r: r.move(r.near((0, -99, 94), (4.5, 8, 15)), on=-0.35),
     # Ears and neck.
-    "ear_size": lambda r: r.move(r.ear, up=0.06 * (r.y + 14), on=0.055 * r.z),
+    "ear_size": lambda r: r.move(r.ear, up=0.045 * (r.y + 14), on=0.045 * r.z),
     "ear_protrusion": lambda r: r.move(r.ear_relief, out=0.18),
     "ear_height": lambda r: r.move(r.ear, up=2.0),
     "neck_girth": lambda r: r.move(r.neck, out=0.045 * r.x, on=0.04 * (r.z + 10)),
