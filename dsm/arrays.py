@@ -20,7 +20,7 @@ def as_points(points: ArrayLike, name: str = "points", dimension: int | None = N
 
 def lengths(vectors: Floats) -> Floats:
     """The length of each vector along the last axis."""
-    result: Floats = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))
+    result: Floats = np.sqrt(dots(vectors, vectors))
     return result
 
 
@@ -28,3 +28,15 @@ def unit(vectors: Floats) -> Floats:
     """Each vector along the last axis scaled to length one. Zero vectors stay zero."""
     length = lengths(vectors)[..., None]
     return vectors / np.where(length > 0, length, 1)
+
+
+def dots(first: Floats, second: Floats) -> Floats:
+    """The dot product of each pair of vectors along the last axis."""
+    return np.asarray(np.einsum("...d,...d->...", first, second))
+
+
+def group_means(groups: Ints, points: Floats, weights: Floats | None = None) -> Floats:
+    """The mean of the (n, d) points in each of the groups 0, 1, 2..., of which none is empty."""
+    share = np.ones(len(points)) if weights is None else weights + np.finfo(float).tiny ** 0.5
+    sums = np.stack([np.bincount(groups, share * column) for column in points.T], axis=1)
+    return np.asarray(sums / np.bincount(groups, share)[:, None], dtype=float)

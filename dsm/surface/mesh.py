@@ -1,21 +1,110 @@
-"""The triangle mesh."""
+"""The triangle mesh, and points on it."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dsm.arrays import Floats, Ints, as_points
+from dsm.arrays import Floats, Ints, Mask, as_points, lengths, unit
+from dsm.compiled import compiled
+
+
+@dataclass(frozen=True, eq=False)
+class SurfacePoints:
+    """Places on a mesh: (n, 3) `corners` of a triangle, and barycentric `weights` in it.
+
+    They hold for every mesh that shares those triangles.
+    """
+
+    corners: Ints
+    weights: Floats
+
+    def interpolate(self, values: Floats | Mask) -> Floats:
+        """Any (v, ...) data on the vertices, at these places."""
+        at_corners = values.take(self.corners, axis=0)
+        return np.asarray(np.einsum("nc,nc...->n...", self.weights, at_corners))
+
+    def __getitem__(self, chosen: Ints | Mask) -> "SurfacePoints":
+        return SurfacePoints(self.corners[chosen], self.weights[chosen])
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """`vertices` is (v, 3). `triangles` is (t, 3), anticlockwise as seen from outside."""
+    """`vertices` is (v, 3). `triangles` is (t, 3), anticlockwise as seen from outside.
+
+    A point cloud has no triangles. `colours`, if any, is (v, 3), from 0 to 255.
+    """
 
     vertices: Floats
     triangles: Ints
+    colours: NDArray[np.uint8] | None = None
 
     def __post_init__(self) -> None:
         vertices = as_points(self.vertices, "vertices", 3)
         triangles = np.ascontiguousarray(self.triangles, dtype=np.int32)
+        if triangles.ndim != 2 or triangles.shape[1] != 3:
+            raise ValueError(f"triangles must have shape (t, 3), not {triangles.shape}")
+        if triangles.size and not 0 <= triangles.min() <= triangles.max() < len(vertices):
+            raise ValueError(f"triangles must index the {len(vertices)} vertices")
+        if self.colours is not None and self.colours.shape != vertices.shape:
+            raise ValueError(f"colours must have shape {vertices.shape}, not {self.colours.shape}")
         object.__setattr__(self, "vertices", vertices)
         object.__setattr__(self, "triangles", triangles)
+
+    def with_vertices(self, vertices: Floats) -> "Mesh":
+        """The same triangles on other vertices."""
+        return Mesh(vertices, self.triangles)
+
+    def area_vectors(self) -> Floats:
+        """Each triangle's normal, as long as the triangle's area."""
+        return _area_vectors(self.vertices, self.triangles)
+
+    def areas(self) -> Floats:
+        """Each triangle's area."""
+        return lengths(self.area_vectors())
+
+    def vertex_areas(self) -> Floats:
+        """The area that each vertex stands for: a third of each of its triangles."""
+        thirds = np.repeat(self.areas() / 3, 3)
+        return np.asarray(np.bincount(self.triangles.ravel(), thirds, len(self.vertices)), float)
+
+    def normals(self) -> Floats:
+        """Each vertex's unit normal, weighted by area. Zero where no triangle uses the vertex."""
+        return unit(_sum_at_corners(self.area_vectors(), self.triangles, len(self.vertices)))
+
+    def radius(self) -> float:
+        """The surface's root-mean-square distance from its centre: the unit of relative sizes."""
+        areas = self.vertex_areas()
+        used, share = self.vertices[areas > 0], areas[areas > 0] / areas.sum()
+        return float(np.sqrt(share @ lengths(used - share @ used) ** 2))
+
+    def select(self, keep: Mask) -> tuple["Mesh", Ints]:
+        """The triangles whose vertices are all kept, and the old indices of their vertices."""
+        triangles = self.triangles[keep[self.triangles].all(axis=1)]
+        used = np.zeros(len(self.vertices), dtype=bool)
+        used[triangles] = True
+        return Mesh(self.vertices[used], (np.cumsum(used) - 1)[triangles]), np.flatnonzero(used)
+
+
+@compiled
+def _area_vectors(vertices: Floats, triangles: Ints) -> Floats:
+    result = np.empty((len(triangles), 3))
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        for axis in range(3):
+            i, j = (axis + 1) % 3, (axis + 2) % 3
+            result[t, axis] = 0.5 * (
+                (vertices[b, i] - vertices[a, i]) * (vertices[c, j] - vertices[a, j])
+                - (vertices[b, j] - vertices[a, j]) * (vertices[c, i] - vertices[a, i])
+            )
+    return result
+
+
+@compiled
+def _sum_at_corners(vectors: Floats, triangles: Ints, count: int) -> Floats:
+    result = np.zeros((count, 3))
+    for t in range(len(triangles)):
+        for corner in range(3):
+            for axis in range(3):
+                result[triangles[t, corner], axis] += vectors[t, axis]
+    return result

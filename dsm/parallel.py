@@ -1,0 +1,30 @@
+"""Threads that leave results the same, to the byte, however many there are."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Make one with `threads`."""
+
+    pool: ThreadPoolExecutor
+
+    def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """The job's result for each item, in order."""
+        return list(self.pool.map(job, items))
+
+
+@contextmanager
+def threads(count: int) -> Iterator[Threads]:
+    """`count` threads. Meanwhile BLAS has one, since its sums depend on how it splits them."""
+    with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
+        yield Threads(pool)

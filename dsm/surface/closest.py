@@ -1,0 +1,231 @@
+"""Exact closest points on triangles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsm.arrays import Floats, Ints, as_points
+from dsm.compiled import compiled
+from dsm.surface.mesh import Mesh, SurfacePoints
+
+LEAF_TRIANGLES = 8
+CURVE_BITS = 10  # for each axis
+MAX_DEPTH = 3 * CURVE_BITS + 34  # a level for each bit of the curve, then halvings
+
+
+@dataclass(frozen=True, eq=False)
+class Closest:
+    """For each query, the nearest place on the surface, as `places`, `points` and `distances`.
+
+    `triangles` index the tree's mesh.
+    """
+
+    places: SurfacePoints
+    points: Floats
+    distances: Floats
+    triangles: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class TriangleTree:
+    """Nested boxes around a mesh's triangles. Make one with `triangle_tree`.
+
+    `mesh` has the original vertices, and the finite triangles in the order of a space-filling
+    curve. Row i of `spans` is a leaf's first and last-plus-one triangle, or an inner node's first
+    child and zero; row i of `boxes` is that node's lower corner, then its upper one.
+    """
+
+    mesh: Mesh
+    spans: Ints
+    boxes: Floats
+
+    def closest(self, points: ArrayLike, guess: Ints | None = None) -> Closest:
+        """The closest places to (n, 3) finite points.
+
+        `guess`, the `triangles` found for points near these, makes the search faster.
+        """
+        points = as_points(points, dimension=3)
+        if not np.isfinite(points).all():
+            raise ValueError("points must be finite")
+        found = np.full(len(points), -1, np.int32) if guess is None else guess.astype(np.int32)
+        vertices, triangles = self.mesh.vertices, self.mesh.triangles
+        if len(found) != len(points) or found.max(initial=0) >= len(triangles):
+            raise ValueError("the guess must give one of this tree's triangles for each point")
+        weights, nearest = np.empty_like(points), np.empty_like(points)
+        squares = np.empty(len(points))
+        _search(
+            vertices, triangles, self.spans, self.boxes, points, found, weights, nearest, squares
+        )
+        places = SurfacePoints(triangles.take(found, axis=0), weights)
+        return Closest(places, nearest, np.sqrt(squares), found)
+
+
+def triangle_tree(mesh: Mesh) -> TriangleTree:
+    """Prepare a mesh for many searches. Triangles with a non-finite corner are left out."""
+    # Clipping the curve to the bulk of the vertices keeps a stray one from coarsening it.
+    some = mesh.vertices[mesh.triangles[:: 1 + len(mesh.triangles) // 1000, 0]]
+    some = some[np.isfinite(some).all(axis=1)]
+    low, high = np.quantile(some, [0.01, 0.99], axis=0) if len(some) else np.zeros((2, 3))
+    width = 1.5 * float((high - low).max()) or 1.0
+    keys = np.sort(_curve_keys(mesh.vertices, mesh.triangles, (low + high - width) / 2, width))
+    keys = keys[np.searchsorted(keys, 0) :]
+    if not len(keys):
+        raise ValueError("the mesh has no finite triangle")
+    ordered = Mesh(mesh.vertices, mesh.triangles.take(keys & 0xFFFFFFFF, axis=0))
+    spans = _split(keys >> 32)
+    return TriangleTree(ordered, spans, _boxes(ordered.vertices, ordered.triangles, spans))
+
+
+def closest_points(mesh: Mesh, points: ArrayLike) -> Closest:
+    """The closest places on `mesh` to (n, 3) points. To search again, keep a `triangle_tree`."""
+    return triangle_tree(mesh).closest(points)
+
+
+@compiled
+def _curve_keys(vertices: Floats, triangles: Ints, low: Floats, width: float) -> Ints:
+    """Each triangle's Morton code above its index, or -1 if it is not finite."""
+    keys = np.empty(len(triangles), np.int64)
+    cells = 1 << CURVE_BITS
+    for t in range(len(triangles)):
+        code = 0
+        for axis in range(3):
+            total = vertices[triangles[t, 0], axis] + vertices[triangles[t, 1], axis]
+            centre = (total + vertices[triangles[t, 2], axis]) / 3
+            if not np.isfinite(centre):
+                code = -1
+                break
+            bits = int(min(max((centre - low[axis]) * (cells / width), 0.0), cells - 1.0))
+            bits = (bits | bits << 16) & 0x030000FF
+            bits = (bits | bits << 8) & 0x0300F00F
+            bits = (bits | bits << 4) & 0x030C30C3
+            code |= ((bits | bits << 2) & 0x09249249) << axis
+        keys[t] = code << 32 | t if code >= 0 else -1
+    return keys
+
+
+@compiled
+def _split(codes: Ints) -> Ints:
+    """Divide sorted codes at their highest differing bit, until each part is a leaf."""
+    spans = np.empty((2 * len(codes), 2), np.int32)
+    spans[0, 0], spans[0, 1] = 0, len(codes)
+    node, count = 0, 1
+    while node < count:
+        first, end = spans[node, 0], spans[node, 1]
+        if end - first > LEAF_TRIANGLES:
+            middle = (first + end) // 2
+            if codes[first] != codes[end - 1]:
+                below, middle = first + 0, end - 1
+                while middle - below > 1:
+                    probe = (below + middle) // 2
+                    if codes[probe] ^ codes[first] < codes[probe] ^ codes[end - 1]:
+                        below = probe
+                    else:
+                        middle = probe
+            spans[count, 0], spans[count, 1] = first, middle
+            spans[count + 1, 0], spans[count + 1, 1] = middle, end
+            spans[node, 0], spans[node, 1] = count, 0
+            count += 2
+        node += 1
+    return spans[:count].copy()
+
+
+@compiled
+def _boxes(vertices: Floats, triangles: Ints, spans: Ints) -> Floats:
+    boxes = np.empty((len(spans), 6))
+    for node in range(len(spans) - 1, -1, -1):
+        first, end = spans[node, 0], spans[node, 1]
+        for axis in range(3):
+            low, high = np.inf, -np.inf
+            if end == 0:
+                low = min(boxes[first, axis], boxes[first + 1, axis])
+                high = max(boxes[first, axis + 3], boxes[first + 1, axis + 3])
+            for t in range(first, end):
+                for corner in range(3):
+                    value = vertices[triangles[t, corner], axis]
+                    low, high = min(low, value), max(high, value)
+            boxes[node, axis], boxes[node, axis + 3] = low, high
+    return boxes
+
+
+@compiled
+def _box_square(boxes: Floats, node: int, x: float, y: float, z: float) -> float:
+    dx = max(max(boxes[node, 0] - x, x - boxes[node, 3]), 0.0)
+    dy = max(max(boxes[node, 1] - y, y - boxes[node, 4]), 0.0)
+    dz = max(max(boxes[node, 2] - z, z - boxes[node, 5]), 0.0)
+    return float(dx * dx + dy * dy + dz * dz)
+
+
+@compiled
+def _on_triangle(
+    vertices: Floats, triangles: Ints, t: int, x: float, y: float, z: float
+) -> tuple[float, float, float]:
+    """The squared distance to triangle t, and the weights of its second and third corners."""
+    a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+    ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+    ux, uy, uz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
+    vx, vy, vz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
+    px, py, pz = x - ax, y - ay, z - az
+    uu, vv = ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz
+    uv = ux * vx + uy * vy + uz * vz
+    up, vp = ux * px + uy * py + uz * pz, vx * px + vy * py + vz * pz
+    determinant = uu * vv - uv * uv
+    s, r = vv * up - uv * vp, uu * vp - uv * up
+    if s >= 0 and r >= 0 and s + r <= determinant and determinant > 1e-14 * uu * vv:
+        s, r = s / determinant, r / determinant
+    else:  # the best of the three edges, which also serves a triangle with no area
+        ww, wp = uu - 2 * uv + vv, vp - up + uu - uv
+        on_u = min(max(up / uu, 0.0), 1.0) if uu > 0 else 0.0
+        on_v = min(max(vp / vv, 0.0), 1.0) if vv > 0 else 0.0
+        on_w = min(max(wp / ww, 0.0), 1.0) if ww > 0 else 0.0
+        by_u, by_v = on_u * (on_u * uu - 2 * up), on_v * (on_v * vv - 2 * vp)
+        by_w = uu - 2 * up + on_w * (on_w * ww - 2 * wp)
+        s, r = (on_u, 0.0) if by_u <= by_v else (0.0, on_v)
+        if by_w < min(by_u, by_v):
+            s, r = 1 - on_w, on_w
+    dx, dy, dz = px - s * ux - r * vx, py - s * uy - r * vy, pz - s * uz - r * vz
+    return dx * dx + dy * dy + dz * dz, s, r
+
+
+@compiled
+def _search(
+    vertices: Floats,
+    triangles: Ints,
+    spans: Ints,
+    boxes: Floats,
+    points: Floats,
+    found: Ints,
+    weights: Floats,
+    nearest: Floats,
+    squares: Floats,
+) -> None:
+    """Descend to the nearer box first, and skip each box farther than the best triangle yet."""
+    waiting, waiting_square = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        winner = np.int64(max(found[i], 0))
+        best, s, r = _on_triangle(vertices, triangles, int(winner), x, y, z)
+        waiting[0], waiting_square[0], depth = 0, 0.0, 1
+        while depth:
+            depth -= 1
+            node, square = waiting[depth], waiting_square[depth]
+            while square < best and spans[node, 1] == 0:
+                node = np.int64(spans[node, 0])
+                square = _box_square(boxes, int(node), x, y, z)
+                other = _box_square(boxes, int(node + 1), x, y, z)
+                swap = other < square
+                waiting[depth], waiting_square[depth] = node + 1 - swap, max(square, other)
+                depth += waiting_square[depth] < best
+                node, square = node + swap, min(square, other)
+            if square < best:
+                for t in range(np.int64(spans[node, 0]), np.int64(spans[node, 1])):
+                    square, new_s, new_r = _on_triangle(vertices, triangles, t, x, y, z)
+                    if square < best:
+                        best, s, r, winner = square, new_s, new_r, np.int64(t)
+        found[i], squares[i] = winner, best
+        weights[i, 0], weights[i, 1], weights[i, 2] = max(1 - s - r, 0.0), s, r
+        for axis in range(3):
+            origin = vertices[triangles[winner, 0], axis]
+            along_u = vertices[triangles[winner, 1], axis] - origin
+            along_v = vertices[triangles[winner, 2], axis] - origin
+            nearest[i, axis] = origin + s * along_u + r * along_v

@@ -1,0 +1,80 @@
+"""New triangles for the same surface."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from dsm.arrays import Floats, Ints, group_means, lengths
+from dsm.surface.closest import closest_points
+from dsm.surface.mesh import Mesh
+from dsm.surface.sampling import farthest_points
+from dsm.surface.topology import adjacency, edges
+
+RELAXATIONS = 8
+LONGEST_EDGE = 0.6  # before clustering, as a share of the new spacing
+
+
+def remesh(mesh: Mesh, count: int) -> Mesh:
+    """An even mesh of about `count` vertices on a connected surface.
+
+    The vertices are the centres of a relaxed geodesic Voronoi diagram, and the triangles its dual.
+    """
+    fine = split_long_edges(mesh, LONGEST_EDGE * np.sqrt(mesh.areas().sum() / count))
+    start, end = adjacency(fine).nonzero()
+    graph = sparse.csr_array((lengths(fine.vertices[start] - fine.vertices[end]), (start, end)))
+    seeds, areas = farthest_points(fine.vertices, count), fine.vertex_areas()
+    for _ in range(RELAXATIONS):
+        source = dijkstra(graph, indices=seeds, min_only=True, return_predecessors=True)[2]
+        cell = np.unique(source, return_inverse=True)[1]
+        centres = group_means(cell, fine.vertices, areas)
+        order = np.lexsort((lengths(fine.vertices - centres[cell]), cell))
+        seeds = order[np.searchsorted(cell[order], np.arange(len(centres)))]
+    return _merge(fine, cell, closest_points(mesh, centres).points)
+
+
+def coarsen(mesh: Mesh, spacing: float) -> Mesh:
+    """Merge the vertices in each cube of side `spacing`: quick, and uneven."""
+    cube = ((mesh.vertices - mesh.vertices.min(axis=0)) / spacing).astype(np.int64)
+    cell = np.unique(np.ravel_multi_index(cube.T, cube.max(axis=0) + 1), return_inverse=True)[1]
+    return _merge(mesh, cell, group_means(cell, mesh.vertices))
+
+
+def split_long_edges(mesh: Mesh, longest: float) -> Mesh:
+    """Halve edges until none is longer than `longest`. The surface stays as it is."""
+    finished, corners = [], mesh.vertices[mesh.triangles]
+    while len(corners):
+        sides = lengths(np.roll(corners, -1, axis=1) - corners)
+        long = sides.max(axis=1) > longest
+        finished.append(corners[~long])
+        turned = (sides[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(corners[long], turned[..., None], axis=1).swapaxes(0, 1)
+        middle = (a + b) / 2
+        corners = np.r_[np.stack([a, middle, c], axis=1), np.stack([middle, b, c], axis=1)]
+    vertices, index = np.unique(np.concatenate(finished).reshape(-1, 3), False, True, axis=0)
+    return Mesh(vertices, index.reshape(-1, 3))
+
+
+def fill_holes(mesh: Mesh, longest_rim: float) -> Mesh:
+    """Close each hole whose rim is shorter than `longest_rim` with a fan of triangles."""
+    start, end = edges(mesh).astype(np.int64).T
+    is_open = ~np.isin(start << 32 | end, end << 32 | start)
+    start, end = start[is_open], end[is_open]
+    if not len(start):
+        return mesh
+    rims = sparse.coo_array((np.ones(len(start)), (start, end)), (len(mesh.vertices),) * 2)
+    rim = np.unique(connected_components(rims, directed=False)[1][start], return_inverse=True)[1]
+    small = np.bincount(rim, lengths(mesh.vertices[start] - mesh.vertices[end])) < longest_rim
+    hubs = len(mesh.vertices) + np.cumsum(small) - 1
+    fans = np.c_[end, start, hubs[rim]][small[rim]]
+    vertices = np.r_[mesh.vertices, group_means(rim, mesh.vertices[start])[small]]
+    return Mesh(vertices, np.r_[mesh.triangles, fans])
+
+
+def _merge(mesh: Mesh, cell: Ints, centres: Floats) -> Mesh:
+    """The mesh whose vertices are the cells, with a triangle wherever three of them meet."""
+    triangles = cell[mesh.triangles]
+    triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+    _, first, repeats = np.unique(np.sort(triangles, axis=1), True, False, True, axis=0)
+    # Two triangles on the same three cells face opposite ways, and cancel.
+    merged = Mesh(centres, triangles[first[repeats % 2 == 1]])
+    return merged.select(np.ones(len(centres), dtype=bool))[0]

@@ -1,0 +1,92 @@
+"""How a mesh's triangles join up."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from dsm.arrays import Ints, Mask
+from dsm.compiled import compiled
+from dsm.surface.mesh import Mesh
+
+
+def edges(mesh: Mesh) -> Ints:
+    """The (3t, 2) directed edges: row 3i + j runs from corner j of triangle i to the next."""
+    return mesh.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def adjacency(mesh: Mesh) -> sparse.csr_array:
+    """A (v, v) matrix with a one for each pair of vertices that an edge joins."""
+    start, end = edges(mesh).T
+    joined = sparse.coo_array((np.ones(len(start)), (start, end)), (len(mesh.vertices),) * 2)
+    return (joined + joined.T).tocsr().sign()
+
+
+def border(mesh: Mesh) -> Mask:
+    """Which vertices lie on an open edge."""
+    return np.asarray(_unpaired_edges(mesh.triangles, len(mesh.vertices))[:, 0] != 0)
+
+
+def largest_piece(mesh: Mesh) -> Mask:
+    """The vertices of the connected piece with the most area."""
+    piece = connected_components(adjacency(mesh), directed=False)[1]
+    return np.asarray(piece == np.bincount(piece, mesh.vertex_areas()).argmax())
+
+
+def representatives(mesh: Mesh) -> Ints:
+    """For each vertex, the first one at the same place across a seam; most stand for themselves."""
+    result = np.arange(len(mesh.vertices))
+    rim = np.flatnonzero(border(mesh))
+    rim = rim[np.lexsort(mesh.vertices[rim].T)]
+    is_first = np.ones(len(rim), dtype=bool)
+    is_first[1:] = (mesh.vertices[rim[1:]] != mesh.vertices[rim[:-1]]).any(axis=1)
+    result[rim] = rim[is_first][np.cumsum(is_first) - 1]
+    return result
+
+
+def weld(mesh: Mesh) -> Mesh:
+    """Close the seams. Vertices and triangles keep their order, and the doubles go unused."""
+    same = representatives(mesh)
+    if (same == np.arange(len(same))).all():
+        return mesh
+    return Mesh(mesh.vertices, same[mesh.triangles])
+
+
+def orient(mesh: Mesh) -> Mesh:
+    """Wind each connected piece one way: the way that most of its triangles already are."""
+    unpaired = _unpaired_edges(mesh.triangles, len(mesh.vertices))
+    if not unpaired[unpaired[:, 0] == 0, 1].any():
+        return mesh
+    count = len(mesh.triangles)
+    start, end = edges(mesh).astype(np.int64).T
+    names = np.minimum(start, end) << 32 | np.maximum(start, end)
+    order = np.argsort(names, kind="stable")
+    same = np.r_[False, names[order[1:]] == names[order[:-1]], False]
+    pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])  # edges of exactly two triangles
+    one, other = order[pairs], order[pairs + 1]
+    clash = start[one] == start[other]
+    # Node t is triangle t as it is, and node t + count the same turned over.
+    rows = np.r_[one // 3, one // 3 + count]
+    columns = np.r_[other // 3 + count * clash, other // 3 + count * ~clash]
+    agree = sparse.coo_array((np.ones(len(rows)), (rows, columns)), (2 * count,) * 2)
+    side = connected_components(agree, directed=False)[1]
+    votes = np.bincount(side[:count], minlength=side.max() + 1)
+    votes = votes + np.arange(len(votes)) / len(votes)  # a tie still needs one answer
+    turn = votes[side[count:]] > votes[side[:count]]
+    return Mesh(mesh.vertices, np.where(turn[:, None], mesh.triangles[:, ::-1], mesh.triangles))
+
+
+@compiled
+def _unpaired_edges(triangles: Ints, count: int) -> Ints:
+    """Two hashes of each vertex's neighbours, which cancel to zero when its edges pair up.
+
+    The first cancels if each edge is used twice, the second if it is used once in each direction.
+    """
+    hashes = np.zeros((count, 2), np.int64)
+    for t in range(len(triangles)):
+        for corner in range(3):
+            after = (triangles[t, (corner + 1) % 3] + 1) * 0x2545F4914F6CDD1D
+            before = (triangles[t, (corner + 2) % 3] + 1) * 0x2545F4914F6CDD1D
+            after, before = after ^ after >> 29, before ^ before >> 29
+            hashes[triangles[t, corner], 0] ^= after ^ before
+            hashes[triangles[t, corner], 1] += after - before
+    return hashes
