@@ -6,7 +6,7 @@ entry in the table of `mesh_files` or `landmark_files`.
 
 from dsm.io.files import write_atomically
 from dsm.io.landmark_files import LANDMARK_SUFFIXES, read_landmarks, write_landmarks
-from dsm.io.mesh_files import MESH_SUFFIXES, read_mesh, write_mesh
+from dsm.io.mesh_files import MESH_SUFFIXES, read_mesh, read_vertex_values, write_mesh
 from dsm.io.table import write_table
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "MESH_SUFFIXES",
     "read_landmarks",
     "read_mesh",
+    "read_vertex_values",
     "write_atomically",
     "write_landmarks",
     "write_mesh",

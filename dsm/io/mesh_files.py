@@ -1,38 +1,51 @@
 """Meshes by file name."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
 from dsm.io.files import read_file, write_atomically
 from dsm.io.obj import parse_obj
-from dsm.io.ply import parse_ply
+from dsm.io.ply import parse_ply, parse_ply_values
 from dsm.io.ply_writer import encode_ply
+from dsm.io.source import Source
 from dsm.io.stl import parse_stl
+from dsm.io.vertex_values import VertexValues, checked_values, stored_values
 from dsm.surface.mesh import Mesh
 
 _PARSERS = {".ply": parse_ply, ".obj": parse_obj, ".stl": parse_stl}
+_ENCODERS = {".ply": encode_ply}
 MESH_SUFFIXES = tuple(_PARSERS)
+WRITTEN_MESH_SUFFIXES = tuple(_ENCODERS)
 
 
-def read_mesh(path: str | Path) -> Mesh:
-    """Read a scan's geometry, or raise ReadError.
+def read_mesh(path: str | Path, colour: bool = True) -> Mesh:
+    """Read a scan, or raise ReadError. A point cloud has no triangles.
 
     Vertices keep the file's count and order, unused and non-finite ones too. STL, which has no
-    order, is welded in order of first appearance. Polygons become fans of triangles.
+    order, is welded in order of first appearance. Polygons become fans of triangles. Without
+    `colour`, no material or image is opened and the mesh has no colours.
     """
-    return read_file(path, _PARSERS)
+    source = Source(Path(path), colour)
+    return read_file(path, {end: partial(parse, source=source) for end, parse in _PARSERS.items()})
+
+
+def read_vertex_values(path: str | Path) -> VertexValues:
+    """The (v,) values that `write_mesh` put in a PLY file, by name. Booleans are now 0 or 1."""
+    return read_file(path, {".ply": parse_ply_values})
 
 
 def write_mesh(
     path: str | Path, mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None
 ) -> None:
-    """Write a binary PLY file.
+    """Write a mesh and its colours in the format that the suffix names.
 
-    Each of `vertex_values` is (v,), and becomes a vertex property of that name: `uchar` for
-    booleans and unsigned bytes, otherwise `float`.
+    Each of `vertex_values` is (v,), and is stored under its name: as bytes for booleans and
+    unsigned bytes, otherwise in single precision. OBJ has no place for them and leaves them out.
     """
-    if Path(path).suffix.lower() != ".ply":
-        raise ValueError(f"meshes are written as PLY, so {path} must end in .ply")
-    write_atomically(path, encode_ply(mesh, vertex_values or {}))
+    encode = _ENCODERS.get(Path(path).suffix.lower())
+    if not encode:
+        raise ValueError(f"{path} must end in {' or '.join(_ENCODERS)}")
+    write_atomically(path, encode(mesh, stored_values(checked_values(mesh, vertex_values))))

@@ -1,14 +1,27 @@
 """Reading PLY. A text body is first made a row of doubles, and is then read like a binary one."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from dsm.io.colours import MAX_PICTURES, Colours, as_colours, sample_picture, texture_colours
 from dsm.io.files import Malformed
-from dsm.io.polygons import UNFINISHED, check_last_corner, check_vertex_count, polygon_mesh
+from dsm.io.polygons import (
+    UNFINISHED,
+    check_last_corner,
+    check_vertex_count,
+    ended_lists,
+    point_cloud,
+    polygon_mesh,
+    strip_triangles,
+    triangle_mesh,
+)
+from dsm.io.source import Source
+from dsm.io.vertex_values import VertexValues
 from dsm.surface.mesh import Mesh
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -18,9 +31,14 @@ _TYPES = {
     **{np.dtype(code).name: code for code in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")},
 }
 _CORNER_LISTS = ("vertex_indices", "vertex_index")
+_RGB = ("red", "green", "blue")
+_CHANNELS = (_RGB, tuple(f"diffuse_{name}" for name in _RGB), ("r", "g", "b"))
+_PLACES = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
+_KNOWN = {*"xyz", *_RGB, *_CHANNELS[1], *_PLACES[0], "texnumber"}  # Read in any letter case.
 
 # The values of one property over consecutive records, as (records, values in each).
 _Block = NDArray[Any]
+_Blocks = dict[str, list[_Block]]
 
 
 @dataclass(frozen=True)
@@ -37,8 +55,24 @@ class _Element:
     properties: list[_Property] = field(default_factory=list)
 
 
-def parse_ply(data: bytes) -> Mesh:
-    """The mesh in a PLY file."""
+def parse_ply(data: bytes, source: Source) -> Mesh:
+    """The mesh or point cloud in a PLY file."""
+    header, is_text, blocks = _contents(data)
+    mesh = _mesh(blocks)
+    if is_text:
+        check_last_corner(data, mesh)
+    return replace(mesh, colours=_colours(header, blocks, source)) if source.colour else mesh
+
+
+def parse_ply_values(data: bytes) -> VertexValues:
+    """A PLY file's single numbers on vertices, other than position and colour."""
+    vertex = _contents(data)[2].get("vertex", {})
+    tables = {n: _columns(vertex, [n]) for n in vertex if n.lower() not in ("x", "y", "z", *_RGB)}
+    return {name: table[:, 0] for name, table in tables.items() if table is not None}
+
+
+def _contents(data: bytes) -> tuple[bytes, bool, dict[str, _Blocks]]:
+    """The header, whether the body is text, and the blocks of each element that has records."""
     if not re.match(rb"(?i)(\xef\xbb\xbf)?\s*ply\s", data):
         raise Malformed("it does not begin with 'ply', so it is not a PLY file")
     end = re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\n|\r)", data)
@@ -56,13 +90,9 @@ def parse_ply(data: bytes) -> Mesh:
         blocks[element.name], at = _records(body, at, element)
     if bytes(body[at:]).strip(b"" if is_text else b"\0\r\n "):
         raise Malformed("it is damaged: it holds more data than its header describes")
-
-    mesh = _mesh(blocks.get("vertex", {}), blocks.get("face", {}))
-    if is_text:
-        if elements[-1].name == "vertex" and not data[-1:].isspace():
-            raise Malformed(UNFINISHED)
-        check_last_corner(data, mesh)
-    return mesh
+    if is_text and list(blocks)[-1:] == ["vertex"] and not data[-1:].isspace():
+        raise Malformed(UNFINISHED)
+    return data[: end.start()], is_text, blocks
 
 
 def _header(header: bytes) -> tuple[bool, list[_Element]]:
@@ -85,6 +115,7 @@ def _header(header: bytes) -> tuple[bool, list[_Element]]:
                 case ["property", "list", length, kind, name]:
                     elements[-1].properties.append(_Property(name, stored(kind), stored(length)))
                 case ["property", kind, name]:
+                    name = name if name in _KNOWN else line.split()[2]
                     elements[-1].properties.append(_Property(name, stored(kind)))
                 case ["format" | "element" | "property", *_]:
                     raise ValueError
@@ -95,17 +126,17 @@ def _header(header: bytes) -> tuple[bool, list[_Element]]:
     names += [f"{element.name} {each.name}" for element in elements for each in element.properties]
     if len(set(names)) < len(names):
         raise Malformed("its header names an element or a property twice")
-    return encoding == "ascii", [element for element in elements if element.properties]
+    return encoding == "ascii", [each for each in elements if each.properties and each.count]
 
 
-def _records(body: memoryview, at: int, element: _Element) -> tuple[dict[str, list[_Block]], int]:
+def _records(body: memoryview, at: int, element: _Element) -> tuple[_Blocks, int]:
     """Each property's blocks, as views of `body` from byte `at`, and where the element ends.
 
     Records whose lists are equally long have one layout, so each run of them is one block. In
     most files an element is a single run. Looking ahead only twice as far as the last run went
     keeps the time linear in the others.
     """
-    blocks: dict[str, list[_Block]] = {each.name: [] for each in element.properties}
+    blocks: _Blocks = {each.name: [] for each in element.properties}
     least = sum((each.length_type or each.type).itemsize for each in element.properties)
     left = reach = element.count
     while left:
@@ -146,15 +177,65 @@ def _layout(body: memoryview, at: int, element: _Element) -> tuple[list[int], li
     return lengths, offsets, size
 
 
-def _mesh(vertex: dict[str, list[_Block]], face: dict[str, list[_Block]]) -> Mesh:
+def _mesh(blocks: dict[str, _Blocks]) -> Mesh:
+    vertex = blocks.get("vertex", {})
     if not all(vertex.get(axis) for axis in "xyz"):
         raise Malformed("it has no vertices with x, y and z")
-    if any(block.shape[1] != 1 for axis in "xyz" for block in vertex[axis]):
+    vertices = _columns(vertex, "xyz", np.float64)
+    if vertices is None:
         raise Malformed("its x, y and z are lists, not numbers")
-    vertices = np.empty((sum(map(len, vertex["x"])), 3))
-    with np.errstate(invalid="ignore"):  # Widening a signalling NaN warns.
-        for column, axis in enumerate("xyz"):
-            np.concatenate(vertex[axis], out=vertices[:, column, None])
-    polygons = next((face[name] for name in _CORNER_LISTS if face.get(name)), [np.empty((0, 0))])
-    sizes = np.repeat(np.array([p.shape[1] for p in polygons], np.int32), list(map(len, polygons)))
-    return polygon_mesh(vertices, np.concatenate(polygons, axis=None), sizes)
+    if polygons := _corner_lists(blocks.get("face", {})):
+        sizes = np.array([block.shape[1] for block in polygons], np.int32)
+        sizes = np.repeat(sizes, list(map(len, polygons)))
+        return polygon_mesh(vertices, np.concatenate(polygons, axis=None), sizes)
+    if any(blocks.get("face", {}).values()):
+        raise Malformed("its faces have no 'vertex_indices'")
+    if strips := _corner_lists(blocks.get("tristrips", {})):
+        ended = [np.c_[block, np.full(len(block), -1)] for block in strips]
+        corners = np.concatenate(ended, axis=None)
+        is_corner, sizes = ended_lists(corners)
+        return triangle_mesh(vertices, strip_triangles(corners[is_corner], sizes))
+    return point_cloud(vertices)
+
+
+def _corner_lists(element: _Blocks) -> list[_Block]:
+    return next((element[name] for name in _CORNER_LISTS if element.get(name)), [])
+
+
+def _columns(element: _Blocks, names: Sequence[str], kind: DTypeLike = None) -> _Block | None:
+    """The named properties side by side, if each is there and is a single number."""
+    if not all(element.get(n) and all(b.shape[1] == 1 for b in element[n]) for n in names):
+        return None
+    first = element[names[0]]
+    table = np.empty((sum(map(len, first)), len(names)), kind or first[0].dtype)
+    with np.errstate(invalid="ignore", over="ignore"):  # Widening a signalling NaN warns.
+        for column, name in enumerate(names):
+            np.concatenate(element[name], out=table[:, column, None], casting="unsafe")
+    return table
+
+
+def _colours(header: bytes, blocks: dict[str, _Blocks], source: Source) -> Colours | None:
+    """From the textures that MeshLab's comments name, or else from the vertices."""
+    vertex, face = blocks["vertex"], blocks.get("face", {})
+    names = re.findall(rb"(?im)^comment +TextureFile +([^\r\n]*\S)", header)[:MAX_PICTURES]
+    pictures = [source.find(name.decode(errors="surrogateescape")) for name in names]
+    count, polygons, sampled = sum(map(len, vertex["x"])), _corner_lists(face), None
+    lists = [(len(block), 2 * block.shape[1]) for block in polygons]
+    if pictures and lists and lists == [block.shape for block in face.get("texcoord", [])]:
+        corners = np.concatenate(polygons, axis=None).astype(np.int64)
+        places = np.concatenate(face["texcoord"], axis=None).reshape(-1, 2)
+        chosen = np.zeros(len(corners), np.int64)
+        if (numbers := _columns(face, ["texnumber"], np.int64)) is not None:
+            sizes = np.repeat([p.shape[1] for p in polygons], list(map(len, polygons)))
+            chosen = np.repeat(numbers, sizes)
+        sampled = texture_colours(count, corners, places, chosen, pictures)
+    elif pictures and (on_vertices := _first_columns(vertex, _PLACES)) is not None:
+        sampled = sample_picture(pictures[0], on_vertices)
+    if sampled is None and (channels := _first_columns(vertex, _CHANNELS)) is not None:
+        return as_colours(channels)
+    return sampled
+
+
+def _first_columns(element: _Blocks, choices: Sequence[Sequence[str]]) -> _Block | None:
+    tables = (_columns(element, names) for names in choices)
+    return next((table for table in tables if table is not None), None)

@@ -1,8 +1,11 @@
 """From the vertices and polygons that a file lists to a checked triangle mesh."""
 
-import numpy as np
+from typing import Any
 
-from dsm.arrays import Floats, Ints
+import numpy as np
+from numpy.typing import NDArray
+
+from dsm.arrays import Floats, Ints, Mask
 from dsm.io.files import Malformed
 from dsm.surface.mesh import Mesh
 
@@ -19,33 +22,78 @@ def check_vertex_count(count: int) -> None:
 def polygon_mesh(vertices: Floats, corners: Ints | Floats, sizes: Ints, first: int = 0) -> Mesh:
     """The mesh of polygons with `sizes` corners each, whose vertex numbers count from `first`.
 
-    A polygon becomes a fan about its first corner, so the triangles do not depend on the
-    coordinates, and meshes in correspondence stay so. Points and lines are left out.
+    Points and lines are left out.
     """
     check_vertex_count(len(vertices))
     if sizes.max(initial=0) < 3:
-        raise Malformed("it has no triangles" + " (it is a point cloud)" * bool(len(vertices)))
-    for extreme in corners.min(), corners.max():
-        if not first <= extreme < len(vertices) + first:
+        raise Malformed("it has no triangles")
+    indices = vertex_numbers(corners, len(vertices), first)
+    with np.errstate(invalid="ignore"):  # Widening a signalling NaN warns.
+        return Mesh(vertices, fan_triangles(indices, sizes))
+
+
+def point_cloud(vertices: Floats) -> Mesh:
+    """The mesh of points alone."""
+    check_vertex_count(len(vertices))
+    if not len(vertices):
+        raise Malformed("it has no points")
+    with np.errstate(invalid="ignore"):
+        return Mesh(vertices, np.empty((0, 3), np.int32))
+
+
+def triangle_mesh(vertices: Floats, triangles: Ints | Floats) -> Mesh:
+    """The mesh of (t, 3) unchecked triangles, or a point cloud if there are none."""
+    if not len(triangles):
+        return point_cloud(vertices)
+    return polygon_mesh(vertices, triangles.ravel(), np.full(len(triangles), 3, np.int8))
+
+
+def vertex_numbers(corners: Ints | Floats, count: int, first: int = 0) -> Ints:
+    """Indices from 0 into `count` vertices, for `corners` that count from `first`."""
+    for extreme in (corners.min(), corners.max()) if corners.size else ():
+        if not first <= extreme < count + first:
             raise Malformed(
                 f"a face uses vertex {extreme:.0f}, which is out of range: "
-                f"there are {len(vertices):,}, counted from {first}"
+                f"there are {count:,}, counted from {first}"
             )
     indices = corners.astype(np.int32, copy=False)
     if corners.dtype.kind == "f" and (indices != corners).any():
         raise Malformed("a face has a vertex number that is not a whole number")
-    if (sizes != 3).any():
-        indices = indices[_fans(sizes.astype(np.int64))]
-    with np.errstate(invalid="ignore"):  # Widening a signalling NaN warns.
-        return Mesh(vertices, (indices - first if first else indices).reshape(-1, 3))
+    return indices - first if first else indices
 
 
-def _fans(sizes: Ints) -> Ints:
-    """(t, 3) positions in the list of all corners."""
+def fan_triangles(corners: NDArray[Any], sizes: Ints) -> NDArray[Any]:
+    """(t, 3): each polygon as a fan about its first corner.
+
+    So the triangles do not depend on the coordinates, and meshes in correspondence stay so.
+    """
+    if (sizes == 3).all():
+        return corners.reshape(-1, 3)
+    starts, steps = _steps(sizes)
+    return np.asarray(corners[np.column_stack([starts, starts + steps + 1, starts + steps + 2])])
+
+
+def strip_triangles(corners: NDArray[Any], sizes: Ints) -> NDArray[Any]:
+    """(t, 3): the triangles of strips, without the empty ones that join strips up."""
+    starts, steps = _steps(sizes)
+    at, odd = starts + steps, steps % 2
+    triangles = corners[np.column_stack([at + odd, at + 1 - odd, at + 2])]
+    return np.asarray(triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)])
+
+
+def ended_lists(values: NDArray[Any]) -> tuple[Mask, Ints]:
+    """For lists that each end in -1, the last perhaps not: which are items, and the lengths."""
+    is_item = values != -1
+    ends = np.flatnonzero(np.append(~is_item, is_item[-1:]))
+    return is_item, np.diff(ends, prepend=-1) - 1
+
+
+def _steps(sizes: Ints) -> tuple[Ints, Ints]:
+    """For each triangle: where its polygon's corners start, and its number in that polygon."""
+    sizes = sizes.astype(np.int64)
     counts = np.maximum(sizes - 2, 0)
-    hubs = np.repeat(np.cumsum(sizes) - sizes, counts)
-    steps = np.arange(len(hubs)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.column_stack([hubs, hubs + steps + 1, hubs + steps + 2])
+    starts = np.repeat(np.cumsum(sizes) - sizes, counts)
+    return starts, np.arange(len(starts)) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
 def check_last_corner(text: bytes, mesh: Mesh, first: int = 0) -> None:
@@ -54,6 +102,8 @@ def check_last_corner(text: bytes, mesh: Mesh, first: int = 0) -> None:
     The number is whole if a longer one would be out of range, or if it joins the last triangle
     to exactly one other along an edge.
     """
+    if not len(mesh.triangles):
+        return
     *others, last = mesh.triangles[-1].tolist()
     number = last + first
     if text.endswith((b" %d" % number, b"\t%d" % number)) and (

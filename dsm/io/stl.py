@@ -7,15 +7,16 @@ import numpy as np
 from dsm.arrays import Floats
 from dsm.io.files import Malformed
 from dsm.io.polygons import polygon_mesh
+from dsm.io.source import Source
 from dsm.surface.mesh import Mesh
 
 _HEADER_BYTES = 84  # 80 of free text, which may begin "solid", then the number of triangles.
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
 
-def parse_stl(data: bytes) -> Mesh:
+def parse_stl(data: bytes, source: Source) -> Mesh:
     """The mesh in an STL file, with equal corners made one vertex."""
-    from dsm.io.distinct_points import distinct_points
+    from dsm.surface.distinct_points import distinct_points
 
     # A binary count below 2**24 has a zero byte, and so has nearly every facet.
     is_binary = b"\0" in data[_HEADER_BYTES - 4 : _HEADER_BYTES + _FACET.itemsize]

@@ -194,7 +194,7 @@ def test_a_damaged_file_gives_a_valid_mesh_or_a_read_error(read, suffix, data, r
         mesh = read(suffix, bytes(damaged))
     except ReadError:
         return
-    assert 0 <= mesh.triangles.min() <= mesh.triangles.max() < len(mesh.vertices)
+    assert np.isin(mesh.triangles, np.arange(len(mesh.vertices))).all()
 
 
 BINARY = ply("binary_little_endian")
@@ -214,7 +214,7 @@ FAULTS = [
     (".ply", BINARY.replace(b"float x", b"real x"), "line 10 of its header"),
     (".ply", BINARY.replace(b"uchar red", b"uchar x"), "twice"),
     (".ply", BINARY.replace(b"float x", b"float u"), "x, y and z"),
-    (".ply", ply("ascii", polygons=[]), "no triangles"),
+    (".ply", ply("ascii", polygons=[[0, 1]]), "no triangles"),
     (".ply", ply("ascii", polygons=[[0, 1, 6]]), "vertex 6, which is out of range"),
     (".ply", ply("binary_big_endian", polygons=[[0, 1, -1]]), "vertex -1"),
     (".ply", ply("ascii").replace(b"7 5 2", b"7 five 2"), "line 24 .* not a number"),
@@ -260,7 +260,7 @@ def test_a_written_mesh_keeps_its_shape_at_any_scale_and_distance(folder, power,
 
 
 def test_trimesh_opens_a_written_mesh_and_its_values(tmp_path):
-    values = {"distance": np.arange(6) / 4, "seen": np.arange(6) > 2, "red": np.ones(6, np.uint8)}
+    values = {"distance": np.arange(6) / 4, "seen": np.arange(6) > 2, "kind": np.ones(6, np.uint8)}
     for name in "a.ply", "b.ply":
         write_mesh(str(tmp_path / name), Mesh(POINTS, TRIANGLES), values)
     assert (tmp_path / "a.ply").read_bytes() == (tmp_path / "b.ply").read_bytes()

@@ -1,4 +1,4 @@
-"""Shared vertices for loose triangles. Importing this loads Numba, so parsers import it on use."""
+"""Equal points made one."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,0 +1,147 @@
+"""Meshes to and from trimesh, pyvista and Open3D. None is imported until it is needed."""
+
+import importlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsm.errors import DsmError
+from dsm.io import read_mesh
+from dsm.io.colours import as_colours
+from dsm.io.polygons import fan_triangles, strip_triangles
+from dsm.io.vertex_values import checked_values
+from dsm.surface.mesh import Mesh
+
+_NO_TRIANGLES = np.empty((0, 3), np.int32)
+_OPEN3D_LIBRARIES = "libusb-1.0-0 libegl1 libgl1 libgomp1"
+
+
+def as_mesh(anything: object) -> Mesh:
+    """A Mesh with the same vertices, in the same order, and any colours.
+
+    It takes a path, a Mesh, a pair of vertices and triangles, (n, 3) points, or a mesh or cloud
+    of trimesh, pyvista or Open3D. Anything else is a TypeError.
+    """
+    if isinstance(anything, Mesh):
+        return anything
+    if isinstance(anything, str | os.PathLike):
+        return read_mesh(Path(anything))
+    if isinstance(anything, tuple | list) and len(anything) == 2 and np.ndim(anything[0]) == 2:
+        return Mesh(anything[0], anything[1] if len(anything[1]) else _NO_TRIANGLES)
+    if isinstance(anything, np.ndarray | tuple | list):
+        return Mesh(np.asarray(anything), _NO_TRIANGLES)
+    for kind in type(anything).__mro__:
+        if convert := _CONVERTERS.get((kind.__module__.partition(".")[0], kind.__name__)):
+            return convert(anything)
+    raise TypeError(
+        f"a {type(anything).__name__} is not a mesh: give a path, vertices and triangles, "
+        "points, or a trimesh, pyvista or Open3D mesh"
+    )
+
+
+def to_trimesh(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
+    """A `Trimesh` with the values as `vertex_attributes`, or a `PointCloud` with `metadata`."""
+    trimesh, values = _library("trimesh"), checked_values(mesh, vertex_values)
+    vertices, colours = mesh.vertices.copy(), mesh.colours
+    if not len(mesh.triangles):
+        return trimesh.PointCloud(vertices, colors=colours, metadata=values)
+    return trimesh.Trimesh(
+        vertices, mesh.triangles, vertex_colors=colours, vertex_attributes=values, process=False
+    )
+
+
+def to_pyvista(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
+    """A `PolyData` with the values, and the colours as `RGB`, in its `point_data`."""
+    faces = np.insert(mesh.triangles, 0, 3, axis=1).ravel() if len(mesh.triangles) else None
+    theirs = _library("pyvista").PolyData(mesh.vertices.copy(), faces)
+    if mesh.colours is not None:
+        theirs.point_data["RGB"] = mesh.colours.copy()
+    theirs.point_data.update(checked_values(mesh, vertex_values))
+    return theirs
+
+
+def to_open3d(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
+    """An `open3d.geometry` mesh or cloud or, as only they hold values, an `open3d.t` one."""
+    open3d = import_open3d()
+    tensors, is_cloud = open3d.t.geometry, not len(mesh.triangles)
+    theirs = tensors.PointCloud() if is_cloud else tensors.TriangleMesh()
+    attributes = theirs.point if is_cloud else theirs.vertex
+    attributes["positions"] = open3d.core.Tensor(mesh.vertices)
+    if not is_cloud:
+        theirs.triangle["indices"] = open3d.core.Tensor(mesh.triangles)
+    if mesh.colours is not None:
+        attributes["colors"] = open3d.core.Tensor(mesh.colours / 255)
+    for name, values in checked_values(mesh, vertex_values).items():
+        attributes[name] = open3d.core.Tensor(values[:, None])
+    return theirs if vertex_values else theirs.to_legacy()
+
+
+def import_open3d() -> Any:
+    """The open3d module, or a DsmError that says what to install."""
+    try:
+        return importlib.import_module("open3d")
+    except ModuleNotFoundError as error:
+        raise DsmError(
+            "This needs Open3D, from the extra 'clouds': "
+            "pip install 'dense-surface-models[clouds]'."
+        ) from error
+    except (ImportError, OSError) as error:
+        raise DsmError(
+            f"Open3D is installed but cannot load its system libraries ({error}). "
+            f"On Debian or Ubuntu: sudo apt install {_OPEN3D_LIBRARIES}."
+        ) from error
+
+
+def _library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise DsmError(f"This needs {name}: pip install {name}.") from error
+
+
+def _mesh(vertices: ArrayLike, triangles: ArrayLike, colours: ArrayLike | None) -> Mesh:
+    """A mesh that shares no memory with its source, and has colours if there is one a vertex."""
+    points, given = np.array(vertices, float), np.asarray(colours)
+    is_coloured = given.shape in ((len(points), 3), (len(points), 4))
+    return Mesh(points, np.array(triangles), as_colours(given[:, :3]) if is_coloured else None)
+
+
+def _from_trimesh(theirs: Any) -> Mesh:
+    visual = theirs.visual
+    if visual.kind == "texture":
+        visual = visual.to_color() if visual.uv is not None else None
+    colours = visual.vertex_colors if visual is not None and visual.kind else None
+    return _mesh(theirs.vertices, getattr(theirs, "faces", _NO_TRIANGLES), colours)
+
+
+def _from_pyvista(theirs: Any) -> Mesh:
+    from dsm.io.counted_lists import counted_lists
+
+    polygons = fan_triangles(*counted_lists(theirs.faces, theirs.GetNumberOfPolys()))
+    strips = strip_triangles(*counted_lists(theirs.strips, theirs.GetNumberOfStrips()))
+    arrays = (np.asarray(theirs.point_data[name]) for name in theirs.point_data)
+    colours = next((a for a in arrays if a.dtype == np.uint8 and a.ndim == 2), None)
+    return _mesh(theirs.points, np.concatenate([polygons, strips]), colours)
+
+
+def _from_open3d(theirs: Any) -> Mesh:
+    if hasattr(theirs, "to_legacy"):
+        theirs = theirs.to_legacy()
+    if hasattr(theirs, "points"):
+        return _mesh(theirs.points, _NO_TRIANGLES, theirs.colors)
+    return _mesh(theirs.vertices, theirs.triangles, theirs.vertex_colors)
+
+
+_CONVERTERS = {
+    ("trimesh", "Trimesh"): _from_trimesh,
+    ("trimesh", "PointCloud"): _from_trimesh,
+    ("trimesh", "Scene"): lambda scene: _from_trimesh(scene.to_mesh()),
+    ("pyvista", "PolyData"): _from_pyvista,
+    ("pyvista", "PointSet"): lambda points: _from_pyvista(points.cast_to_polydata()),
+    ("open3d", "TriangleMesh"): _from_open3d,
+    ("open3d", "PointCloud"): _from_open3d,
+}

@@ -1,0 +1,55 @@
+"""Where a scan comes from, and the files that it may refer to."""
+
+import os
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_COMPANION_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class Source:
+    """The scan's path, and whether its colour is wanted."""
+
+    path: Path
+    colour: bool
+
+    def find(self, name: str, beside: Path | None = None) -> Path | None:
+        """The ordinary file that the scan, or a file `beside` it, calls `name`.
+
+        It is always within the scan's folder tree. A name written on another computer may have
+        backslashes, another letter case, or folders that are not here.
+        """
+        root = self.path.parent.resolve()
+        start = beside.parent if beside else root
+        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
+        if "://" in name or not parts:
+            return None
+        for tail in parts, parts[-2:], parts[-1:]:
+            try:
+                found = _follow(root, start, tail)
+                if found and found.is_file() and found.stat().st_size <= MAX_COMPANION_BYTES:
+                    return found
+            except (OSError, ValueError, RuntimeError):  # Not a folder, a zero byte, a link loop.
+                continue
+        return None
+
+
+def _follow(root: Path, at: Path, parts: list[str]) -> Path | None:
+    """Walk down `parts`, and stop at any step that leaves `root`."""
+    for part in parts:
+        if ":" in part:  # A drive, or a stream of a Windows file.
+            return None
+        step = at / part
+        if not os.path.lexists(step):
+            alike = (each for each in at.iterdir() if _folded(each.name) == _folded(part))
+            step = min(alike, default=step)
+        at = step.resolve()
+        if not at.is_relative_to(root):
+            return None
+    return at
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

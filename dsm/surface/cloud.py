@@ -1,0 +1,192 @@
+"""From a point cloud to a surface."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial import KDTree
+
+from dsm.arrays import Floats, Ints, Mask, dots, unit
+from dsm.compiled import compiled
+from dsm.errors import DsmError
+from dsm.surface.distinct_points import distinct_points
+from dsm.surface.fans import join_fans
+from dsm.surface.mesh import Mesh
+
+MOST_POINTS = 120_000  # more than a face needs; a denser cloud is thinned at random
+NEIGHBOURS = 18  # the point itself among them
+LEAST_GAP = 0.24  # between points kept, as a share of the distance to the last neighbour
+WIDE_GAP = 0.5  # the same, where the noise or the scan lines call for fewer points
+MOST_ROUGHNESS = 0.2  # a neighbourhood's thickness over its width
+LEAST_WIDTH = 0.5  # a neighbourhood's width over its length
+MOST_THINNINGS = 5
+STRAY_REACH = 2.5  # how many times farther than its neighbours a stray point has to reach
+STRAY_HEIGHT = 0.35  # above its neighbours' planes, as a share of their reach
+LEAST_SHEET = 30  # points
+POISSON_DEPTH = 9  # 512 cells across the cloud
+POISSON_REACH = 1.5  # how far the surface may stray from the points, in longest local edges
+
+
+def triangulate(cloud: Mesh) -> Mesh:
+    """Triangles on a cloud's own vertices, wound one way over each sheet, mostly outward.
+
+    Stray, repeated and non-finite points go unused, as do points closer together than the noise
+    allows. A cloud that is no surface gets no triangles.
+    """
+    kept = _usable(cloud.vertices)
+    triangles = np.empty((0, 3), np.int32)
+    if len(kept) >= LEAST_SHEET:
+        points = _standardised(cloud.vertices[kept])
+        chosen = _even_subset(points)
+        if len(chosen) >= LEAST_SHEET:
+            triangles = kept[chosen][_surface(points[chosen])]
+    return Mesh(cloud.vertices, triangles, cloud.colours)
+
+
+def reconstruct(cloud: Mesh) -> Mesh:
+    """A smooth surface through a cloud, on new vertices, by Open3D (Kazhdan and Hoppe 2013).
+
+    It needs the extra `clouds`. Rims and holes stay open, and colours are the nearest point's.
+    """
+    from dsm.interop import import_open3d
+
+    open3d = import_open3d()
+    rough = triangulate(cloud)
+    rough, used = rough.select(np.ones(len(rough.vertices), dtype=bool))
+    if not len(used):
+        raise DsmError("The points do not lie on a surface.")
+    centre, size = rough.vertices.mean(axis=0), rough.radius()
+    points = (rough.vertices - centre) / size  # Open3D works in single precision.
+    theirs = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
+    theirs.normals = open3d.utility.Vector3dVector(rough.normals())
+    with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
+        closed, _ = open3d.geometry.TriangleMesh.create_from_point_cloud_poisson(
+            theirs, depth=POISSON_DEPTH, n_threads=1
+        )
+    whole = Mesh(np.asarray(closed.vertices) * size + centre, np.asarray(closed.triangles))
+    distances, nearest = KDTree(rough.vertices).query(whole.vertices)
+    spacing = np.sqrt(rough.vertex_areas())
+    surface, old = whole.select(distances < POISSON_REACH * spacing[nearest])
+    colours = None if cloud.colours is None else cloud.colours[used[nearest[old]]]
+    return Mesh(surface.vertices, surface.triangles, colours)
+
+
+def _usable(vertices: Floats) -> Ints:
+    """Up to MOST_POINTS finite, distinct vertices, in their order."""
+    finite = np.flatnonzero(np.isfinite(vertices).all(axis=1))
+    names = distinct_points(vertices[finite])[1]
+    kept = finite[np.diff(np.maximum.accumulate(names), prepend=-1) > 0]
+    if len(kept) > MOST_POINTS:
+        kept = np.sort(np.random.default_rng(0).choice(kept, MOST_POINTS, replace=False))
+    return kept
+
+
+def _standardised(points: Floats) -> Floats:
+    offsets = points - np.median(points, axis=0)
+    return np.asarray(offsets / np.median(np.abs(offsets).max(axis=1)))
+
+
+def _neighbours(points: Floats) -> tuple[Floats, Ints]:
+    distances, near = KDTree(points, balanced_tree=False).query(points, NEIGHBOURS)
+    return distances, np.minimum(near, len(points) - 1)  # An overflowing distance finds none.
+
+
+def _even_subset(points: Floats) -> Ints:
+    """Points with no strays or close pairs, far enough apart for neighbourhoods to be flat."""
+    chosen = KDTree(points, balanced_tree=False).indices  # Near in space is near in memory.
+    for _ in range(MOST_THINNINGS):
+        left = points[chosen]
+        distances, near = _neighbours(left)
+        centres, normals, spreads = _planes(left, near)
+        reach = distances[:, -1]
+        usual = np.median(reach[near], axis=1)
+        heights = _heights(left, near, centres, normals)
+        thickness, width, length = np.median(spreads / spreads[:, 2:], axis=0)
+        is_flat = thickness < MOST_ROUGHNESS * width and width > LEAST_WIDTH * length
+        stray = (reach > STRAY_REACH * usual) | (heights > STRAY_HEIGHT * usual) & is_flat
+        gaps = usual * (LEAST_GAP if is_flat else WIDE_GAP)
+        order = np.arange(len(left)) if is_flat else np.argsort(heights, kind="stable")
+        chosen = chosen[_spaced(order, near, distances, gaps, stray)]
+        if is_flat or len(chosen) < LEAST_SHEET:
+            break
+    return np.asarray(chosen)
+
+
+def _surface(points: Floats) -> Ints:
+    """The triangles on evenly spread points."""
+    distances, near = _neighbours(points)
+    centres, normals, _ = _planes(points, near)
+    normals, sheets = _oriented(points, normals, near)
+    smooth = points - normals * dots(points - centres, normals)[:, None] / 2
+    # On a grid, four points share a circle and the Delaunay triangles need a tie-break.
+    smooth += 1e-3 * distances[:, 1:2] * np.random.default_rng(0).standard_normal(points.shape)
+    triangles = join_fans(smooth, normals, near)
+    return np.asarray(triangles[np.bincount(sheets)[sheets[triangles[:, 0]]] >= LEAST_SHEET])
+
+
+def _oriented(points: Floats, normals: Floats, near: Ints) -> tuple[Floats, Ints]:
+    """Normals that agree along the surest links (Hoppe et al. 1992), and each point's sheet."""
+    count, others = len(points), near[:, 1:8]
+    steps = unit(points[others] - points[:, None])
+    here, there = dots(steps, normals[:, None]), dots(steps, normals[others])
+    doubt = 1.001 - np.abs(dots(normals[others], normals[:, None])) + np.abs(here) + np.abs(there)
+    starts = np.arange(count + 1) * others.shape[1]
+    links = sparse.csr_array((doubt.ravel(), others.ravel(), starts), (count, count))
+    one, other = minimum_spanning_tree(links).nonzero()
+    clash = dots(normals[one], normals[other]) < 0
+    # Node i is point i as it is, and node i + count the same turned over.
+    ends = np.r_[one, one + count], np.r_[other + count * clash, other + count * ~clash]
+    agree = sparse.coo_array((np.ones(len(ends[0])), ends), (2 * count,) * 2)
+    side = connected_components(agree, directed=False)[1].reshape(2, count)
+    sheets = side.min(axis=0)
+    normals = np.where((side[0] == sheets)[:, None], normals, -normals)
+    outward = np.bincount(sheets, dots(normals, unit(points - points.mean(axis=0))))
+    return np.where(outward[sheets, None] < 0, -normals, normals), sheets
+
+
+def _planes(points: Floats, near: Ints) -> tuple[Floats, Floats, Floats]:
+    """Each neighbourhood's centre, normal, and rising standard deviations along its axes."""
+    centres, scatter = _scatter(points, near)
+    variances, axes = np.linalg.eigh(np.nan_to_num(scatter, posinf=0, neginf=0))
+    spreads = np.sqrt(np.maximum(variances, np.finfo(float).tiny))
+    return centres, np.ascontiguousarray(axes[:, :, 0]), spreads
+
+
+@compiled
+def _scatter(points: Floats, near: Ints) -> tuple[Floats, Floats]:
+    centres, scatter = np.zeros((len(points), 3)), np.zeros((len(points), 3, 3))
+    for i in range(len(points)):
+        for j in near[i]:
+            for a in range(3):
+                centres[i, a] += points[j, a] / near.shape[1]
+        for j in near[i]:
+            for a in range(3):
+                for b in range(a + 1):
+                    product = (points[j, a] - centres[i, a]) * (points[j, b] - centres[i, b])
+                    scatter[i, a, b] += product / near.shape[1]
+    return centres, scatter
+
+
+@compiled
+def _heights(points: Floats, near: Ints, centres: Floats, normals: Floats) -> Floats:
+    """Each point's mean distance from the planes of its five nearest neighbours."""
+    heights = np.zeros(len(points))
+    for i in range(len(points)):
+        for j in near[i, 1:6]:
+            height = 0.0
+            for a in range(3):
+                height += (points[i, a] - centres[j, a]) * normals[j, a]
+            heights[i] += abs(height) / 5
+    return heights
+
+
+@compiled
+def _spaced(order: Ints, near: Ints, distances: Floats, gaps: Floats, stray: Mask) -> Mask:
+    """Take points in `order`, each ruling out the neighbours within its gap."""
+    taken, out = np.zeros(len(near), np.bool_), stray.copy()
+    for i in order:
+        if not out[i]:
+            taken[i] = True
+            for k in range(near.shape[1]):
+                if distances[i, k] < gaps[i]:
+                    out[near[i, k]] = True
+    return taken
