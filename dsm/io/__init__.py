@@ -5,18 +5,31 @@ entry in the table of `mesh_files` or `landmark_files`.
 """
 
 from dsm.io.files import write_atomically
-from dsm.io.landmark_files import LANDMARK_SUFFIXES, read_landmarks, write_landmarks
+from dsm.io.landmarks.reading import (
+    LANDMARK_SUFFIXES,
+    NotLandmarks,
+    is_anatomical,
+    landmark_stem,
+    read_landmarks,
+    read_specimens,
+)
+from dsm.io.landmarks.writing import write_landmarks, write_specimens
 from dsm.io.mesh_files import MESH_SUFFIXES, read_mesh, read_vertex_values, write_mesh
 from dsm.io.table import write_table
 
 __all__ = [
     "LANDMARK_SUFFIXES",
     "MESH_SUFFIXES",
+    "NotLandmarks",
+    "is_anatomical",
+    "landmark_stem",
     "read_landmarks",
     "read_mesh",
+    "read_specimens",
     "read_vertex_values",
     "write_atomically",
     "write_landmarks",
     "write_mesh",
+    "write_specimens",
     "write_table",
 ]

@@ -3,11 +3,15 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from pathlib import Path
 
+from dsm.errors import ReadError
 from dsm.io.files import Malformed
 
+MOST_BYTES = 100 << 20
 # A comma or a space can also be part of a cell, so they are tried last.
 _SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+-]?\d+)?")
@@ -49,16 +53,28 @@ def to_number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
-def split_rows(data: bytes) -> list[Row]:
-    """The rows of a table of numbers, by the first separator that sets most of them apart."""
+def check_size(path: str | Path) -> None:
+    """Refuse a landmark file or table that is past the limit, before reading it."""
+    with suppress(OSError):
+        if Path(path).stat().st_size > MOST_BYTES:
+            raise ReadError(f"Cannot read {path}: it is over the limit of {MOST_BYTES >> 20} MB.")
+
+
+def text_lines(data: bytes) -> list[str]:
+    """The lines of UTF-8 text, with their line breaks."""
     try:
-        lines = io.StringIO(data.decode("utf-8-sig"), newline="").readlines()
-        tables = {separator: _split(lines, separator) for separator in _SEPARATORS}
+        return io.StringIO(data.decode("utf-8-sig"), newline="").readlines()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Malformed(f"line {line} is not UTF-8 text; save the file as 'CSV UTF-8'") from None
-    except csv.Error as error:
-        raise Malformed(f"it is not a table ({error})") from None
+        raise Malformed(
+            f"line {line} is not UTF-8 text; save the file as UTF-8 ('CSV UTF-8' in Excel)"
+        ) from None
+
+
+def split_rows(data: bytes) -> list[Row]:
+    """The rows of a table of numbers, by the first separator that sets most of them apart."""
+    lines = text_lines(data)
+    tables = {separator: _split(lines, separator) for separator in _SEPARATORS}
     scores = {
         key: sum(row.has_point for row in rows) + any(map(_names_an_axis, rows))
         for key, rows in tables.items()
@@ -71,16 +87,24 @@ def _names_an_axis(row: Row) -> bool:
     return "y" in map(str.lower, row.cells)
 
 
-def _split(lines: list[str], separator: str) -> list[Row]:
+def split_by(lines: list[str], separator: str) -> list[Row]:
+    """The rows of delimited text. A run of spaces is one separator."""
     comments = [bool(_COMMENT.match(line)) for line in lines]
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, done = [], 0
-    for raw in reader:
-        cells = [cell.strip() for cell in raw]
-        rows.append(Row(done + 1, cells, comments[done]))
-        done = reader.line_num
+    try:
+        for raw in reader:
+            rows.append(Row(done + 1, [cell.strip() for cell in raw], comments[done]))
+            done = reader.line_num
+    except csv.Error as error:
+        raise Malformed(f"it is not a table ({error})") from None
+    return rows
+
+
+def _split(lines: list[str], separator: str) -> list[Row]:
+    rows = split_by(lines, separator)
     if separator != " ":
         return rows
     width = next((len(_join_words(row).cells) for row in rows if _names_an_axis(row)), 0)

@@ -7,7 +7,8 @@ import numpy as np
 
 from dsm.io.cells import Row, is_missing, is_number, split_rows, to_number
 from dsm.io.files import Malformed
-from dsm.io.landmark_columns import Columns, find_columns
+from dsm.io.landmarks.columns import Columns, find_columns
+from dsm.io.landmarks.specimen import Specimen
 from dsm.io.table import plain_text
 from dsm.landmarks import Landmarks
 
@@ -15,7 +16,7 @@ _UNIT = re.compile(r"(?i)[(\[]?([mcµu]?m|px|pixels?)[)\]]?")
 _TOTAL = re.compile(r"(?i)(totals?|sum):?")
 
 
-def parse_landmark_csv(data: bytes) -> Landmarks:
+def parse_csv(data: bytes) -> list[Specimen]:
     """The landmarks in delimited text."""
     columns, body = find_columns(split_rows(data))
     rows = _point_rows(body, columns)
@@ -23,7 +24,7 @@ def parse_landmark_csv(data: bytes) -> Landmarks:
     _check_decimal_marks(rows, columns)
     if _TOTAL.fullmatch(rows[-1].cell(0)) and _is_sum(points[-1], points[:-1]):
         del rows[-1], points[-1]
-    return Landmarks(_labels(rows, columns), np.array(points))
+    return [Specimen(Landmarks(_labels(rows, columns), np.array(points)))]
 
 
 def _point_rows(body: list[Row], columns: Columns) -> list[Row]:

@@ -1,0 +1,68 @@
+"""Morphologika text files."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from dsm.io.files import Malformed
+from dsm.io.landmarks.lines import (
+    Line,
+    check_count,
+    check_last_number,
+    count_in,
+    points_in,
+    split_lines,
+)
+from dsm.io.landmarks.names import escaped, restored
+from dsm.io.landmarks.specimen import Specimen, labelled, without_marked
+from dsm.landmarks import Landmarks
+
+# geomorph and SlicerMorph look for a section's name anywhere in a line. Quotes start comments,
+# and SlicerMorph makes a file of each name.
+_RESERVED = re.compile(
+    r"individuals|landmarks|dimensions|names|rawpoints|label|groups|polygon|wireframe"
+    r"""|["/\\]|^['\[]""",
+    re.IGNORECASE,
+)
+
+
+def is_morphologika(data: bytes) -> bool:
+    """Whether text has a section that only this format has."""
+    return bool(re.search(rb"(?i)\[(individuals|rawpoints)\]", data))
+
+
+def parse_morphologika(data: bytes) -> list[Specimen]:
+    """The specimens of [rawpoints], with their [names]."""
+    sections: dict[str, list[Line]] = {}
+    section: list[Line] = []
+    for line in split_lines(data, ("'", '"')):
+        if match := re.fullmatch(r"\[([A-Za-z ]+)\]", line.text):
+            section = sections.setdefault(match[1].lower(), [])
+        else:
+            section.append(line)
+    for name in ("individuals", "landmarks", "dimensions", "rawpoints"):
+        if not sections.get(name):
+            raise Malformed(f"it is cut off, or lacks [{name}]")
+    firsts = (sections[name][0] for name in ("individuals", "landmarks", "dimensions"))
+    individuals, count, dimension = (count_in(line, line.text) for line in firsts)
+    rows = sections["rawpoints"]
+    check_count(len(rows), individuals * count, "points")
+    shapes = np.split(without_marked(points_in(rows, dimension)), individuals)
+    check_last_number(data, rows)
+    names = [restored(line.text, _RESERVED) for line in sections.get("names", [])]
+    names = names or [""] * individuals
+    check_count(len(names), individuals, "names")
+    return [Specimen(labelled(shape), name) for shape, name in zip(shapes, names, strict=True)]
+
+
+def format_morphologika(specimens: Mapping[str, Landmarks]) -> str:
+    """The specimens, with NaN for missing points: both R and Python read that as a number."""
+    names = [escaped(name, _RESERVED) for name in specimens]
+    count, dimension = next(iter(specimens.values())).points.shape
+    lines = ["[individuals]", str(len(names)), "[landmarks]", str(count)]
+    lines += ["[dimensions]", str(dimension), "[names]", *names, "[rawpoints]"]
+    for name, each in zip(names, specimens.values(), strict=True):
+        lines.append(f"'{name}")
+        lines += (" ".join(map(str, point)).replace("nan", "NaN") for point in each.points.tolist())
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,124 @@
+"""Reading landmarks by file name."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from dsm.errors import ReadError
+from dsm.io.cells import check_size
+from dsm.io.files import Malformed, read_file
+from dsm.io.landmarks.asf import parse_asf
+from dsm.io.landmarks.fcsv import parse_fcsv
+from dsm.io.landmarks.json_formats import parse_json
+from dsm.io.landmarks.nts import parse_nts
+from dsm.io.landmarks.pts import parse_pts
+from dsm.io.landmarks.specimen import Foreign, ImageSize, Specimen
+from dsm.io.landmarks.tables import parse_csv
+from dsm.io.landmarks.tps import parse_tps
+from dsm.io.landmarks.xml_formats import parse_xml
+from dsm.landmarks import Landmarks
+
+MARKUPS_SUFFIX = ".mrk.json"
+
+
+class NotLandmarks(ReadError):
+    """A file is plainly something else, such as a licence or a scanner's settings."""
+
+
+def _parsers(image_size: ImageSize | None) -> dict[str, Callable[[bytes], list[Specimen]]]:
+    """By suffix: what dsm writes, then what only landmarks use, then what anything may."""
+    return {
+        ".csv": parse_csv,
+        MARKUPS_SUFFIX: parse_json,
+        ".fcsv": parse_fcsv,
+        ".pp": parse_xml,
+        ".tps": lambda data: parse_tps(data, image_size),
+        ".pts": parse_pts,
+        ".ljson": parse_json,
+        ".asf": lambda data: parse_asf(data, image_size),
+        ".nts": parse_nts,
+        ".dta": parse_nts,
+        ".tsv": parse_csv,
+        ".json": parse_json,
+        ".xml": parse_xml,
+    }
+
+
+LANDMARK_SUFFIXES = tuple(_parsers(None))
+
+
+def landmark_suffix(path: str | Path) -> str:
+    """The suffix in lower case, with .mrk.json as one."""
+    name = Path(path).name.lower()
+    return MARKUPS_SUFFIX if name.endswith(MARKUPS_SUFFIX) else Path(name).suffix
+
+
+def landmark_stem(path: str | Path) -> str:
+    """The file's name without its suffix: "face" for face.csv and for face.mrk.json."""
+    name = Path(path).name
+    return name[: len(name) - len(landmark_suffix(path))]
+
+
+def read_landmarks(path: str | Path, image_size: ImageSize | None = None) -> Landmarks:
+    """Read a file of one specimen, as `read_specimens` does, or raise ReadError."""
+    specimens = read_specimens(path, image_size)
+    if len(specimens) > 1:
+        first, second, *_ = specimens
+        raise ReadError(
+            f"Cannot read {path}: it holds {len(specimens)} specimens, "
+            f"such as {first!r} and {second!r}, where one is needed."
+        )
+    return next(iter(specimens.values()))
+
+
+def read_specimens(path: str | Path, image_size: ImageSize | None = None) -> dict[str, Landmarks]:
+    """Read each specimen's 2D or 3D landmarks, by name and in file order, or raise ReadError.
+
+    A lone specimen without a name gets the file's stem. Other nameless specimens, and points
+    without labels, are "1", "2" and so on. A point that was not placed is a row of NaN.
+
+    `image_size` is (width, height), and turns .asf and 2D .tps points into that image's pixels.
+    Without it .asf is refused, and .tps is multiplied by its SCALE and keeps y running upwards.
+    """
+    specimens = _read(path, image_size)
+    names = [
+        each.name or (str(number) if len(specimens) > 1 else landmark_stem(path))
+        for number, each in enumerate(specimens, 1)
+    ]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise ReadError(f"Cannot read {path}: {count} specimens have the name {name!r}.")
+    return {name: each.landmarks for name, each in zip(names, specimens, strict=True)}
+
+
+def is_anatomical(path: str | Path) -> bool:
+    """Whether 3D Slicer wrote this landmark file. If so its points are read in LPS.
+
+    They lie on a mesh in RAS once x and y are negated. A file that cannot be read gives False.
+    """
+    try:
+        return _read(path, None)[0].is_anatomical
+    except ReadError:
+        return False
+
+
+def _read(path: str | Path, image_size: ImageSize | None) -> list[Specimen]:
+    parsers, is_foreign = _parsers(image_size), False
+
+    def parse(data: bytes) -> list[Specimen]:
+        nonlocal is_foreign
+        try:
+            if specimens := parsers[landmark_suffix(path)](data):
+                return specimens
+        except Foreign:
+            is_foreign = not data.startswith(b"version https://git-lfs")
+            raise
+        raise Malformed("it holds no landmarks")
+
+    try:
+        check_size(path)
+        return read_file(path, dict.fromkeys(parsers, parse))
+    except ReadError as error:
+        if is_foreign:
+            raise NotLandmarks(str(error)) from None
+        raise
