@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from dsm.errors import DsmError
 from dsm.io import read_mesh
 from dsm.io.colours import as_colours
+from dsm.io.counted_lists import counted_lists
 from dsm.io.polygons import fan_triangles, strip_triangles
 from dsm.io.vertex_values import checked_values
 from dsm.surface.mesh import Mesh
@@ -119,8 +120,6 @@ def _from_trimesh(theirs: Any) -> Mesh:
 
 
 def _from_pyvista(theirs: Any) -> Mesh:
-    from dsm.io.counted_lists import counted_lists
-
     polygons = fan_triangles(*counted_lists(theirs.faces, theirs.GetNumberOfPolys()))
     strips = strip_triangles(*counted_lists(theirs.strips, theirs.GetNumberOfStrips()))
     arrays = (np.asarray(theirs.point_data[name]) for name in theirs.point_data)

@@ -14,18 +14,28 @@ from dsm.io.landmarks.reading import (
     read_specimens,
 )
 from dsm.io.landmarks.writing import write_landmarks, write_specimens
-from dsm.io.mesh_files import MESH_SUFFIXES, read_mesh, read_vertex_values, write_mesh
+from dsm.io.mesh_files import (
+    MESH_SUFFIXES,
+    WRITTEN_MESH_SUFFIXES,
+    read_mesh,
+    read_vertex_values,
+    write_mesh,
+)
 from dsm.io.table import write_table
+from dsm.io.table_reader import Table, read_table
 
 __all__ = [
     "LANDMARK_SUFFIXES",
     "MESH_SUFFIXES",
+    "WRITTEN_MESH_SUFFIXES",
     "NotLandmarks",
+    "Table",
     "is_anatomical",
     "landmark_stem",
     "read_landmarks",
     "read_mesh",
     "read_specimens",
+    "read_table",
     "read_vertex_values",
     "write_atomically",
     "write_landmarks",

@@ -54,8 +54,11 @@ def texture_colours(
     vertices = np.flatnonzero(corner >= 0)
     if not len(vertices):
         return None
-    vertices = vertices[np.argsort(chosen[corner[vertices]], kind="stable")]
-    used, starts = np.unique(chosen[corner[vertices]], return_index=True)
+    firsts: dict[Picture, int] = {}  # Materials that share an image decode it once.
+    same = np.array([firsts.setdefault(each, index) for index, each in enumerate(pictures)])
+    own = same[chosen[corner[vertices]]]
+    order = np.argsort(own, kind="stable")
+    vertices, (used, starts) = vertices[order], np.unique(own[order], return_index=True)
     colours = np.full((count, 3), PLAIN, np.uint8)
     for index, group in zip(used, np.split(vertices, starts[1:]), strict=True):
         sampled = sample_picture(pictures[index], places[corner[group]])

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,25 +11,42 @@ from dsm.errors import ReadError
 
 Content = TypeVar("Content")
 
-# What a file that could not be read really is, by its first bytes.
+MAX_FILE_BYTES = 4_000_000_000
+
+# What a file that could not be read really is, by its first bytes, and the suffixes of its kind.
 _SIGNATURES = {
-    rb"version https://git-lfs": "a Git LFS pointer, not the data: run 'git lfs pull'",
-    rb"\x89PNG|\xff\xd8\xff": "an image",
-    rb"PK\x03\x04": "a zip archive or an Excel workbook",
-    rb"\x1f\x8b": "a gzip archive",
-    rb"%PDF": "a PDF document",
-    rb"glTF": "a GLB file",
-    rb"ply\s": "a PLY file",
-    rb"solid .*\s+facet": "an STL file",
-    rb"#VRML": "a VRML file",
-    rb"(?i)\s*<(!doctype html|html)": "a web page",
-    rb"\x00\x05\x16\x07": "a macOS resource file",
-    rb"\xff\xfe|\xfe\xff": "UTF-16 text: save it as UTF-8",
+    rb"version https://git-lfs": ("a Git LFS pointer, not the data: run 'git lfs pull'", ""),
+    rb"\x89PNG|\xff\xd8\xff": ("an image", ""),
+    rb"PK\x03\x04": ("a zip archive or an Excel workbook", ".xlsx"),
+    rb"\x1f\x8b": ("a gzip archive", ""),
+    rb"%PDF": ("a PDF document", ""),
+    rb"glTF": ("a GLB file", ".glb .gltf"),
+    rb"ply\s": ("a PLY file", ".ply"),
+    rb"solid .*\s+facet": ("an STL file", ".stl"),
+    rb"#VRML": ("a VRML file", ".wrl"),
+    rb"C?N?OFF\s+\d": ("an OFF file", ".off"),
+    rb"# vtk DataFile": ("a legacy VTK file", ".vtk"),
+    rb"(<\?xml.*\s*)?<VTKFile": ("a VTK XML file", ".vtp"),
+    rb"# \.PCD": ("a PCD file", ".pcd"),
+    rb"(?i)\s*<(!doctype html|html)": ("a web page", ""),
+    rb"\x00\x05\x16\x07": ("a macOS resource file", ""),
+    rb"\xff\xfe|\xfe\xff": ("UTF-16 text: save it as UTF-8", ""),
 }
+_FAULTS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Malformed(Exception):
     """What is wrong with a file's content, as a clause. `read_file` adds the file's name."""
+
+
+@contextmanager
+def faults_as_damage(name: str, *others: type[Exception]) -> Iterator[None]:
+    """Within this, a part that is missing, or of the wrong type or size, is the file's fault."""
+    try:
+        yield
+    except (*_FAULTS, *others) as error:
+        detail = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+        raise Malformed(f"it is cut off, damaged or not a {name} file ({detail[:100]})") from error
 
 
 def read_file(path: str | Path, parsers: Mapping[str, Callable[[bytes], Content]]) -> Content:
@@ -39,6 +57,10 @@ def read_file(path: str | Path, parsers: Mapping[str, Callable[[bytes], Content]
             raise Malformed("it is a folder")
         if path.suffix.lower() not in parsers:
             raise Malformed(f"its name does not end in {' or '.join(parsers)}")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise Malformed(f"it is larger than the limit of {MAX_FILE_BYTES / 1e9:.0f} GB")
+        if not path.is_file():
+            raise Malformed("it is not an ordinary file")
         data = path.read_bytes()
         if not data or data.isspace():
             raise Malformed("it is empty")
@@ -48,8 +70,9 @@ def read_file(path: str | Path, parsers: Mapping[str, Callable[[bytes], Content]
     except OSError as error:
         cause = str(error.strerror).lower()
     except Malformed as error:
-        kind = next((kind for start, kind in _SIGNATURES.items() if re.match(start, data)), "")
-        is_misnamed = kind and path.suffix[1:].upper() not in kind.split()
+        kinds = (kind for start, kind in _SIGNATURES.items() if re.match(start, data[:1000]))
+        kind, suffixes = next(kinds, ("", ""))
+        is_misnamed = kind and path.suffix.lower() not in suffixes.split()
         cause = f"it is {kind}" if is_misnamed else str(error)
     raise ReadError(f"Cannot read {path}: {cause}.")
 

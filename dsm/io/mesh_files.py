@@ -7,16 +7,38 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from dsm.io.files import read_file, write_atomically
+from dsm.io.glb_writer import encode_glb
+from dsm.io.gltf import parse_gltf
 from dsm.io.obj import parse_obj
+from dsm.io.obj_writer import encode_obj
+from dsm.io.off import parse_off
+from dsm.io.pcd import parse_pcd
 from dsm.io.ply import parse_ply, parse_ply_values
 from dsm.io.ply_writer import encode_ply
 from dsm.io.source import Source
 from dsm.io.stl import parse_stl
 from dsm.io.vertex_values import VertexValues, checked_values, stored_values
+from dsm.io.vrml import parse_vrml
+from dsm.io.vtk_legacy import parse_vtk
+from dsm.io.vtp import parse_vtp
+from dsm.io.vtp_writer import encode_vtp
+from dsm.io.xyz import parse_xyz
 from dsm.surface.mesh import Mesh
 
-_PARSERS = {".ply": parse_ply, ".obj": parse_obj, ".stl": parse_stl}
-_ENCODERS = {".ply": encode_ply}
+_PARSERS = {
+    ".ply": parse_ply,
+    ".obj": parse_obj,
+    ".stl": parse_stl,
+    ".glb": parse_gltf,
+    ".gltf": parse_gltf,
+    ".off": parse_off,
+    ".vtk": parse_vtk,
+    ".vtp": parse_vtp,
+    ".wrl": parse_vrml,
+    ".xyz": parse_xyz,
+    ".pcd": parse_pcd,
+}
+_ENCODERS = {".ply": encode_ply, ".obj": encode_obj, ".vtp": encode_vtp, ".glb": encode_glb}
 MESH_SUFFIXES = tuple(_PARSERS)
 WRITTEN_MESH_SUFFIXES = tuple(_ENCODERS)
 

@@ -1,4 +1,4 @@
-"""The numbers in a text mesh file. Importing this loads Numba, so parsers import it on use."""
+"""The numbers in a text mesh file."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from dsm.io.files import Malformed
 _LF, _CR, _SPACE, _HASH, _PLUS, _COMMA, _MINUS, _POINT, _SLASH, _BACKSLASH = b"\n\r #+,-./\\"
 _ZERO, _NINE, _A, _E, _F, _I, _N = b"09aefin"
 _LOWER = 0x20  # The bit that makes a letter lower case.
+_MAX_NUMBER_BYTES = 64  # On average, with the white space before it.
+_MAX_GAP_BYTES = 4096
 _POWERS = np.array([float(f"1e{power}") for power in range(310)])
 _ONE = np.uint64(1)  # Numba does not test an unsigned index for wrapping around.
 
@@ -25,33 +27,94 @@ class NumberLines:
     counts: Ints
     starts: Ints
 
-    def require(self, count: int, what: str) -> None:
-        """Refuse a line with fewer than `count` numbers."""
+    def require(self, count: int | Floats, fewer: str) -> None:
+        """Refuse a line with under `count` numbers, saying that it has `fewer` of something."""
         short = self.starts[self.counts < count]
         if len(short):
-            raise _fault(self.text, int(short[0]), f"has fewer than {count} {what}")
+            raise _fault(self.text, int(short[0]), f"has fewer {fewer}")
+
+    def split(self, count: int) -> tuple["NumberLines", "NumberLines"]:
+        """The first `count` lines, and the rest."""
+        at = self.counts[:count].sum()
+        head = NumberLines(self.text, self.values[:at], self.counts[:count], self.starts[:count])
+        return head, NumberLines(
+            self.text, self.values[at:], self.counts[count:], self.starts[count:]
+        )
+
+    def spans(self, first: int, sizes: Ints | Floats) -> Floats:
+        """`sizes` numbers from each line, from its number `first` on. The lines must have them."""
+        sizes = sizes.astype(np.int64)
+        if len(sizes) and np.ptp(sizes) == np.ptp(self.counts) == 0:
+            return self.values.reshape(len(sizes), -1)[:, first : first + sizes[0]].ravel()
+        shifts = np.cumsum(self.counts - sizes) - (self.counts - sizes) + first
+        return np.asarray(self.values[np.arange(sizes.sum()) + np.repeat(shifts, sizes)])
+
+    def columns(self, first: int, count: int, what: str) -> Floats:
+        """(n, count): each line's numbers from its number `first` on."""
+        self.require(first + count, f"than {first + count} {what}")
+        return self.spans(first, np.full(len(self.counts), count)).reshape(-1, count)
 
     def points(self) -> Floats:
         """(n, 3): the first three numbers of each line."""
-        self.require(3, "coordinates")
-        return self.values[(np.cumsum(self.counts) - self.counts)[:, None] + np.arange(3)]
+        return self.columns(0, 3, "coordinates")
 
 
-def number_lines(text: bytes, keyword: bytes = b"", start: int = 0) -> NumberLines:
-    """The lines from byte `start` on that begin with a lower-case `keyword`, in any case.
+def number_lines(
+    text: bytes, keyword: bytes = b"", start: int = 0, after_slash: bool = False
+) -> NumberLines:
+    """The lines with numbers, from byte `start` on, or those that begin with `keyword`.
 
-    `#` starts a comment, a backslash continues a line, and of `1/2/3` only the 1 counts.
+    The keyword is in lower case, and matches any. `#` starts a comment and a backslash continues
+    a line. Of `1/2/3` only the 1 counts, or with `after_slash` the 2, which is 0 if left out.
     Numbers of up to 15 digits are rounded correctly, and longer ones to within 1e-15.
     """
-    padded = np.frombuffer(text + b"\n\n\n", np.uint8)
-    # White space follows every word, and a line break every line.
-    values = np.empty(np.count_nonzero(padded <= _SPACE))
-    counts, starts = np.empty((2, np.count_nonzero(padded <= _CR)), np.int64)
+    words, breaks = _count_gaps(np.frombuffer(text, np.uint8))
+    values, (counts, starts) = np.empty(words + 1), np.empty((2, breaks + 1), np.int64)
     word = np.frombuffer(keyword, np.uint8)
-    found, lines, fault = _scan(padded, np.uint64(start), word, values, counts, starts)
+    found, lines, fault = _scan(
+        _padded(text), np.uint64(start), word, after_slash, values, counts, starts
+    )
     if fault >= 0:
         raise _fault(text, fault, "has something that is not a number")
     return NumberLines(text, values[:found], counts[:lines], starts[:lines])
+
+
+def next_numbers(text: bytes, start: int, count: int) -> tuple[Floats, int]:
+    """The `count` numbers from byte `start` on, whatever the lines, and where they end."""
+    values = np.empty(count)
+    window = text[start : start + _MAX_NUMBER_BYTES * count + _MAX_GAP_BYTES]
+    found, end = _scan_next(_padded(window), values)
+    if found < count or end >= len(window) < len(text) - start:
+        raise Malformed(f"it is cut off or damaged: it has {found:,} of {count:,} numbers")
+    return values, start + end
+
+
+def _padded(text: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(text + b"\n\n\n", np.uint8)
+
+
+@compiled
+def _count_gaps(text: NDArray[np.uint8]) -> tuple[int, int]:
+    """Bounds on the words and lines: white space follows every word, and a break every line."""
+    gaps = breaks = 0
+    for at in range(len(text)):
+        gaps += text[at] <= _SPACE
+        breaks += text[at] <= _CR
+    return gaps, breaks
+
+
+@compiled
+def _scan_next(text: NDArray[np.uint8], values: Floats) -> tuple[int, int]:
+    at, found = np.uint64(0), 0
+    while found < len(values) and at < len(text) - 3:
+        if text[at] <= _SPACE:
+            at += _ONE
+            continue
+        values[found], at, valid = _number(text, at)
+        if not valid:
+            break
+        found += 1
+    return found, int(np.int64(at))
 
 
 def _fault(text: bytes, start: int, problem: str) -> Malformed:
@@ -66,6 +129,7 @@ def _scan(
     text: NDArray[np.uint8],
     at: np.uint64,
     keyword: NDArray[np.uint8],
+    after_slash: bool,
     values: Floats,
     counts: Ints,
     starts: Ints,
@@ -88,16 +152,34 @@ def _scan(
                     at += _ONE
                     at += np.uint64(text[at] == _CR)
                     at += np.uint64(text[at] == _LF)
+                elif after_slash:
+                    values[found], at = _after_slash(text, at)
+                    found += 1
                 else:
                     values[found], at, valid = _number(text, at)
                     if not valid:
                         return found, lines, start
                     found += 1
             counts[lines], starts[lines] = found - before, start
-            lines += 1
+            lines += matched > 0 or found > before
         while text[at] != _LF and text[at] != _CR:
             at += _ONE
     return found, lines, -1
+
+
+@compiled
+def _after_slash(text: NDArray[np.uint8], at: np.uint64) -> tuple[int, np.uint64]:
+    """The whole number after the first slash in the word at `at`, and where the word ends."""
+    value, sign, slashes = 0, 1, 0
+    while text[at] > _SPACE and text[at] != _HASH:
+        if text[at] == _SLASH:
+            slashes += 1
+        elif slashes == 1 and text[at] == _MINUS:
+            sign = -1
+        elif slashes == 1:
+            value = min(10 * value + (text[at] - _ZERO), 10**17)
+        at += _ONE
+    return sign * value, at
 
 
 @compiled

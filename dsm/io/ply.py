@@ -10,9 +10,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from dsm.io.colours import MAX_PICTURES, Colours, as_colours, sample_picture, texture_colours
 from dsm.io.files import Malformed
+from dsm.io.number_lines import number_lines
 from dsm.io.polygons import (
     UNFINISHED,
     check_last_corner,
+    check_triangle_count,
     check_vertex_count,
     ended_lists,
     point_cloud,
@@ -81,8 +83,6 @@ def _contents(data: bytes) -> tuple[bytes, bool, dict[str, _Blocks]]:
     is_text, elements = _header(data[: end.start()])
     body = memoryview(data)[end.end() :]
     if is_text:
-        from dsm.io.number_lines import number_lines
-
         body = number_lines(data, start=end.end()).values.view(np.uint8).data
 
     blocks, at = {}, 0
@@ -122,6 +122,7 @@ def _header(header: bytes) -> tuple[bool, list[_Element]]:
         except (LookupError, ValueError):
             raise Malformed(f"line {number} of its header is not valid: {line[:60]!r}") from None
     check_vertex_count(sum(element.count for element in elements if element.name == "vertex"))
+    check_triangle_count(sum(element.count for element in elements if element.name == "face"))
     names = [element.name for element in elements]
     names += [f"{element.name} {each.name}" for element in elements for each in element.properties]
     if len(set(names)) < len(names):

@@ -10,6 +10,7 @@ from dsm.io.files import Malformed
 from dsm.surface.mesh import Mesh
 
 MAX_VERTICES = 20_000_000
+MAX_TRIANGLES = 3 * MAX_VERTICES
 UNFINISHED = "it seems cut off inside its last line; if it is whole, end it with a line break"
 
 
@@ -17,6 +18,12 @@ def check_vertex_count(count: int) -> None:
     """Refuse a scan beyond the size limit."""
     if count > MAX_VERTICES:
         raise Malformed(f"it claims {count:,} vertices, and the limit is {MAX_VERTICES:,}")
+
+
+def check_triangle_count(count: int) -> None:
+    """Refuse a scan beyond the size limit."""
+    if count > MAX_TRIANGLES:
+        raise Malformed(f"it claims {count:,} triangles, and the limit is {MAX_TRIANGLES:,}")
 
 
 def polygon_mesh(vertices: Floats, corners: Ints | Floats, sizes: Ints, first: int = 0) -> Mesh:
@@ -88,10 +95,19 @@ def ended_lists(values: NDArray[Any]) -> tuple[Mask, Ints]:
     return is_item, np.diff(ends, prepend=-1) - 1
 
 
+def offset_sizes(ends: NDArray[Any], total: int) -> Ints:
+    """The lengths of lists that stop at `ends` among `total` items."""
+    sizes = np.diff(ends.astype(np.int64), prepend=0)
+    if not (0 <= sizes.min(initial=0) <= sizes.max(initial=0) <= total == sizes.sum()):
+        raise Malformed("it is damaged: its faces do not match their offsets")
+    return sizes
+
+
 def _steps(sizes: Ints) -> tuple[Ints, Ints]:
     """For each triangle: where its polygon's corners start, and its number in that polygon."""
     sizes = sizes.astype(np.int64)
     counts = np.maximum(sizes - 2, 0)
+    check_triangle_count(int(counts.sum()))
     starts = np.repeat(np.cumsum(sizes) - sizes, counts)
     return starts, np.arange(len(starts)) - np.repeat(np.cumsum(counts) - counts, counts)
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from dsm.arrays import Floats
 from dsm.io.files import Malformed
-from dsm.io.polygons import polygon_mesh
+from dsm.io.number_lines import number_lines
+from dsm.io.polygons import check_triangle_count, polygon_mesh
 from dsm.io.source import Source
+from dsm.surface.distinct_points import distinct_points
 from dsm.surface.mesh import Mesh
 
 _HEADER_BYTES = 84  # 80 of free text, which may begin "solid", then the number of triangles.
@@ -16,8 +18,6 @@ _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute
 
 def parse_stl(data: bytes, source: Source) -> Mesh:
     """The mesh in an STL file, with equal corners made one vertex."""
-    from dsm.surface.distinct_points import distinct_points
-
     # A binary count below 2**24 has a zero byte, and so has nearly every facet.
     is_binary = b"\0" in data[_HEADER_BYTES - 4 : _HEADER_BYTES + _FACET.itemsize]
     points = _binary_corners(data) if is_binary else _text_corners(data)
@@ -33,12 +33,11 @@ def _binary_corners(data: bytes) -> Floats:
             f"it is {'cut off' if len(data) < end else 'damaged'} or not an STL file: "
             f"its header's {count:,} triangles take {end:,} bytes, and it has {len(data):,}"
         )
+    check_triangle_count(count)
     return np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"].reshape(-1, 3)
 
 
 def _text_corners(data: bytes) -> Floats:
-    from dsm.io.number_lines import number_lines
-
     if not re.match(rb"(?i)(\xef\xbb\xbf)?\s*solid", data):
         raise Malformed("it is cut off or not an STL file")
     if not re.search(rb"(?i)end ?solid", re.split(rb"(?i)endloop|\n\s*solid", data[-1000:])[-1]):

@@ -33,7 +33,7 @@ def triangulate(cloud: Mesh) -> Mesh:
     allows. A cloud that is no surface gets no triangles.
     """
     kept = _usable(cloud.vertices)
-    triangles = np.empty((0, 3), np.int32)
+    triangles: Ints = np.empty((0, 3), np.int32)
     if len(kept) >= LEAST_SHEET:
         points = _standardised(cloud.vertices[kept])
         chosen = _even_subset(points)
