@@ -5,13 +5,14 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 
 from dsm.errors import ReadError
 from dsm.io.files import Malformed
 
 MOST_BYTES = 100 << 20
+SAMPLE_LINES = 200  # from the top, by which a table's separator and header are found
 # A comma or a space can also be part of a cell, so they are tried last.
 _SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+-]?\d+)?")
@@ -20,7 +21,7 @@ _COMMENT = re.compile(r"\s*#(?!\d|N/A|[A-Z/0]+[!?])")  # But not #1, nor a sprea
 _UNIT = re.compile(r"[(\[]\w+[)\]]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """The cells of a line, without their padding. Cells beyond the last are empty."""
 
@@ -53,6 +54,22 @@ def to_number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
+def has_row_numbers(body: list[Row], headings: int) -> bool:
+    """Whether each row starts with a number that has no heading, as R's write.table has it."""
+    return bool(body) and all(
+        len(row.cells) == headings + 1 and row.cells[0] == str(number)
+        for number, row in enumerate(body, 1)
+    )
+
+
+def too_many_cells(row: Row) -> Malformed:
+    """The fault of a row that runs past its header."""
+    return Malformed(
+        f"line {row.line} has more cells than the header; "
+        "head every column, and put quotes round any cell that holds the separator"
+    )
+
+
 def check_size(path: str | Path) -> None:
     """Refuse a landmark file or table that is past the limit, before reading it."""
     with suppress(OSError):
@@ -74,13 +91,14 @@ def text_lines(data: bytes) -> list[str]:
 def split_rows(data: bytes) -> list[Row]:
     """The rows of a table of numbers, by the first separator that sets most of them apart."""
     lines = text_lines(data)
-    tables = {separator: _split(lines, separator) for separator in _SEPARATORS}
+    sample = list(islice(filter(str.strip, lines), SAMPLE_LINES))
+    tables = {separator: _split(sample, separator) for separator in _SEPARATORS}
     scores = {
         key: sum(row.has_point for row in rows) + any(map(_names_an_axis, rows))
         for key, rows in tables.items()
     }
     best = max(scores.values())
-    return next((tables[key] for key, score in scores.items() if 2 * score > best), tables[","])
+    return _split(lines, next((key for key, score in scores.items() if 2 * score > best), ","))
 
 
 def _names_an_axis(row: Row) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, combinations, pairwise
 
-from dsm.io.cells import Row, is_missing, is_number
+from dsm.io.cells import SAMPLE_LINES, Row, is_missing, is_number
 from dsm.io.files import Malformed
+from dsm.io.landmarks.specimen import Foreign
 
 # Patterns for a heading's words in lower case, best first: "x" beats "normal x".
 _AXIS_HEADINGS = (
@@ -20,24 +21,43 @@ _LABEL_HEADINGS = (
     r"points?|markers?",
     r"(landmark |point )?(id|number|no|index)",
 )
+_SPECIMEN_HEADINGS = (
+    r"(scan|mesh|file|image|photo) ?(name|id|file)?",
+    r"(specimen|subject|individual|patient|participant|sample|case) ?(name|id|no|number|code)?",
+)
+# The axes of the tables that 3D Slicer exports.
+_SYSTEMS = ("LPS", "RAS")
 # A number run into other text, as in "nose: 1.5" or "1.5;".
 _BURIED_NUMBER = re.compile(r"\d\.\d|[:;=(\[]\s*-?\d|\d[;)\]]")
+_MOST_NAME_COLUMNS = 6
 _ADD_HEADER = "add a header such as label,x,y,z"
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Where each row has its coordinates and its label, and how many columns the table has."""
+    """Where each row has its coordinates and its label, and how many columns the table has.
+
+    A table of several specimens has a column for their names. Slicer's tables have an anatomical
+    `system`, and a column that is 1 where a point is `defined`.
+    """
 
     axes: list[int]
     label: int | None
     width: int
+    specimen: int | None = None
+    system: str = ""
+    defined: int | None = None
 
 
 def find_columns(rows: list[Row]) -> tuple[Columns, list[Row]]:
     """The columns, by the header or else by their content, and the rows below any title."""
     for index, row in enumerate(rows):
-        headings = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in row.cells]
+        if index > SAMPLE_LINES and not row.is_comment:
+            break
+        headings = list(map(words_of, row.cells))
+        if (system := "".join(headings[1:4]).upper()) in _SYSTEMS:
+            defined = headings.index("defined") if "defined" in headings else None
+            return Columns([1, 2, 3], 0, len(headings), None, system, defined), rows[index + 1 :]
         for pattern in _AXIS_HEADINGS:
             names = [match[1] if (match := re.fullmatch(pattern, h)) else "" for h in headings]
             if "x" in names and "y" in names and not row.has_point:
@@ -48,12 +68,27 @@ def find_columns(rows: list[Row]) -> tuple[Columns, list[Row]]:
     return _by_content([row for row in rows if not row.is_comment])
 
 
+def words_of(heading: str) -> str:
+    """A heading in lower case, with spaces for its punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", heading.lower()))
+
+
+def specimen_column(headings: list[str], candidates: list[int], body: list[Row]) -> int | None:
+    """The column whose heading says that it names scans, or else subjects."""
+    named = [c for p in _SPECIMEN_HEADINGS for c in candidates if re.fullmatch(p, headings[c])]
+    return _first_varied(body, named)
+
+
 def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Columns:
     points = [row for row in body if row.has_point]
     if points and all(_has_row_name(row, names) for row in points):
         headings, names = ["", *headings], ["", *names]
     axes = [names.index(axis) for axis in "xyz" if axis in names]
     others = [c for c in range(len(names)) if c not in axes and any(r.cell(c) for r in body)]
+    specimen = specimen_column(headings, others, body)
+    others = [
+        c for c in others if not any(re.fullmatch(p, headings[c]) for p in _SPECIMEN_HEADINGS)
+    ]
     named = [c for pattern in _LABEL_HEADINGS for c in others if re.fullmatch(pattern, headings[c])]
     # Failing that, labels are text before the coordinates, or row names under an empty heading.
     unnamed = [c for c in others if c < min(axes) and not _all_numbers(points, c)]
@@ -64,7 +99,41 @@ def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Column
     label = _first_varied(body, worded or unnamed + numbered)
     if len(axes) == 2 and (stray := [c for c in others if re.search(r"\bz\b", headings[c])]):
         raise Malformed(f"the heading {headings[stray[0]]!r} is not clear; call the column z")
-    return Columns(axes, label, len(names))
+    if specimen is None:
+        before = [c for c in others if c < min(axes) or c in named]
+        specimen, label = _specimen_and_label(body, before, label)
+    return Columns(axes, label, len(names), specimen)
+
+
+def _specimen_and_label(
+    body: list[Row], candidates: list[int], label: int | None
+) -> tuple[int | None, int | None]:
+    """Where labels repeat, two columns that give each of several specimens the same labels."""
+    rows = [row for row in body if any(row.cells)]
+    if label is None or len({row.cell(label) for row in rows}) == len(rows):
+        return None, label
+    for first, second in combinations(candidates[:_MOST_NAME_COLUMNS], 2):
+        names, labels = filled_down(rows, first), [row.cell(second) for row in rows]
+        counts = len(set(names)), len(set(labels))
+        # A few points may have no row.
+        is_full = 2 * len(rows) > counts[0] * counts[1] and min(counts) > 1
+        if is_full and len(set(zip(names, labels, strict=True))) == len(rows):
+            return (
+                (second, first)
+                if first == label and _runs(labels) < _runs(names)
+                else (first, second)
+            )
+    return None, label
+
+
+def filled_down(rows: list[Row], column: int) -> list[str]:
+    """A column in which an empty cell, as below a merged one, repeats the one above."""
+    cells = [row.cell(column) for row in rows]
+    return list(accumulate(cells, lambda above, cell: cell or above))
+
+
+def _runs(cells: list[str]) -> int:
+    return sum(a != b for a, b in pairwise(cells))
 
 
 def _has_row_name(row: Row, names: list[str]) -> bool:
@@ -80,7 +149,7 @@ def _has_row_name(row: Row, names: list[str]) -> bool:
 def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
     points = [row for row in rows if row.has_point]
     if not points:
-        raise Malformed("no line holds two or three coordinates")
+        raise Foreign("no line holds two or three coordinates")
     first = points[0]
     if _is_pandas_header(first, points[1:]):
         names = [dict(zip("012", "xyz", strict=True)).get(cell, "") for cell in first.cells]
@@ -92,6 +161,10 @@ def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
     labels = [c for c in texts if c < axes[-1]] or texts
     if len(axes) == 4 and _names_rows(points, axes[0]):
         labels.append(axes.pop(0))
+    elif len(axes) == 4 and labels and all(row.cell(axes[0]).isdecimal() for row in points):
+        numbered = [*labels, axes[0]]
+        if _specimen_and_label(points, numbered, labels[0])[1] == axes[0]:
+            labels.append(axes.pop(0))
     if len(axes) > 3:
         widest = max(points, key=lambda row: sum(map(is_number, row.cells)))
         raise Malformed(
@@ -104,7 +177,8 @@ def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
                 f"line {first.line} has {first.cell(column)[:60]!r}, which may hold a coordinate; "
                 f"use one separator throughout, or {_ADD_HEADER}"
             )
-    columns = Columns(axes, _first_varied(points, labels), width)
+    specimen, label = _specimen_and_label(points, labels, _first_varied(points, labels))
+    columns = Columns(axes, label, width, specimen)
     body = _below_title(rows, rows.index(first), columns)
     if len(axes) == 3 and len(points) > 2 and any(_counts_from(n, body, axes[0]) for n in (0, 1)):
         raise Malformed(

@@ -17,7 +17,8 @@ _SYSTEMS = {"0": "RAS", "1": "LPS", "2": "IJK"}
 
 def parse_fcsv(data: bytes) -> list[Specimen]:
     """The points in LPS. A file that names no system is from before Slicer used LPS."""
-    lines = text_lines(data)
+    # Slicer on Linux keeps the CR of a Windows file, and writes it back in mid-line.
+    lines = text_lines(data.replace(b"\r,", b","))
     header = {
         key.strip("# ").lower(): Line(number, value.strip().rstrip(","))
         for number, line in enumerate(lines, 1)

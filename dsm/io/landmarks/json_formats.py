@@ -48,7 +48,7 @@ def format_markups(landmarks: Landmarks) -> str:
         {
             "id": str(number),
             "label": label,
-            "position": [*point, 0.0][:3] if placed else "",
+            **({"position": [*point, 0.0][:3]} if placed else {}),
             "positionStatus": "defined" if placed else "missing",
         }
         for number, (label, point, placed) in enumerate(

@@ -25,11 +25,13 @@ _RESERVED = re.compile(
     r"""|["/\\]|^['\[]""",
     re.IGNORECASE,
 )
+# It calls that file by the name's first word, so names that share one cannot keep their spaces.
+_RESERVED_AND_SPACE = re.compile(rf"{_RESERVED.pattern}|\s", re.IGNORECASE)
 
 
-def is_morphologika(data: bytes) -> bool:
+def is_morphologika(text: str) -> bool:
     """Whether text has a section that only this format has."""
-    return bool(re.search(rb"(?i)\[(individuals|rawpoints)\]", data))
+    return bool(re.search(r"(?i)\[(individuals|rawpoints)\]", text))
 
 
 def parse_morphologika(data: bytes) -> list[Specimen]:
@@ -50,7 +52,9 @@ def parse_morphologika(data: bytes) -> list[Specimen]:
     check_count(len(rows), individuals * count, "points")
     shapes = np.split(without_marked(points_in(rows, dimension)), individuals)
     check_last_number(data, rows)
-    names = [restored(line.text, _RESERVED) for line in sections.get("names", [])]
+    names = [
+        restored(line.text, _RESERVED, _RESERVED_AND_SPACE) for line in sections.get("names", [])
+    ]
     names = names or [""] * individuals
     check_count(len(names), individuals, "names")
     return [Specimen(labelled(shape), name) for shape, name in zip(shapes, names, strict=True)]
@@ -59,6 +63,8 @@ def parse_morphologika(data: bytes) -> list[Specimen]:
 def format_morphologika(specimens: Mapping[str, Landmarks]) -> str:
     """The specimens, with NaN for missing points: both R and Python read that as a number."""
     names = [escaped(name, _RESERVED) for name in specimens]
+    if len({name.split()[0] for name in names}) < len(names):
+        names = [escaped(name, _RESERVED_AND_SPACE) for name in specimens]
     count, dimension = next(iter(specimens.values())).points.shape
     lines = ["[individuals]", str(len(names)), "[landmarks]", str(count)]
     lines += ["[dimensions]", str(dimension), "[names]", *names, "[rawpoints]"]

@@ -13,13 +13,13 @@ def escaped(name: str, reserved: re.Pattern[str]) -> str:
     return re.sub(pattern, _percent, name, flags=reserved.flags)
 
 
-def restored(text: str, reserved: re.Pattern[str]) -> str:
+def restored(text: str, *reserved: re.Pattern[str]) -> str:
     """The name that `escaped` turned into this text, or else the text."""
     try:
         name = unquote(text, errors="surrogatepass")
     except UnicodeDecodeError:
         return text
-    return name if escaped(name, reserved) == text else text
+    return name if any(escaped(name, each) == text for each in reserved) else text
 
 
 def _percent(match: re.Match[str]) -> str:

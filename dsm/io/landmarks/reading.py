@@ -13,7 +13,7 @@ from dsm.io.landmarks.json_formats import parse_json
 from dsm.io.landmarks.nts import parse_nts
 from dsm.io.landmarks.pts import parse_pts
 from dsm.io.landmarks.specimen import Foreign, ImageSize, Specimen
-from dsm.io.landmarks.tables import parse_csv
+from dsm.io.landmarks.tables import parse_csv, parse_text, parse_xlsx
 from dsm.io.landmarks.tps import parse_tps
 from dsm.io.landmarks.xml_formats import parse_xml
 from dsm.landmarks import Landmarks
@@ -39,6 +39,8 @@ def _parsers(image_size: ImageSize | None) -> dict[str, Callable[[bytes], list[S
         ".nts": parse_nts,
         ".dta": parse_nts,
         ".tsv": parse_csv,
+        ".xlsx": parse_xlsx,
+        ".txt": parse_text,
         ".json": parse_json,
         ".xml": parse_xml,
     }

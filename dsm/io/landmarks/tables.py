@@ -1,30 +1,131 @@
-"""Landmarks from a table with a row for each point."""
+"""Landmarks from a table with a row for each point, or for each specimen."""
 
 import math
 import re
+from dataclasses import replace
+from itertools import dropwhile
 
 import numpy as np
 
-from dsm.io.cells import Row, is_missing, is_number, split_rows, to_number
+from dsm.io.cells import (
+    SAMPLE_LINES,
+    Row,
+    is_missing,
+    is_number,
+    split_rows,
+    to_number,
+    too_many_cells,
+)
 from dsm.io.files import Malformed
-from dsm.io.landmarks.columns import Columns, find_columns
-from dsm.io.landmarks.specimen import Specimen
+from dsm.io.landmarks.columns import Columns, filled_down, find_columns
+from dsm.io.landmarks.morphologika import is_morphologika, parse_morphologika
+from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
+from dsm.io.landmarks.wide_columns import WideColumns, find_wide_columns
 from dsm.io.table import plain_text
+from dsm.io.workbook import read_sheets
 from dsm.landmarks import Landmarks
 
+_SAMPLE_CHARACTERS = 100_000
+_FEWEST_POINTS = 3  # in text with other lines and no header
+# Two numbers side by side, on a line that is not a setting such as "size = 640, 480".
+_POINT_LINE = re.compile(r'^(?!.*=).*?(?<![^\s,;|"])[-+]?\.?\d[\d.eE+-]*+[\s,;|"]++[-+]?\.?\d')
+# Headings for x and y side by side, such as "X (mm), Y (mm)" or "nose_x nose_y".
+_HEADER_LINE = re.compile(
+    r"(?i)(?<![a-z])x[^\s,;|=:]{0,40}( ?[(\[]\w+[)\]])?"
+    r"[\s,;|]++([^\s,;|=:]{0,40}[^a-z\s,;|])?y(?![a-z])"
+)
 _UNIT = re.compile(r"(?i)[(\[]?([mcµu]?m|px|pixels?)[)\]]?")
 _TOTAL = re.compile(r"(?i)(totals?|sum):?")
 
 
 def parse_csv(data: bytes) -> list[Specimen]:
-    """The landmarks in delimited text."""
-    columns, body = find_columns(split_rows(data))
+    """The specimens in delimited text."""
+    return _specimens(split_rows(data))
+
+
+def parse_text(data: bytes) -> list[Specimen]:
+    """A Morphologika file or a table, unless the text is mostly other things than points."""
+    # Only ASCII matters here, so a licence is known for one in any encoding.
+    plain = data.replace(b"\0", b"").decode("ascii", "ignore")
+    if is_morphologika(plain):
+        return parse_morphologika(data)
+    sample = plain[:_SAMPLE_CHARACTERS].splitlines()
+    lines = [line for line in sample if line.strip() and not line.startswith("#")]
+    points = [bool(_POINT_LINE.search(line)) for line in lines]
+    below_title = len(list(dropwhile(lambda is_point: not is_point, points)))
+    is_table = sum(points) >= min(_FEWEST_POINTS, len(points)) and 2 * sum(points) > below_title
+    if not is_table and not any(map(_HEADER_LINE.search, sample)):
+        raise Foreign("it is not a table of points")
+    return parse_csv(data)
+
+
+def parse_xlsx(data: bytes) -> list[Specimen]:
+    """The specimens of each sheet of landmarks. Where there are several, a sheet's name counts."""
+    sheets = read_sheets(data)
+    headed = {name: rows for name, rows in sheets.items() if _has_header(rows)}
+    found: dict[str, list[Specimen]] = {}
+    for name, rows in (headed or sheets).items():
+        try:
+            found[name] = _specimens(rows)
+        except Foreign:
+            continue
+        except Malformed as error:
+            raise Malformed(f"in the sheet {name!r}, {error}") from None
+    if not found:
+        raise Foreign("no row of any sheet holds two or three coordinates")
+    return [
+        replace(each, name=each.name or (name if len(found) > 1 else ""))
+        for name, specimens in found.items()
+        for each in specimens
+    ]
+
+
+def _has_header(rows: list[Row]) -> bool:
+    return any(_HEADER_LINE.search(",".join(row.cells)) for row in rows[:SAMPLE_LINES])
+
+
+def _specimens(rows: list[Row]) -> list[Specimen]:
+    if wide := find_wide_columns(rows):
+        return _row_each(*wide)
+    columns, body = find_columns(rows)
     rows = _point_rows(body, columns)
     points = [_point(row, columns) for row in rows]
-    _check_decimal_marks(rows, columns)
+    _check_decimal_marks(rows, columns.axes)
     if _TOTAL.fullmatch(rows[-1].cell(0)) and _is_sum(points[-1], points[:-1]):
         del rows[-1], points[-1]
-    return [Specimen(Landmarks(_labels(rows, columns), np.array(points)))]
+    array = in_lps(np.array(points), columns.system or "LPS")
+    names = [""] * len(rows) if columns.specimen is None else filled_down(rows, columns.specimen)
+    members: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        members.setdefault(plain_text(name), []).append(index)
+    if "" in members and len(members) > 1:
+        raise Malformed(f"line {rows[0].line} does not say which specimen it belongs to")
+    return [
+        Specimen(
+            Landmarks(_labels([rows[n] for n in indices], columns), array[indices]),
+            name,
+            is_anatomical=bool(columns.system),
+        )
+        for name, indices in members.items()
+    ]
+
+
+def _row_each(wide: WideColumns, body: list[Row]) -> list[Specimen]:
+    """The specimens of a table with a row for each."""
+    axes = [column for point in wide.points for column in point]
+    rows = [row for row in body if not all(_UNIT.fullmatch(row.cell(c)) for c in axes)]
+    _check_decimal_marks(rows, axes)
+    specimens = []
+    for row in rows:
+        _check_width(row, wide.width)
+        name = "" if wide.specimen is None else plain_text(row.cell(wide.specimen))
+        if wide.specimen is not None and not name:
+            raise Malformed(f"line {row.line} does not say which specimen it belongs to")
+        if len(row.cells) <= max(axes):
+            raise Malformed(f"line {row.line} is cut off: it has fewer cells than the header")
+        points = [_coordinates(row, point) for point in wide.points]
+        specimens.append(Specimen(labelled(points, wide.labels), name))
+    return specimens
 
 
 def _point_rows(body: list[Row], columns: Columns) -> list[Row]:
@@ -67,12 +168,19 @@ def _is_bare_label(row: Row, last: Row, columns: Columns) -> bool:
 
 
 def _point(row: Row, columns: Columns) -> list[float]:
-    if any(map(is_number, row.cells[columns.width :])):
-        raise Malformed(
-            f"line {row.line} has more cells than the header; "
-            "put quotes round any cell that holds the separator"
-        )
-    cells = [row.cell(column) for column in columns.axes]
+    _check_width(row, columns.width)
+    if columns.defined is not None and row.cell(columns.defined) == "0":
+        return [math.nan] * len(columns.axes)
+    return _coordinates(row, columns.axes)
+
+
+def _check_width(row: Row, width: int) -> None:
+    if any(map(is_number, row.cells[width:])):
+        raise too_many_cells(row)
+
+
+def _coordinates(row: Row, axes: list[int]) -> list[float]:
+    cells = [row.cell(column) for column in axes]
     if all(map(is_missing, cells)):
         return [math.nan] * len(cells)
     for axis, cell in zip("xyz", cells, strict=False):
@@ -83,9 +191,9 @@ def _point(row: Row, columns: Columns) -> list[float]:
     return [to_number(cell) for cell in cells]
 
 
-def _check_decimal_marks(rows: list[Row], columns: Columns) -> None:
+def _check_decimal_marks(rows: list[Row], axes: list[int]) -> None:
     """Where both marks occur, one of them may group thousands."""
-    cells = [(row.line, row.cell(column)) for row in rows for column in columns.axes]
+    cells = [(row.line, row.cell(column)) for row in rows for column in axes]
     point, comma = (
         next(
             (f"line {n} has {cell!r}" for n, cell in cells if mark in cell and is_number(cell)), ""

@@ -23,7 +23,7 @@ from dsm.landmarks import Landmarks
 
 _KEYWORD = re.compile(r"([A-Za-z]\w*)\s*=\s*(.*)")
 # geomorph looks for its keywords anywhere in a line.
-_RESERVED = re.compile(r"LM|CURVES|POINTS|SCALE|IMAGE|=")
+_RESERVED = re.compile(r"SCALE|=")
 
 
 @dataclass(frozen=True)
