@@ -77,6 +77,11 @@ def check_size(path: str | Path) -> None:
             raise ReadError(f"Cannot read {path}: it is over the limit of {MOST_BYTES >> 20} MB.")
 
 
+def is_pointer(data: bytes) -> bool:
+    """Whether this is a Git LFS pointer, which would pass for a note or a table of one column."""
+    return data.startswith(b"version https://git-lfs")
+
+
 def text_lines(data: bytes) -> list[str]:
     """The lines of UTF-8 text, with their line breaks."""
     try:
@@ -92,13 +97,14 @@ def split_rows(data: bytes) -> list[Row]:
     """The rows of a table of numbers, by the first separator that sets most of them apart."""
     lines = text_lines(data)
     sample = list(islice(filter(str.strip, lines), SAMPLE_LINES))
-    tables = {separator: _split(sample, separator) for separator in _SEPARATORS}
+    tables = {each: _with_phrases(_split(sample, each), each) for each in _SEPARATORS}
     scores = {
         key: sum(row.has_point for row in rows) + any(map(_names_an_axis, rows))
         for key, rows in tables.items()
     }
     best = max(scores.values())
-    return _split(lines, next((key for key, score in scores.items() if 2 * score > best), ","))
+    separator = next((key for key, score in scores.items() if 2 * score > best), ",")
+    return _with_phrases(split_by(lines, separator), separator)
 
 
 def _names_an_axis(row: Row) -> bool:
@@ -107,6 +113,13 @@ def _names_an_axis(row: Row) -> bool:
 
 def split_by(lines: list[str], separator: str) -> list[Row]:
     """The rows of delimited text. A run of spaces is one separator."""
+    rows = _split([*lines, "\n"], separator)
+    if rows[-1].line <= len(lines):  # The added line is part of a cell.
+        raise Malformed(f"line {rows[-1].line} opens a quote that is never closed")
+    return rows[:-1]
+
+
+def _split(lines: list[str], separator: str) -> list[Row]:
     comments = [bool(_COMMENT.match(line)) for line in lines]
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
@@ -121,8 +134,7 @@ def split_by(lines: list[str], separator: str) -> list[Row]:
     return rows
 
 
-def _split(lines: list[str], separator: str) -> list[Row]:
-    rows = split_by(lines, separator)
+def _with_phrases(rows: list[Row], separator: str) -> list[Row]:
     if separator != " ":
         return rows
     width = next((len(_join_words(row).cells) for row in rows if _names_an_axis(row)), 0)

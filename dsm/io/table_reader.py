@@ -19,6 +19,7 @@ from dsm.io.cells import (
     has_row_numbers,
     is_missing,
     is_number,
+    is_pointer,
     split_by,
     text_lines,
     to_number,
@@ -96,6 +97,8 @@ def read_table(path: str | Path) -> Table:
     """
 
     def parse_text(data: bytes) -> Table:
+        if is_pointer(data) or b"\0" in data:
+            raise Malformed("it is not a table in UTF-8 text")
         lines = text_lines(data)
         separator = _separator(lines)
         return _table(split_by(lines, separator), separator, Path(path))
@@ -114,8 +117,6 @@ def _separator(lines: list[str]) -> str:
         lines[0] = "\n"
         return declared[1]
     text = "".join(islice(filter(str.strip, lines), SAMPLE_LINES))
-    if text.startswith("version https://git-lfs") or "\0" in text:
-        raise Malformed("it is not a table")
     sample = [line for line in _QUOTED.sub('""', text).splitlines() if line.strip()]
 
     def agreement(separator: str) -> tuple[bool, int]:

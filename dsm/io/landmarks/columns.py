@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate, combinations, pairwise
+from itertools import combinations, pairwise
 
 from dsm.io.cells import SAMPLE_LINES, Row, is_missing, is_number
 from dsm.io.files import Malformed
@@ -129,7 +129,9 @@ def _specimen_and_label(
 def filled_down(rows: list[Row], column: int) -> list[str]:
     """A column in which an empty cell, as below a merged one, repeats the one above."""
     cells = [row.cell(column) for row in rows]
-    return list(accumulate(cells, lambda above, cell: cell or above))
+    for index in range(1, len(cells)):
+        cells[index] = cells[index] or cells[index - 1]
+    return cells
 
 
 def _runs(cells: list[str]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dsm.errors import ReadError
-from dsm.io.cells import check_size
+from dsm.io.cells import check_size, is_pointer
 from dsm.io.files import Malformed, read_file
 from dsm.io.landmarks.asf import parse_asf
 from dsm.io.landmarks.fcsv import parse_fcsv
@@ -19,6 +19,7 @@ from dsm.io.landmarks.xml_formats import parse_xml
 from dsm.landmarks import Landmarks
 
 MARKUPS_SUFFIX = ".mrk.json"
+_GENERAL_SUFFIXES = (".csv", ".tsv", ".xlsx", ".txt", ".json", ".xml")
 
 
 class NotLandmarks(ReadError):
@@ -113,7 +114,7 @@ def _read(path: str | Path, image_size: ImageSize | None) -> list[Specimen]:
             if specimens := parsers[landmark_suffix(path)](data):
                 return specimens
         except Foreign:
-            is_foreign = not data.startswith(b"version https://git-lfs")
+            is_foreign = landmark_suffix(path) in _GENERAL_SUFFIXES and not is_pointer(data)
             raise
         raise Malformed("it holds no landmarks")
 

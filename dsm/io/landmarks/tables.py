@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import replace
-from itertools import dropwhile
 
 import numpy as np
 
@@ -19,21 +18,13 @@ from dsm.io.cells import (
 from dsm.io.files import Malformed
 from dsm.io.landmarks.columns import Columns, filled_down, find_columns
 from dsm.io.landmarks.morphologika import is_morphologika, parse_morphologika
+from dsm.io.landmarks.point_text import is_header, is_table_of_points
 from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
 from dsm.io.landmarks.wide_columns import WideColumns, find_wide_columns
 from dsm.io.table import plain_text
 from dsm.io.workbook import read_sheets
 from dsm.landmarks import Landmarks
 
-_SAMPLE_CHARACTERS = 100_000
-_FEWEST_POINTS = 3  # in text with other lines and no header
-# Two numbers side by side, on a line that is not a setting such as "size = 640, 480".
-_POINT_LINE = re.compile(r'^(?!.*=).*?(?<![^\s,;|"])[-+]?\.?\d[\d.eE+-]*+[\s,;|"]++[-+]?\.?\d')
-# Headings for x and y side by side, such as "X (mm), Y (mm)" or "nose_x nose_y".
-_HEADER_LINE = re.compile(
-    r"(?i)(?<![a-z])x[^\s,;|=:]{0,40}( ?[(\[]\w+[)\]])?"
-    r"[\s,;|]++([^\s,;|=:]{0,40}[^a-z\s,;|])?y(?![a-z])"
-)
 _UNIT = re.compile(r"(?i)[(\[]?([mcµu]?m|px|pixels?)[)\]]?")
 _TOTAL = re.compile(r"(?i)(totals?|sum):?")
 
@@ -49,12 +40,7 @@ def parse_text(data: bytes) -> list[Specimen]:
     plain = data.replace(b"\0", b"").decode("ascii", "ignore")
     if is_morphologika(plain):
         return parse_morphologika(data)
-    sample = plain[:_SAMPLE_CHARACTERS].splitlines()
-    lines = [line for line in sample if line.strip() and not line.startswith("#")]
-    points = [bool(_POINT_LINE.search(line)) for line in lines]
-    below_title = len(list(dropwhile(lambda is_point: not is_point, points)))
-    is_table = sum(points) >= min(_FEWEST_POINTS, len(points)) and 2 * sum(points) > below_title
-    if not is_table and not any(map(_HEADER_LINE.search, sample)):
+    if not is_table_of_points(plain):
         raise Foreign("it is not a table of points")
     return parse_csv(data)
 
@@ -81,7 +67,7 @@ def parse_xlsx(data: bytes) -> list[Specimen]:
 
 
 def _has_header(rows: list[Row]) -> bool:
-    return any(_HEADER_LINE.search(",".join(row.cells)) for row in rows[:SAMPLE_LINES])
+    return any(is_header(",".join(row.cells)) for row in rows[:SAMPLE_LINES])
 
 
 def _specimens(rows: list[Row]) -> list[Specimen]:

@@ -60,8 +60,10 @@ def _columns(above: Row, header: Row, found: list[_Point], body: list[Row]) -> W
 
 def _has_row_name(row: Row, headings: list[str], points: list[list[int]]) -> bool:
     """R's write.table starts each row of a matrix with a name that has no heading."""
-    is_matrix = sum(map(len, points)) == len(headings)
-    return is_matrix and len(row.cells) == len(headings) + 1 and bool(row.cells[-1])
+    count = sum(map(len, points))
+    is_matrix = points[0][0] == 0 and not any(headings[count:])
+    is_name = row.cells[0].isdecimal() or not is_number(row.cells[0])
+    return is_matrix and is_name and (is_number(row.cell(count)) or row.cell(count) == "NA")
 
 
 def _points(header: Row) -> list[_Point]:
