@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+Colours = NDArray[np.uint8]
 
 
 def as_points(points: ArrayLike, name: str = "points", dimension: int | None = None) -> Floats:

@@ -1,5 +1,6 @@
 """Named points on a scan or an image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,34 @@ class Landmarks:
         if len(self.labels) != len(self.points):
             raise ValueError(f"{len(self.labels)} labels for {len(self.points)} landmarks")
 
+    def __getitem__(self, label: str) -> Floats:
+        """The point with this label."""
+        return np.asarray(dict(zip(self.labels, self.points, strict=True))[label])
+
     @property
     def placed(self) -> Mask:
         """Which points have a position."""
         return np.asarray(np.isfinite(self.points).all(axis=1))
+
+    def named_as(self, labels: Sequence[str]) -> "Landmarks":
+        """These points, under the spelling of `labels` wherever they are the same points.
+
+        Labels match in any letter case, and with spaces, dots or hyphens for underscores. If none
+        match, and there are as many points as `labels`, they match by order.
+        """
+        spelling = {_plain(label): label for label in labels}
+        names = tuple(spelling.get(_plain(label), label) for label in self.labels)
+        if len(set(names)) < len(names):
+            return self
+        by_order = len(names) == len(labels) and not set(names) & set(labels)
+        return Landmarks(tuple(labels) if by_order else names, self.points)
+
+    def select(self, labels: Sequence[str]) -> "Landmarks":
+        """The points with these labels, in this order. Those that are absent are not placed."""
+        rows = {label: row for row, label in enumerate(self.labels)}
+        padded = np.vstack([self.points, np.full(self.points.shape[1], np.nan)])
+        return Landmarks(tuple(labels), padded[[rows.get(label, -1) for label in labels]])
+
+
+def _plain(label: str) -> str:
+    return "_".join(label.casefold().translate(str.maketrans("_.-", "   ")).split())

@@ -11,6 +11,14 @@ from threadpoolctl import threadpool_limits
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Called with a stage's name and its number of steps, it returns what to call after each step.
+Progress = Callable[[str, int], Callable[[], None]]
+
+
+def silent(stage: str, steps: int) -> Callable[[], None]:
+    """Progress that shows nothing."""
+    return lambda: None
+
 
 @dataclass(frozen=True)
 class Threads:

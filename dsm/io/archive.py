@@ -24,9 +24,14 @@ HEADER = "header.json"
 
 
 def write_archive(path: str | Path, kind: str, header: Header, arrays: Arrays) -> None:
-    """Write a file that holds a `kind`, such as "dense surface model": the same bytes each time."""
+    """Write a file that holds a `kind`, such as "dense surface model"."""
     if Path(path).suffix.lower() != ".dsm":
         raise ValueError(f"the name of a model file ends in .dsm, unlike {path}")
+    write_atomically(path, archive_bytes(kind, header, arrays))
+
+
+def archive_bytes(kind: str, header: Header, arrays: Arrays) -> bytes:
+    """The content of such a file: the same bytes each time."""
     text = json.dumps({"format": FORMAT_VERSION, "kind": kind, **header}, indent=1)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -34,7 +39,7 @@ def write_archive(path: str | Path, kind: str, header: Header, arrays: Arrays) -
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, np.ascontiguousarray(array), allow_pickle=False)
-    write_atomically(path, buffer.getvalue())
+    return buffer.getvalue()
 
 
 def read_archive(

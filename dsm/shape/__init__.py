@@ -10,10 +10,12 @@ from dsm.shape.procrustes import (
     procrustes,
     tangent_projection,
 )
+from dsm.shape.quality import Quality, quality
 from dsm.shape.spline import ThinPlateSpline, thin_plate_spline
 
 __all__ = [
     "Alignment",
+    "Quality",
     "ShapeModel",
     "Similarity",
     "ThinPlateSpline",
@@ -23,6 +25,7 @@ __all__ = [
     "limit_length",
     "pca",
     "procrustes",
+    "quality",
     "tangent_projection",
     "thin_plate_spline",
 ]

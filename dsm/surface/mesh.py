@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dsm.arrays import Floats, Ints, Mask, as_points, lengths, unit
+from dsm.arrays import Colours, Floats, Ints, Mask, as_points, lengths, unit
 from dsm.compiled import compiled
 
 
@@ -19,7 +18,7 @@ class SurfacePoints:
     corners: Ints
     weights: Floats
 
-    def interpolate(self, values: Floats | Mask) -> Floats:
+    def interpolate(self, values: Floats | Mask | Colours) -> Floats:
         """Any (v, ...) data on the vertices, at these places."""
         at_corners = values.take(self.corners, axis=0)
         return np.asarray(np.einsum("nc,nc...->n...", self.weights, at_corners))
@@ -37,7 +36,7 @@ class Mesh:
 
     vertices: Floats
     triangles: Ints
-    colours: NDArray[np.uint8] | None = None
+    colours: Colours | None = None
 
     def __post_init__(self) -> None:
         vertices = as_points(self.vertices, "vertices", 3)
@@ -68,9 +67,10 @@ class Mesh:
         thirds = np.repeat(self.areas() / 3, 3)
         return np.asarray(np.bincount(self.triangles.ravel(), thirds, len(self.vertices)), float)
 
-    def normals(self) -> Floats:
+    def normals(self, area_vectors: Floats | None = None) -> Floats:
         """Each vertex's unit normal, weighted by area. Zero where no triangle uses the vertex."""
-        return unit(_sum_at_corners(self.area_vectors(), self.triangles, len(self.vertices)))
+        vectors = self.area_vectors() if area_vectors is None else area_vectors
+        return unit(_sum_at_corners(vectors, self.triangles, len(self.vertices)))
 
     def radius(self) -> float:
         """The surface's root-mean-square distance from its centre: the unit of relative sizes."""

@@ -4,32 +4,40 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from dsm.arrays import Floats, Ints, group_means, lengths
+from dsm.arrays import Floats, Ints, group_means, lengths, unit
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import farthest_points
 from dsm.surface.topology import adjacency, edges
 
 RELAXATIONS = 8
-LONGEST_EDGE = 0.6  # before clustering, as a share of the new spacing
+TURN = 2.5  # the spacings that a radian of it counts as
+BLUR_PASSES = 2
+LONGEST_EDGE = 0.5  # before clustering, as a share of the new spacing
 
 
 def remesh(mesh: Mesh, count: int) -> Mesh:
-    """An even mesh of about `count` vertices on a connected surface.
+    """A mesh of about `count` vertices on a connected surface: even, and finer where it curves.
 
     The vertices are the centres of a relaxed geodesic Voronoi diagram, and the triangles its dual.
     """
-    fine = split_long_edges(mesh, LONGEST_EDGE * np.sqrt(mesh.areas().sum() / count))
-    start, end = adjacency(fine).nonzero()
-    graph = sparse.csr_array((lengths(fine.vertices[start] - fine.vertices[end]), (start, end)))
-    seeds, areas = farthest_points(fine.vertices, count), fine.vertex_areas()
+    spacing = np.sqrt(mesh.areas().sum() / count)
+    fine = split_long_edges(mesh, LONGEST_EDGE * spacing)
+    joined, normals = adjacency(fine), fine.normals()
+    for _ in range(BLUR_PASSES):
+        normals = unit(joined @ normals + normals)
+    # Counting a turn of the normal as distance puts more vertices on lids, lips and nostrils.
+    points = np.c_[fine.vertices, TURN * spacing * normals]
+    start, end = joined.nonzero()
+    graph = sparse.csr_array((lengths(points[start] - points[end]), (start, end)))
+    seeds, areas = farthest_points(points, count), fine.vertex_areas()
     for _ in range(RELAXATIONS):
         source = dijkstra(graph, indices=seeds, min_only=True, return_predecessors=True)[2]
         cell = np.unique(source, return_inverse=True)[1]
-        centres = group_means(cell, fine.vertices, areas)
-        order = np.lexsort((lengths(fine.vertices - centres[cell]), cell))
+        centres = group_means(cell, points, areas)
+        order = np.lexsort((lengths(points - centres[cell]), cell))
         seeds = order[np.searchsorted(cell[order], np.arange(len(centres)))]
-    return _merge(fine, cell, closest_points(mesh, centres).points)
+    return _merge(fine, cell, closest_points(mesh, centres[:, :3]).points)
 
 
 def coarsen(mesh: Mesh, spacing: float) -> Mesh:

@@ -1,0 +1,52 @@
+"""The main job in one call."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from dsm.fitting.fitter import Fitter, Method
+from dsm.fitting.registration import Fit
+from dsm.io import read_landmarks
+from dsm.io.model_file import read_model
+from dsm.landmarks import Landmarks
+from dsm.model import DenseSurfaceModel
+from dsm.models.builtin import builtin_model
+from dsm.scan import Scan
+from dsm.units import Units
+
+BUILT_IN = "built-in"
+ICT = "ict"
+
+
+def load_model(source: str | Path = BUILT_IN) -> DenseSurfaceModel:
+    """The model in a .dsm file, or "built-in", or "ict", which is downloaded on first use."""
+    if source == BUILT_IN:
+        return builtin_model()
+    if source == ICT:
+        from dsm.models.ict import ict_model
+
+        return ict_model()
+    return read_model(source)
+
+
+def fit(
+    scan: object,
+    model: DenseSurfaceModel | str | Path = BUILT_IN,
+    *,
+    landmarks: Landmarks | str | Path | None = None,
+    units: Units | None = None,
+    method: Method = "default",
+) -> Fit:
+    """Register a scan: a path, arrays, a `Scan`, or a trimesh, pyvista or Open3D mesh.
+
+    Check the result's `status`. A scan that cannot be fitted at all raises `DsmError`.
+    """
+    given = Scan.of(scan)
+    if isinstance(landmarks, str | Path):
+        landmarks = read_landmarks(landmarks)
+    given = Scan(given.surface, landmarks or given.landmarks, units or given.units)
+    if not isinstance(model, DenseSurfaceModel):
+        model = load_model(model)
+    return _fitter(model, method).fit(given)
+
+
+_fitter = lru_cache(maxsize=2)(Fitter)  # a loop over scans sets each model up once

@@ -1,0 +1,1 @@
+"""Building a model from scans: `stages` is the outline, and `classic` the classic steps."""

@@ -1,0 +1,78 @@
+"""The classic build, step by step (Hutton, Buxton and Hammond 2003)."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from dsm.arrays import Floats, Ints
+from dsm.errors import BuildError
+from dsm.landmarks import Landmarks
+from dsm.shape import ShapeModel, generalised_procrustes, pca, thin_plate_spline
+from dsm.shape.model import DEFAULT_SHARE
+from dsm.surface.closest import closest_points
+from dsm.surface.mesh import Mesh
+
+FARTHEST = 0.25  # step 5's threshold, as a share of the base mesh's radius: 17 mm on a face
+
+
+def build_classic(
+    scans: Sequence[Mesh], landmarks: Sequence[Landmarks], base: Mesh, base_landmarks: Landmarks
+) -> tuple[ShapeModel, Mesh, Ints]:
+    """All seven steps, in memory: the model, its mean surface, and the base vertices it kept."""
+    clicks = landmark_configurations(landmarks, base_landmarks.labels)
+    mean = mean_landmarks(clicks)
+    base = warp_onto_mean(base, base_landmarks.points, mean)
+    warped = (warp_onto_mean(scan, own, mean) for scan, own in zip(scans, clicks, strict=True))
+    sampled = [resample(base, *pair) for pair in zip(warped, scans, strict=True)]
+    trimmed, kept = trim(base, (distances for _, distances in sampled))
+    aligned = align_dense(np.array([shape[kept] for shape, _ in sampled]))
+    model = principal_components(aligned)
+    return model, trimmed.with_vertices(model.mean), kept
+
+
+def landmark_configurations(landmarks: Sequence[Landmarks], labels: Sequence[str]) -> Floats:
+    """Step 1: each scan's landmarks in one order, as an (s, m, 3) array."""
+    clicks = np.array([own.named_as(labels).select(labels).points for own in landmarks])
+    for scan, point in np.argwhere(np.isnan(clicks).any(axis=2))[:1]:
+        raise BuildError(f"Scan number {scan + 1} lacks the landmark {labels[point]}.")
+    return clicks
+
+
+def mean_landmarks(clicks: Floats) -> Floats:
+    """Step 2: the (m, 3) mean of (s, m, 3) landmarks, by generalised Procrustes analysis."""
+    return generalised_procrustes(clicks, scale=True).mean
+
+
+def warp_onto_mean(scan: Mesh, landmarks: Floats, mean: Floats) -> Mesh:
+    """Step 3: the scan, bent by the thin-plate spline that takes its landmarks to the mean."""
+    return scan.with_vertices(thin_plate_spline(landmarks, mean)(scan.vertices))
+
+
+def resample(base: Mesh, warped: Mesh, scan: Mesh) -> tuple[Floats, Floats]:
+    """Step 4: the base mesh's closest points on the warped scan, read back on the scan itself.
+
+    Also returns how far each base vertex was from the warped scan.
+    """
+    closest = closest_points(warped, base.vertices)
+    return closest.places.interpolate(scan.vertices), closest.distances
+
+
+def trim(base: Mesh, distances: Iterable[Floats], farthest: float = FARTHEST) -> tuple[Mesh, Ints]:
+    """Step 5: the base mesh without the vertices that any scan is far from, and those it kept."""
+    worst = np.zeros(len(base.vertices))
+    for own in distances:
+        worst = np.maximum(worst, own)
+    trimmed, kept = base.select(worst <= farthest * base.radius())
+    if not len(kept):
+        raise BuildError("The scans share no surface: one of them lacks each part of the base.")
+    return trimmed, kept
+
+
+def align_dense(shapes: Floats, *, scale: bool = False) -> Floats:
+    """Step 6: (s, v, 3) shapes superimposed. They keep their size unless `scale` is set."""
+    return generalised_procrustes(shapes, scale=scale, tolerance=1e-7).shapes
+
+
+def principal_components(aligned: Floats, share: float = DEFAULT_SHARE) -> ShapeModel:
+    """Step 7: the modes that explain `share` of the variance."""
+    return pca(aligned).truncate(share)

@@ -1,0 +1,141 @@
+"""A build's three stages: learn a template, register every scan to it, and model the shapes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from dsm.arrays import Floats
+from dsm.building import classic
+from dsm.building.first_fits import FirstFit, first_fits, landmarks_of, with_extra_labels
+from dsm.building.learning import ROUNDS, learn_prior
+from dsm.building.start import first_template
+from dsm.errors import BuildError, FitError
+from dsm.fitting.fitter import Method, with_vertices
+from dsm.fitting.prior import make_prior, smoothness_for
+from dsm.fitting.registrar import Registrar
+from dsm.fitting.registration import Registration
+from dsm.fitting.scan import PreparedScan, prepare
+from dsm.fitting.solve import FIRST_LEVELS, LEVELS
+from dsm.model import DenseSurfaceModel
+from dsm.parallel import Progress, Threads, silent
+from dsm.scan import Scan
+from dsm.shape import pca, procrustes, quality
+from dsm.surface.mesh import SurfacePoints
+from dsm.template import Template
+
+LEARNING_SCANS = 250  # more are sampled evenly; every scan still counts in the statistics
+LEAST_SCANS = 2
+PRIOR_MODES = 100
+
+
+def learning_sample(count: int, method: Method) -> list[int]:
+    """Which of so many scans a template is learned from."""
+    size = count if method == "classic" else min(count, LEARNING_SCANS)
+    return [i * count // size for i in range(size)]
+
+
+def learn_template(
+    scans: Sequence[Scan],
+    base: Scan | None,
+    start: Template | None,
+    method: Method,
+    threads: Threads,
+    progress: Progress = silent,
+) -> Template:
+    """Stage 1. Scans that cannot be read or fitted are passed over."""
+    scans = [scans[i] for i in learning_sample(len(scans), method)]
+    advance = progress("Preparing the base mesh", 1)
+    template = first_template(scans, base, start, threads)
+    advance()
+    fits = first_fits(template, scans, method == "default", threads, progress)
+    if len(fits) < LEAST_SCANS:
+        return template
+    if method == "classic":
+        return _trimmed(with_extra_labels(template, fits), template.labels, fits, threads, progress)
+    advance = progress("Learning the correspondence", ROUNDS + 1)
+    examples = [fit.example for fit in fits if fit.example]
+    prior = learn_prior(template.prior, template.marks, examples, threads, advance)
+    return replace(with_extra_labels(template, fits), prior=prior)
+
+
+@dataclass(frozen=True, eq=False)
+class Enroller:
+    """Stage 2: registers a build's scans to its template."""
+
+    template: Template
+    method: Method
+
+    def register(self, surface: PreparedScan, scan: Scan) -> Registration:
+        """The classic method uses the default one to vet the landmarks and supply missing ones."""
+        attempt = self._registrar.best_attempt(surface, scan.landmarks, scan.units)
+        result = self._registrar.conclude(attempt, scan.landmarks)
+        if self.method == "default" or result.status == "failed":
+            return result
+        mean = self.template.prior.surface
+        clicks = landmarks_of(attempt, self.template)
+        marks = self.template.landmarks(mean.vertices).points
+        try:
+            warped = classic.warp_onto_mean(surface.tree.mesh, clicks, marks)
+        except ValueError as error:
+            raise FitError(f"its landmarks give no thin-plate spline: {error}") from error
+        vertices = classic.resample(mean, warped, surface.tree.mesh)[0]
+        return with_vertices(result, vertices, self.template, surface)
+
+    @cached_property
+    def _registrar(self) -> Registrar:
+        return Registrar(self.template, LEVELS if self.method == "default" else FIRST_LEVELS)
+
+
+def model_shapes(template: Template, shapes: Sequence[Floats], method: Method) -> DenseSurfaceModel:
+    """Stage 3: the model of registered (v, 3) shapes, in mm. It faces as the base mesh does."""
+    if len(shapes) < LEAST_SCANS:
+        raise BuildError(f"A model needs {LEAST_SCANS} registered scans, and has {len(shapes)}.")
+    aligned = classic.align_dense(np.array(shapes))
+    surface = template.prior.surface
+    aligned = aligned @ procrustes(aligned.mean(axis=0), surface.vertices).rotation.T
+    whole = pca(aligned)
+    if not len(whole.modes):
+        raise BuildError("The scans are all the same, so there is no variation to model.")
+    if method == "classic":
+        some = whole.leading(PRIOR_MODES)
+        learned = some.modes * some.deviations[:, None, None]
+        prior = make_prior(surface.with_vertices(whole.mean), learned, smoothness_for(len(shapes)))
+        template = replace(template, prior=prior)
+    shape = whole.truncate()
+    source = f"{len(shapes)} scans, by the {method} method"
+    return DenseSurfaceModel(template, shape, quality(aligned), source, shape.modes[:0])
+
+
+def _trimmed(
+    template: Template,
+    labels: tuple[str, ...],
+    fits: Sequence[FirstFit],
+    threads: Threads,
+    progress: Progress,
+) -> Template:
+    """Steps 2 to 5 of the classic build, one scan at a time: its base mesh, warped and trimmed."""
+    mean = classic.mean_landmarks(np.array([fit.landmarks * fit.to_mm for fit in fits]))
+    base = template.prior.surface
+    marks = template.landmarks(base.vertices).select(labels).points
+    mean = procrustes(mean, marks)(mean)
+    try:
+        base = classic.warp_onto_mean(base, marks, mean)
+    except ValueError as error:
+        raise BuildError(
+            f"The classic method needs four or more landmarks that span a volume, but {error}."
+        ) from error
+    advance = progress("Trimming the base mesh", len(fits))
+
+    def distances(fit: FirstFit) -> Floats:
+        mesh = prepare(fit.scan.mesh()).tree.mesh
+        warped = classic.warp_onto_mean(mesh, fit.landmarks, mean)
+        advance()
+        return classic.resample(base, warped, mesh)[1].astype(np.float32)
+
+    # The triangles that carry the landmarks stay, so that every fit has them all.
+    exempt = np.isin(np.arange(len(base.vertices)), template.marks.corners)
+    trimmed, kept = classic.trim(base, (d * ~exempt for d in threads.map(distances, fits)))
+    places = SurfacePoints(np.searchsorted(kept, template.marks.corners), template.marks.weights)
+    return Template(make_prior(trimmed), template.labels, places, template.base_vertices[kept])

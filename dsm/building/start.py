@@ -1,0 +1,147 @@
+"""The template that a build starts from: a base mesh with landmarks, in millimetres."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from dsm.arrays import Floats, lengths
+from dsm.building.base import choose_base
+from dsm.errors import BuildError, DsmError
+from dsm.fitting.clicks import OFF_SURFACE_MM, in_scan_axes, trusted
+from dsm.fitting.prior import FACE_RADIUS_MM, make_prior
+from dsm.fitting.registrar import Registrar
+from dsm.fitting.scan import PreparedScan, prepare
+from dsm.landmarks import Landmarks
+from dsm.models.builtin import builtin_model
+from dsm.parallel import Threads
+from dsm.scan import Scan
+from dsm.shape import centroid_size, generalised_procrustes
+from dsm.surface.closest import closest_points
+from dsm.surface.cloud import reconstruct
+from dsm.surface.mesh import Mesh
+from dsm.surface.topology import orient
+from dsm.template import Template
+from dsm.units import MILLIMETRES, Units, likeliest_units
+
+SURVEY_SCANS = 16
+LANDMARK_RADIUS_MM = 50.0  # of a face's landmarks
+SURELY_MM = 25.0  # no face in another unit has so large a radius
+LEAST_VERTICES = 100
+
+
+def first_template(
+    scans: Sequence[Scan], base: Scan | None, start: Template | None, threads: Threads
+) -> Template:
+    """The given base, or else `start`, or a landmarked scan, or the built-in model's template."""
+    if base is None:
+        return start or _from_scans(scans, threads) or builtin_model().template
+    mesh = base.mesh()
+    mesh = mesh if len(mesh.triangles) else reconstruct(mesh)
+    if not np.isfinite(mesh.vertices).all():
+        raise BuildError("The base mesh has vertices that are not finite.")
+    surface = prepare(mesh)
+    if base.landmarks is not None and base.landmarks.placed.any():
+        units = base.units or _units(mesh, scans)
+        return _template(mesh, in_scan_axes(base.landmarks, surface), units)
+    guide = start or _from_scans(scans, threads) or builtin_model().template
+    found = Registrar(guide).register(surface, units=base.units)
+    if found.status == "failed":
+        raise BuildError(
+            f"The base mesh has no landmarks, and none could be found on it: {found.reason}. "
+            "Put a landmark file of the same name beside it."
+        )
+    on_it = closest_points(mesh, found.landmarks.points).distances
+    points = found.landmarks.points.copy()
+    points[on_it > OFF_SURFACE_MM / FACE_RADIUS_MM * mesh.radius()] = np.nan
+    return _template(mesh, Landmarks(found.landmarks.labels, points), found.units)
+
+
+def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
+    if np.count_nonzero(mesh.vertex_areas()) < LEAST_VERTICES:
+        raise BuildError(f"A base mesh needs {LEAST_VERTICES} vertices or more.")
+    if landmarks.points.shape[1] != 3:
+        raise BuildError("The base mesh's landmarks have two coordinates, not three.")
+    labels = tuple(np.array(landmarks.labels)[landmarks.placed].tolist())
+    closest = closest_points(mesh, landmarks.points[landmarks.placed])
+    far = closest.distances > 2 * OFF_SURFACE_MM / FACE_RADIUS_MM * mesh.radius()
+    if far.any():
+        names = ", ".join(np.array(labels)[far])
+        raise BuildError(f"These landmarks of the base mesh are far from its surface: {names}.")
+    prior = make_prior(orient(mesh.with_vertices(mesh.vertices * MILLIMETRES[units])))
+    return Template(prior, labels, closest.places, np.arange(len(mesh.vertices)))
+
+
+def _units(mesh: Mesh, scans: Sequence[Scan]) -> Units:
+    """A base's units. Size alone cannot tell a face in centimetres from a mouse's skull."""
+    for scan in scans:
+        if scan.units and (surface := _prepared(scan)):
+            expected = surface.tree.mesh.radius() * MILLIMETRES[scan.units]
+            return likeliest_units(mesh.radius(), expected)[0]
+    if mesh.radius() >= SURELY_MM:
+        return "mm"
+    try:
+        as_face = Registrar(builtin_model().template).register(prepare(mesh))
+    except DsmError:
+        return "mm"
+    return "mm" if as_face.status == "failed" else as_face.units
+
+
+def _from_scans(scans: Sequence[Scan], threads: Threads) -> Template | None:
+    """A template made of a typical landmarked scan, if there is one."""
+    labels = usual_labels(scans)
+    clicked = [(s, s.landmarks.named_as(labels).select(labels)) for s in scans if s.landmarks]
+    if len(labels) < 3:
+        return None
+    clicked = [(scan, own) for scan, own in clicked if own.points.shape[1] == 3]
+    # The landmarks of the best-landmarked scan choose the base. The others are placed later.
+    fullest = max(clicked, key=lambda pair: pair[1].placed.sum())[1].placed
+    labels = tuple(np.array(labels)[fullest].tolist())
+    clicked = [(scan, own.select(labels)) for scan, own in clicked if own.placed[fullest].all()]
+    clicked = clicked[:: -(-len(clicked) // SURVEY_SCANS)]
+    surfaces = threads.map(_prepared, [scan for scan, _ in clicked])
+    survey = [
+        (scan, surface, in_scan_axes(own, surface).points)
+        for (scan, own), surface in zip(clicked, surfaces, strict=True)
+        if surface and len(labels) >= 3 and np.ptp(own.points, axis=0).any()
+    ]
+    if not survey:
+        return None
+    typical = _typical([points for _, _, points in survey])
+    survey = [entry for entry in survey if trusted(entry[2], typical, entry[1])[0].all()]
+    if not survey:
+        raise BuildError(
+            "No scan has a full set of landmarks that lie on its surface and not in one line. "
+            "Check that the landmarks are in the scans' own units and axes."
+        )
+    clicks = np.array([points for _, _, points in survey])
+    mean = generalised_procrustes(clicks / lengths(clicks.std(axis=1))[:, None, None]).mean
+    chosen, mesh = choose_base([surface for _, surface, _ in survey], clicks, mean, threads)
+    units = survey[chosen][0].units or _units(mesh, [])
+    points = clicks[chosen].copy()
+    limit = 2 * OFF_SURFACE_MM / FACE_RADIUS_MM * mesh.radius()
+    points[closest_points(mesh, points).distances > limit] = np.nan
+    return _template(mesh, Landmarks(labels, points), units)
+
+
+def usual_labels(scans: Sequence[Scan]) -> tuple[str, ...]:
+    """The commonest list of labels on the scans."""
+    lists = Counter(
+        scan.landmarks.labels
+        for scan in scans
+        if scan.landmarks and scan.landmarks.points.shape[1] == 3 and scan.landmarks.placed.any()
+    )
+    return max(lists, key=lambda labels: (lists[labels], len(labels)), default=())
+
+
+def _typical(configurations: list[Floats]) -> Floats:
+    """The configuration most like the others, at the size of a face's. A mean could be bent."""
+    sized = [c * LANDMARK_RADIUS_MM * np.sqrt(len(c)) / centroid_size(c) for c in configurations]
+    return max(sized, key=lambda one: sum(trusted(other, one)[0].sum() for other in sized))
+
+
+def _prepared(scan: Scan) -> PreparedScan | None:
+    try:
+        return prepare(scan.mesh())
+    except DsmError:  # it gets its reason when every scan is registered
+        return None

@@ -1,0 +1,209 @@
+"""The default method: find the pose, fit pose and shape together, snap to the scan, and judge."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from dsm.arrays import Colours, Floats, Mask, lengths
+from dsm.errors import FitError
+from dsm.fitting.clicks import MISSED_MM, complaint, in_scan_axes, trusted
+from dsm.fitting.evidence import Examiner, examiner
+from dsm.fitting.pose import QUICK, THOROUGH, PoseFinder, pose_finder
+from dsm.fitting.registration import Registration
+from dsm.fitting.scan import PreparedScan
+from dsm.fitting.snap import Snapped, Snapper, snapper
+from dsm.fitting.solve import LEVELS, Clicks, Level, Solution, solve
+from dsm.fitting.uncertainty import uncertainty
+from dsm.fitting.verdict import Evidence, Status, verdict
+from dsm.landmarks import Landmarks
+from dsm.shape import Similarity
+from dsm.surface.mesh import Mesh
+from dsm.template import Template
+from dsm.units import MILLIMETRES, Units, likeliest_units
+
+USUAL_AREA = 3.0  # of a scan, as a multiple of the base mesh's
+AREA_RANGE = (0.05, 300.0)
+POSES_TRIED = 3  # from each search
+CONVERGED_MM = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One run from one first pose. `clicks` is (m, 3): the landmarks it used, and otherwise NaN."""
+
+    scan: PreparedScan
+    units: Units
+    clicks: Floats
+    solution: Solution
+    snapped: Snapped
+    evidence: Evidence
+
+    @property
+    def status(self) -> Status:
+        """The verdict on it."""
+        return verdict(self.evidence)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Registrar:
+    """Registers scans to a template, and keeps what need not be worked out again for each."""
+
+    template: Template
+    levels: tuple[Level, ...] = LEVELS
+
+    def register(
+        self, scan: PreparedScan, landmarks: Landmarks | None = None, units: Units | None = None
+    ) -> Registration:
+        """Register a scan. Its units are worked out from its size, unless given."""
+        return self.conclude(self.best_attempt(scan, landmarks, units), landmarks)
+
+    def best_attempt(
+        self, scan: PreparedScan, landmarks: Landmarks | None, units: Units | None
+    ) -> Attempt:
+        """Start from the landmarks if they hold, and else try poses until one fits."""
+        tried = []
+        if landmarks is not None:
+            clicks = self._clicks(landmarks, scan)
+            if attempt := self._from_clicks(scan, clicks, units):
+                if attempt.status != "failed":
+                    return attempt
+                tried.append(attempt)
+        for attempt in self._from_search(scan, units):
+            if attempt.status == "ok":
+                return attempt
+            tried.append(attempt)
+        return max(tried, key=lambda a: (a.status != "failed", a.evidence.merit))
+
+    def conclude(self, attempt: Attempt, landmarks: Landmarks | None) -> Registration:
+        """An attempt's result in the scan's terms, with anything amiss in the given landmarks."""
+        pose, snapped, scan = attempt.solution.pose, attempt.snapped, attempt.scan
+        to_mm = pose.scale * MILLIMETRES[attempt.units]
+        vertices = pose(snapped.vertices)
+        fitted = self.template.landmarks(vertices)
+        status, reason = verdict(attempt.evidence)
+        landmark_mm = None
+        if landmarks is not None and landmarks.placed.any() and status != "failed":
+            given = Landmarks(fitted.labels, self._clicks(landmarks, scan))
+            if given.placed.any():
+                misses = lengths(given.points - fitted.points)[given.placed]
+                landmark_mm = float(misses.mean() * MILLIMETRES[attempt.units])
+                slip = complaint(given, fitted.points, scan, pose.scale)
+            else:
+                slip = "the landmarks match the model's neither by label nor in number"
+            if slip:
+                status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))
+        return Registration(
+            mesh=Mesh(vertices, self.template.prior.surface.triangles, _colours(scan, snapped)),
+            landmarks=fitted,
+            units=attempt.units,
+            status=status,
+            reason=reason,
+            seen=snapped.seen,
+            distances_mm=snapped.gaps * to_mm,
+            uncertainty_mm=uncertainty(self.template.prior, attempt.solution) * to_mm,
+            coverage=attempt.evidence.coverage,
+            residual_mm=attempt.evidence.residual * to_mm,
+            landmark_mm=landmark_mm,
+            converged=attempt.solution.last_step < CONVERGED_MM,
+        )
+
+    def _attempt(
+        self, scan: PreparedScan, units: Units, pose: Similarity, clicks: Floats
+    ) -> Attempt:
+        prior, used = self.template.prior, np.isfinite(clicks[:, 0])
+        rows = (
+            Clicks(clicks[used], self._mean[used], self._mark_modes[used]) if used.any() else None
+        )
+        solution = solve(prior, scan, pose, rows, self.levels)
+        smooth = prior.instance(solution.coefficients)
+        snapped = self._snapper.snap(smooth, scan, solution.pose)
+        scale = solution.pose.scale * MILLIMETRES[units] / prior.size
+        evidence = self._examiner.examine(smooth, snapped, solution.freedom, scale)
+        return Attempt(scan, units, clicks, solution, snapped, evidence)
+
+    def _from_clicks(
+        self, scan: PreparedScan, clicks: Floats, units: Units | None
+    ) -> Attempt | None:
+        """A fit held to the clicks that can be trusted. Those it then misses are dropped too."""
+        good, pose = trusted(clicks, self._mean, scan)
+        if pose is None:
+            return None
+        units = units or likeliest_units(pose.scale, self.template.prior.size)[0]
+        nodes = self.template.prior.nodes[:300]
+        nodes = nodes[~nodes.margin]
+        matches = scan.match(nodes.points, nodes.normals, pose)
+        if np.vdot(matches.normals, nodes.normals) < 0:
+            scan = scan.turned_inside_out()
+        attempt = self._attempt(scan, units, pose, np.where(good[:, None], clicks, np.nan))
+        missed = self._missed(attempt, attempt.clicks)
+        if missed.any():
+            return self._attempt(
+                scan, units, pose, np.where(missed[:, None], np.nan, attempt.clicks)
+            )
+        return attempt
+
+    def _from_search(self, scan: PreparedScan, units: Units | None) -> Iterator[Attempt]:
+        """Fits from the likeliest poses of a quick search, and then of a thorough one."""
+        size = self.template.prior.size
+        ratio = float(np.sqrt(scan.areas.sum() / self._examiner.area)) / size
+        choices = [units] if units else likeliest_units(ratio, USUAL_AREA**0.5)
+        possible = [
+            u for u in choices if AREA_RANGE[0] < (ratio * MILLIMETRES[u]) ** 2 < AREA_RANGE[1]
+        ]
+        if not possible:
+            ratio *= MILLIMETRES[choices[0]]
+            raise FitError(
+                f"in {choices[0]}, the scan is {ratio:.2g} times the model's size: check its units"
+            )
+        none = np.full_like(self._mean, np.nan)
+        for search in (QUICK, THOROUGH):
+            for choice in possible:
+                poses = self._finder.poses(scan, size / MILLIMETRES[choice], search)
+                for pose in islice(poses, POSES_TRIED):
+                    side = scan.turned_inside_out() if pose.inside_out else scan
+                    yield self._attempt(side, choice, pose.transform, none)
+
+    def _clicks(self, landmarks: Landmarks, scan: PreparedScan) -> Floats:
+        if landmarks.points.shape[1] != 3:
+            raise FitError("its landmarks have two coordinates, not three")
+        labels = self.template.labels
+        return in_scan_axes(landmarks, scan).named_as(labels).select(labels).points
+
+    def _missed(self, attempt: Attempt, clicks: Floats) -> Mask:
+        fitted = self.template.marks.interpolate(attempt.snapped.vertices)
+        return lengths(attempt.solution.pose.inverse()(clicks) - fitted) > MISSED_MM
+
+    @cached_property
+    def _mean(self) -> Floats:
+        return self.template.marks.interpolate(self.template.prior.surface.vertices)
+
+    @cached_property
+    def _mark_modes(self) -> Floats:
+        prior, marks = self.template.prior, self.template.marks
+        corners = prior.spread[marks.corners.ravel()] @ prior.modes.reshape(len(prior.modes), -1)
+        shaped = corners.reshape(*marks.corners.shape, *prior.modes.shape[1:])
+        return np.asarray(np.einsum("mc,mcdk->mdk", marks.weights, shaped))
+
+    @cached_property
+    def _finder(self) -> PoseFinder:
+        return pose_finder(self.template.prior)
+
+    @cached_property
+    def _snapper(self) -> Snapper:
+        return snapper(self.template.prior.surface)
+
+    @cached_property
+    def _examiner(self) -> Examiner:
+        return examiner(self.template.prior.surface, self._snapper)
+
+
+def _colours(scan: PreparedScan, snapped: Snapped) -> Colours | None:
+    """The scan's colour at each vertex; the average where it was filled in."""
+    if scan.colours is None or not snapped.seen.any():
+        return None
+    colours = snapped.places.interpolate(scan.colours)
+    colours[~snapped.seen] = colours[snapped.seen].mean(axis=0)
+    return colours.round().astype(np.uint8)

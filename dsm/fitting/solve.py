@@ -1,0 +1,168 @@
+"""The robust joint fit: Gauss-Newton steps on pose and coefficients together, point to plane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from scipy.spatial.transform import Rotation
+
+from dsm.arrays import Floats
+from dsm.compiled import compiled
+from dsm.fitting.prior import Prior
+from dsm.fitting.scan import PreparedScan
+from dsm.shape import Similarity
+
+POSE_TERMS = 7  # turn, shift and growth
+POSE_DAMPING = np.array([100, 100, 100, 0.01, 0.01, 0.01, 100])  # 1 / a step's variance
+CLICK_MM = 1.0  # a person's error on each axis
+REACH = 5.0  # of the robust weights, in units of the noise
+FREEDOM_GAIN = 1.5
+FREEDOM_RANGE = (1.0, 8.0)
+
+
+@dataclass(frozen=True)
+class Level:
+    """`steps` steps on a `share` of the nodes and the leading `modes`, at a `noise` in mm."""
+
+    noise: float
+    share: float
+    modes: int
+    steps: int
+    margin: bool = True
+
+
+LEVELS = (
+    Level(3.0, 0.15, 20, 2, margin=False),
+    Level(1.5, 0.15, 60, 2, margin=False),
+    Level(1.0, 0.3, 150, 2),
+    Level(0.6, 0.5, 300, 2),
+    Level(0.4, 1.0, 600, 3),
+)
+# For a prior that has learned nothing yet, and a fit that will be improved on.
+FIRST_LEVELS = (
+    Level(3.0, 0.2, 40, 3, margin=False),
+    Level(1.5, 0.3, 120, 3, margin=False),
+    Level(0.7, 0.6, 300, 3),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Clicks:
+    """Landmarks as extra rows: (m, 3) `targets` on a scan, and the `points` and `modes` to match."""
+
+    targets: Floats
+    points: Floats
+    modes: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A `pose` from the prior's frame to the scan's, and the `coefficients` of the leading modes.
+
+    `factor` is the upper Cholesky factor of their precision, pose first. `freedom` is the size
+    that the smooth modes needed, relative to the prior's. `last_step` is in the prior's mm.
+    """
+
+    pose: Similarity
+    coefficients: Floats
+    factor: Floats
+    freedom: float
+    last_step: float
+
+
+def solve(
+    prior: Prior,
+    scan: PreparedScan,
+    pose: Similarity,
+    clicks: Clicks | None = None,
+    levels: tuple[Level, ...] = LEVELS,
+) -> Solution:
+    """Fit a prior to a scan from a rough pose, as the noise is annealed and modes are added."""
+    b, freedom = np.zeros(0), 1.0
+    for level in levels:
+        nodes = prior.nodes[: max(int(level.share * len(prior.nodes.points)), 200)]
+        smooth = prior.smooth[: level.modes]
+        b = np.pad(b, (0, len(smooth) - len(b)))
+        precision = np.where(smooth, freedom**-2, 1.0)
+        noise, guess = level.noise * nodes.noise, None
+        for step in range(level.steps):
+            points = nodes.points + prior.displacements(b, len(noise))
+            matches = scan.match(points, nodes.normals, pose, guess)
+            weights = matches.weights(REACH * noise) * (level.margin | ~nodes.margin)
+            scaling = np.sqrt(weights) / noise
+            rows = _rows(points, matches.normals * scaling[:, None], prior.modes, len(b))
+            misfit, guess = matches.heights * scaling, matches.triangles
+            if clicks is not None:
+                rows, misfit = _with_clicks(rows, misfit, clicks, pose, b)
+            if step == 0:  # normals and weights change too little within a level to factor again
+                hessian = blas.ssyrk(1.0, rows.T).astype(float)
+                hessian[np.diag_indices_from(hessian)] *= 1 + 1e-5  # above single's rounding
+                hessian[np.diag_indices_from(hessian)] += np.r_[POSE_DAMPING, precision]
+                factor = cho_factor(hessian, overwrite_a=True, check_finite=False)
+            descent = misfit.astype(np.float32) @ rows - np.r_[np.zeros(POSE_TERMS), precision * b]
+            change = cho_solve(factor, descent, check_finite=False)
+            if step:  # the weights have grown since, so find the best length along this step
+                along = rows @ change.astype(np.float32)
+                curvature = along @ along + np.r_[POSE_DAMPING, precision] @ change**2
+                change *= descent @ change / max(curvature, 1e-12)
+            pose, b = moved(pose, change[:POSE_TERMS]), b + change[POSE_TERMS:]
+        if level is not levels[-1]:
+            freedom = _freedom(factor[0], b, smooth, freedom)
+    last = (
+        prior.displacements(change[POSE_TERMS:], 200)
+        + pose_modes(points[:200]) @ change[:POSE_TERMS]
+    )
+    return Solution(pose, b, factor[0], freedom, float(np.sqrt(3 * np.mean(last**2))))
+
+
+def pose_rows(points: Floats, directions: Floats) -> Floats:
+    """How far (..., 3) points move along their directions, for each of the pose's terms."""
+    along = np.einsum("...d,...d->...", points, directions)[..., None]
+    return np.concatenate([np.cross(points, directions), directions, along], axis=-1)
+
+
+def pose_modes(points: Floats) -> Floats:
+    """The (..., 3, 7) displacements of points for each of the pose's terms."""
+    return pose_rows(*np.broadcast_arrays(points[..., None, :], np.eye(3)))
+
+
+def moved(pose: Similarity, terms: Floats) -> Similarity:
+    """The pose after a small turn, shift and growth in the prior's frame."""
+    turn = Rotation.from_rotvec(terms[:3]).as_matrix()
+    return pose.after(Similarity(turn, float(np.exp(terms[6])), terms[3:6]))
+
+
+def _rows(points: Floats, directions: Floats, modes: Floats, count: int) -> Floats:
+    rows = np.empty((len(points), POSE_TERMS + count), np.float32)
+    rows[:, :POSE_TERMS] = pose_rows(points, directions)
+    _mode_rows(directions.astype(np.float32), modes, rows)
+    return rows
+
+
+@compiled
+def _mode_rows(directions: Floats, modes: Floats, rows: Floats) -> None:
+    for n in range(len(rows)):
+        x, y, z = directions[n, 0], directions[n, 1], directions[n, 2]
+        row, along_x, along_y, along_z = rows[n, POSE_TERMS:], modes[n, 0], modes[n, 1], modes[n, 2]
+        for k in range(len(row)):
+            row[k] = x * along_x[k] + y * along_y[k] + z * along_z[k]
+
+
+def _with_clicks(
+    rows: Floats, misfit: Floats, clicks: Clicks, pose: Similarity, b: Floats
+) -> tuple[Floats, Floats]:
+    modes = clicks.modes[..., : len(b)]
+    points = clicks.points + modes @ b
+    extra = np.concatenate([pose_modes(points), modes], axis=2).reshape(points.size, -1)
+    misses = (pose.inverse()(clicks.targets) - points).ravel()
+    return np.vstack([rows, extra / CLICK_MM], dtype=np.float32), np.r_[misfit, misses / CLICK_MM]
+
+
+def _freedom(factor: Floats, b: Floats, smooth: Floats, freedom: float) -> float:
+    """The size of the smooth modes that this scan calls for (MacKay's evidence update)."""
+    if smooth.sum() < 10:
+        return freedom
+    inverse = np.triu(lapack.dtrtri(factor)[0])[POSE_TERMS:][smooth]
+    determined = smooth.sum() - np.vdot(inverse, inverse) / freedom**2
+    size = np.sqrt(b[smooth] @ b[smooth] / max(determined, 1.0))
+    return float(np.clip(FREEDOM_GAIN * size, *FREEDOM_RANGE))

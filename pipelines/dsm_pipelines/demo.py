@@ -1,0 +1,111 @@
+"""`dsm demo`: scan sculpted heads, build a model, fit unseen heads, and measure the error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from dsm.api import load_model
+from dsm.arrays import Floats, lengths
+from dsm.head import VirtualScan, draw_subject, scan_head, sculpt
+from dsm.io import read_mesh, write_landmarks, write_mesh, write_table
+from dsm.models.builtin import FACE_FILE, neutral_head
+from dsm.parallel import Progress, silent
+from dsm.surface.closest import closest_points
+from dsm_pipelines.build import build_study
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.fit import fit_study
+from dsm_pipelines.runs import Run
+from dsm_pipelines.summary import Outcome, write_report
+
+TRAINING_SCANS = 30
+UNSEEN_SCANS = 8
+SPACING_MM = 1.6
+SEED = 2003
+MARKER = ".dsm-demo"
+
+
+@dataclass(frozen=True)
+class Demo:
+    """The fits of the unseen heads, and their mean errors against the truth."""
+
+    outcome: Outcome
+    vertex_error_mm: float
+    landmark_error_mm: float
+
+
+def scan_cohort(
+    folder: Path, names: Sequence[str], seed: int, spacing_mm: float, clicked: bool
+) -> tuple[dict[str, VirtualScan], list[tuple[str, float, str]]]:
+    """Write scans of random heads: upright and `clicked`, or in any pose with no landmarks.
+
+    Returns the scans by name, and a row of name, age and sex for each.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    scans, rows = {}, []
+    for index, name in enumerate(names):
+        rng = np.random.default_rng([seed, clicked, index])
+        subject = draw_subject(rng)
+        scans[name] = scan_head(sculpt(subject), rng, spacing_mm, any_pose=not clicked)
+        write_mesh(folder / f"{name}.ply", scans[name].mesh)
+        if clicked:
+            marks = scans[name].landmarks
+            write_landmarks(folder / f"{name}.csv", replace(marks, points=marks.points.round(3)))
+        rows.append((name, round(subject.age, 1), subject.sex))
+    return scans, rows
+
+
+def run_demo(folder: Path, jobs: int, progress: Progress = silent) -> Demo:
+    """Write scans, two studies and a report into a folder that is new, empty or an earlier demo."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
+        raise CannotStart(f"{folder} has files of its own. Give a new folder to -o.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MARKER).touch()
+
+    advance = progress("Sculpting and scanning heads", 2)
+    names = [f"head{i + 1:02d}" for i in range(TRAINING_SCANS)]
+    rows = scan_cohort(folder / "scans", names, SEED, SPACING_MM, clicked=True)[1]
+    advance()
+    names = [f"unseen{i + 1:02d}" for i in range(UNSEEN_SCANS)]
+    unseen, more = scan_cohort(folder / "unseen", names, SEED, SPACING_MM, clicked=False)
+    write_table(folder / "subjects.csv", ("scan", "age", "sex"), rows + more)
+    neutral, face = neutral_head(), read_mesh(FACE_FILE)
+    write_mesh(folder / "base.ply", face)
+    write_landmarks(folder / "base.csv", neutral.landmarks)
+    advance()
+
+    build = Run([folder / "scans"], folder / "built", jobs=jobs, overwrite=True)
+    build_study(build, folder / "base.ply", progress=progress)
+    fit, model = (
+        Run([folder / "unseen"], folder / "fitted", jobs=jobs, overwrite=True),
+        folder / "built/model.dsm",
+    )
+    outcome = fit_study(fit, str(model), progress=progress)
+
+    places, built = closest_points(neutral.mesh, face.vertices).places, load_model(model)
+    records, errors = [], []
+    for record in outcome.records:
+        if record.status != "failed":
+            truth, fitted = (
+                unseen[record.name].truth,
+                read_mesh(fit.study.mesh(record.name)).vertices,
+            )
+            errors.append([
+                _mean_distance(fitted, places.interpolate(truth.mesh.vertices)),
+                _mean_distance(built.template.landmarks(fitted).points, truth.landmarks.points),
+            ])  # fmt: skip
+            record = replace(record, figures={**record.figures, "error_mm": errors[-1][0]})
+        records.append(record)
+    demo = Demo(Outcome(records, outcome.notes), *np.mean(errors, axis=0))
+    facts = {
+        "Model": f"built from {built.source}, of sculpted heads aged 1 to 80",
+        "Fitted": f"{UNSEEN_SCANS} other heads, in any pose, with no landmarks",
+        "Mean error against the truth": f"{demo.vertex_error_mm:.2f} mm",
+    }
+    write_report(folder / "report.html", "dsm demo", fit.study, demo.outcome, facts, built)
+    return demo
+
+
+def _mean_distance(first: Floats, second: Floats) -> float:
+    return float(lengths(first - second).mean())

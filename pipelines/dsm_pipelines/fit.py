@@ -1,0 +1,43 @@
+"""`dsm fit`: a folder of scans to a study."""
+
+from pathlib import Path
+from typing import Literal
+
+from dsm.api import load_model
+from dsm.fitting.fitter import Fitter
+from dsm.io import MESH_SUFFIXES
+from dsm.io.model_file import model_hash
+from dsm.parallel import Progress, silent
+from dsm.shape import limit_each, limit_length
+from dsm.version import __version__
+from dsm_pipelines.inputs import find_files
+from dsm_pipelines.registering import ScanJob, register_all
+from dsm_pipelines.roster import digest, enlist
+from dsm_pipelines.runs import Run
+from dsm_pipelines.summary import Outcome
+
+LIMITS = {"length": limit_length, "each": limit_each}
+
+
+def fit_study(
+    run: Run,
+    source: str,
+    limit: Literal["length", "each"] = "length",
+    progress: Progress = silent,
+) -> Outcome:
+    """Fit the model that `load_model` finds at `source`. `limit` is the classic method's."""
+    found = find_files(run.scans, MESH_SUFFIXES, "scans")
+    model, study = load_model(source), run.study
+    options = {"command": "fit", "model": model_hash(model), **run.options}
+    options |= {"limit": limit} if run.method == "classic" else {}
+    replaced = [Path(source)] * (Path(source).name == "model.dsm")
+    with study.running(options, found + replaced, run.overwrite):
+        entries, kept = enlist(study, run.scans, found)
+        entries, notes = run.pair(entries, expected=False)
+        fitter = Fitter(model, run.method, LIMITS[limit])
+        job = ScanJob(study, fitter, digest(__version__, options), run.units, run.report)
+        records = register_all(job, entries, run.jobs, progress) + kept
+        study.save_settings(options, model_name=Path(source).name)
+        outcome = Outcome(sorted(records, key=lambda record: record.name), notes)
+        facts = {"Model": f"{Path(source).name}, from {model.source}"}
+        return run.finish(outcome, "Fitted scans", facts)

@@ -1,0 +1,88 @@
+"""Finding the scans or images that a command was given, and naming them."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from dsm_pipelines.errors import CannotStart
+
+CLUTTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information"}
+RECORDS = ".records"  # the folder by which a study is known
+MOST_FILES = 1_000_000
+LONGEST_NAME_BYTES = 200
+
+
+def find_files(given: Sequence[Path], suffixes: Collection[str], kind: str) -> list[Path]:
+    """The given files, and those with one of the `suffixes` in the given folders and below.
+
+    Hidden files, and studies inside a given folder, are passed over.
+    """
+    found: dict[Path, None] = {}
+    for path in given:
+        if path.is_dir():
+            found |= dict.fromkeys(p for p in walk(path) if p.suffix.lower() in suffixes)
+        elif not path.exists():
+            raise CannotStart(f"There is no file or folder {path}.")
+        elif len(given) == 1 or path.suffix.lower() in suffixes:  # `scans/*` brings other files
+            found[path] = None
+    if not found:
+        where = given[0] if len(given) == 1 else "the files given"
+        raise CannotStart(f"There are no {kind} ({', '.join(sorted(suffixes))}) in {where}.")
+    return sorted({absolute(path) for path in found})
+
+
+def absolute(path: Path) -> Path:
+    """The path from the root. A linked file keeps its own name, and its own neighbours."""
+    return path.parent.resolve() / path.name
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Every visible file in a folder and below it. A linked folder is entered once."""
+    count, entered = 0, set()
+
+    def refuse(error: OSError) -> None:
+        raise CannotStart(f"Cannot list {error.filename}: {str(error.strerror).lower()}.")
+
+    for here, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        real = Path(here).resolve()
+        if real in entered or (RECORDS in folders and Path(here) != folder):
+            folders.clear()
+            continue
+        entered.add(real)
+        folders[:] = sorted(name for name in folders if is_visible(name))
+        count += len(files)
+        if count > MOST_FILES:
+            raise CannotStart(f"{folder} holds more than the limit of {MOST_FILES:,} files.")
+        yield from (Path(here, name) for name in files if is_visible(name))
+
+
+def is_visible(name: str) -> bool:
+    """Whether a file or folder is the user's, not the system's or an editor's."""
+    return not name.startswith((".", "~$")) and name not in CLUTTER
+
+
+def unique_names(paths: Sequence[Path], reserved: Collection[str] = ()) -> list[str]:
+    """A name for each file: its stem, or where stems clash, as much more as tells them apart.
+
+    Names differ in more than letter case, since they become file names on any system.
+    """
+    names = [path.stem for path in paths]
+    clashes: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        clashes.setdefault(name.casefold(), []).append(index)
+    for group in (group for group in clashes.values() if len(group) > 1):
+        shared = len(os.path.commonprefix([paths[i].parent.parts for i in group]))  # noqa: RUF071
+        twins = Counter((paths[i].parent, paths[i].stem.casefold()) for i in group)
+        for i in group:
+            ending = [paths[i].suffix[1:]] * (twins[paths[i].parent, names[i].casefold()] > 1)
+            names[i] = "_".join([*paths[i].parent.parts[shared:], names[i], *ending])
+    taken = {name.casefold() for name in reserved}
+    for index, name in enumerate(names):
+        name = name.encode(errors="replace")[-LONGEST_NAME_BYTES:].decode(errors="ignore")
+        names[index], repeat = name, 1
+        while names[index].casefold() in taken:
+            repeat += 1
+            names[index] = f"{name}_{repeat}"
+        taken.add(names[index].casefold())
+    return names

@@ -1,0 +1,83 @@
+"""The scans of one run: those given now, and those that the study has from elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from dsm.landmarks import Landmarks
+from dsm_pipelines.inputs import unique_names
+from dsm_pipelines.pairing import Pairing
+from dsm_pipelines.study import Record, Study
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A scan or image to work on. `problem` is why its landmark file cannot be used, if so."""
+
+    name: str
+    path: Path
+    content: str
+    landmarks: Landmarks | None = None
+    problem: str = ""
+
+    def key(self, context: str) -> str:
+        """A hash of the landmarks and of a run's `context`."""
+        marks = self.landmarks and (self.landmarks.labels, self.landmarks.points.tolist())
+        return digest(context, marks, self.problem)
+
+
+def digest(*parts: object) -> str:
+    """A hash of plain values."""
+    return sha256(ascii(parts).encode()).hexdigest()
+
+
+def content_of(path: Path) -> str:
+    """A file's hash, or nothing if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
+def enlist(
+    study: Study, given: Sequence[Path], found: Sequence[Path]
+) -> tuple[list[Entry], list[Record]]:
+    """The scans to work on, by name, and the records of scans that are out of reach but stay.
+
+    A scan from an earlier run stays in the study, unless it has gone from a folder given now, or
+    a scan given now is the same file in a new place. What the others left behind is removed.
+    """
+    contents = {path: content_of(path) for path in found}
+    arrivals = {(path.name, content) for path, content in contents.items()}
+    folders = [path.resolve() for path in given if path.is_dir()]
+    earlier, kept = study.records(), []
+    for record in earlier.values():
+        path = study.source(record)
+        if path in contents or (path.name, record.content) in arrivals:
+            continue
+        if path.is_file():
+            contents[path] = content_of(path)
+        elif record.status != "failed" and not any(map(path.is_relative_to, folders)):
+            kept.append(record)
+    paths = sorted(contents)
+    names = unique_names(paths, reserved=[record.name for record in kept])
+    for name in earlier.keys() - set(names) - {record.name for record in kept}:
+        study.forget(name)
+    entries = [Entry(name, path, contents[path]) for name, path in zip(names, paths, strict=True)]
+    return sorted(entries, key=lambda entry: entry.name), kept
+
+
+def with_landmarks(entries: Sequence[Entry], pairing: Pairing) -> list[Entry]:
+    """The entries, each with its landmarks or their problem."""
+    return [
+        Entry(
+            e.name,
+            e.path,
+            e.content,
+            pairing.landmarks.get(e.path),
+            pairing.problems.get(e.path, ""),
+        )
+        for e in entries
+    ]

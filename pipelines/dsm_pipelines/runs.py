@@ -1,0 +1,67 @@
+"""What `dsm build` and `dsm fit` share: their options, their scans, and their last steps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsm.fitting.fitter import Method
+from dsm.model import DenseSurfaceModel
+from dsm.units import Units
+from dsm_pipelines.pairing import pair_landmarks
+from dsm_pipelines.roster import Entry, with_landmarks
+from dsm_pipelines.study import Study
+from dsm_pipelines.summary import Outcome, write_report, write_tables
+from dsm_pipelines.workers import core_count
+
+
+@dataclass(frozen=True)
+class Run:
+    """`scans` are files or folders. `landmarks` is one file for many scans."""
+
+    scans: Sequence[Path]
+    output: Path
+    method: Method = "default"
+    units: Units | None = None
+    landmarks: Path | None = None
+    ignore_landmarks: bool = False
+    jobs: int = field(default_factory=core_count)
+    report: bool = True
+    overwrite: bool = False
+
+    @property
+    def study(self) -> Study:
+        """Where the results go."""
+        return Study(self.output)
+
+    @property
+    def options(self) -> dict[str, object]:
+        """Those that change the results."""
+        return {
+            "method": self.method,
+            "units": self.units,
+            "ignore_landmarks": self.ignore_landmarks,
+        }
+
+    def pair(self, entries: Sequence[Entry], expected: bool) -> tuple[list[Entry], list[str]]:
+        """The entries with their landmarks, and notes on what was left unpaired."""
+        if self.ignore_landmarks:
+            return list(entries), []
+        paths, names = [e.path for e in entries], [e.name for e in entries]
+        pairing = pair_landmarks(paths, names, self.landmarks, expected)
+        return with_landmarks(entries, pairing), pairing.notes
+
+    def finish(
+        self,
+        outcome: Outcome,
+        title: str,
+        facts: Mapping[str, str],
+        built: DenseSurfaceModel | None = None,
+    ) -> Outcome:
+        """Write the tables and the report. A report that would be out of date is removed."""
+        write_tables(self.study, outcome.records)
+        path = self.output / "report.html"
+        if self.report:
+            write_report(path, title, self.study, outcome, {**facts, "Method": self.method}, built)
+        else:
+            path.unlink(missing_ok=True)
+        return outcome

@@ -1,0 +1,186 @@
+"""The study folder: where each result lies, and the record that says a scan is done."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from dsm.errors import ReadError
+from dsm.io.files import write_atomically
+from dsm.version import __version__
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.inputs import RECORDS
+
+FORMAT_VERSION = 1
+OUTPUT_FOLDERS = ("meshes", "landmarks", "reconstructions")
+OUTPUT_FILES = ("model.dsm", "results.csv", "coefficients.csv", "report.html", "settings.json")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One scan's outcome, written after its other files.
+
+    `file` is the scan's path from the study, and `content` its hash. `key` stands for all else
+    that the outcome depends on. A scan with no `figures` was never fitted, and is tried again.
+    """
+
+    name: str
+    file: str
+    content: str
+    key: str
+    status: str
+    reason: str
+    figures: Mapping[str, float | str | None] = field(default_factory=dict)
+    coefficients: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Study:
+    """The paths in a study. Making one touches nothing."""
+
+    folder: Path
+
+    def mesh(self, name: str) -> Path:
+        """A scan's registered surface."""
+        return self.folder / "meshes" / f"{name}.ply"
+
+    def landmarks(self, name: str) -> Path:
+        """A scan's fitted landmarks."""
+        return self.folder / "landmarks" / f"{name}.csv"
+
+    def reconstruction(self, name: str) -> Path:
+        """The model's own shape for a scan."""
+        return self.folder / "reconstructions" / f"{name}.ply"
+
+    def thumbnail(self, name: str) -> Path:
+        """A scan's picture in the report."""
+        return self.folder / RECORDS / f"{name}.webp"
+
+    def working_file(self, name: str) -> Path:
+        """A file that a run keeps for the next one. Its name does not end in .json or .webp."""
+        return self.folder / RECORDS / name
+
+    def source(self, record: Record) -> Path:
+        """Where a scan was when it was fitted."""
+        return Path(os.path.normpath(self.folder.resolve() / record.file))
+
+    def path_to(self, scan: Path) -> str:
+        """A scan's path from here, so that a study and its scans can move together."""
+        try:
+            return Path(os.path.relpath(scan, self.folder.resolve())).as_posix()
+        except ValueError:  # on another drive
+            return scan.as_posix()
+
+    def record(self, name: str) -> Record | None:
+        """A scan's record, unless it has none that can be read."""
+        try:
+            record = Record(**json.loads(self._record_file(name).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+        return record if record.name == name else None
+
+    def records(self) -> dict[str, Record]:
+        """Every scan's record, by name."""
+        names = sorted(path.stem for path in (self.folder / RECORDS).glob("*.json"))
+        return {name: record for name in names if (record := self.record(name))}
+
+    def save(self, record: Record) -> None:
+        """Say that a scan is done."""
+        write_atomically(self._record_file(record.name), json.dumps(asdict(record)).encode())
+
+    def forget(self, name: str) -> None:
+        """Remove a scan's record and then its files."""
+        files = (self.mesh, self.landmarks, self.reconstruction, self.thumbnail)
+        for path in (self._record_file(name), *(file(name) for file in files)):
+            path.unlink(missing_ok=True)
+
+    def settings(self) -> dict[str, Any]:
+        """What the study was made with. Raises ReadError unless this is a study that can be read."""
+        path = self.folder / "settings.json"
+        try:
+            settings: dict[str, Any] = json.loads(path.read_bytes())
+            if settings["format"] > FORMAT_VERSION:
+                raise ReadError(f"A newer dsm made {self.folder}: upgrade dsm to open it.")
+            return settings | {"options": dict(settings["options"])}
+        except (FileNotFoundError, NotADirectoryError):
+            raise ReadError(f"{self.folder} is not a study: it has no settings.json.") from None
+        except (ValueError, KeyError, TypeError):
+            raise ReadError(f"{path} is damaged, or dsm did not write it.") from None
+
+    def save_settings(self, options: Mapping[str, object], **facts: object) -> None:
+        """Write the `options`, which a later run must share, and other facts, which it need not."""
+        settings = {"format": FORMAT_VERSION, "version": __version__, "options": options, **facts}
+        text = json.dumps(settings, indent=2) + "\n"
+        write_atomically(self.folder / "settings.json", text.encode())
+
+    @contextmanager
+    def running(
+        self, options: Mapping[str, object], inputs: Sequence[Path], overwrite: bool
+    ) -> Iterator[None]:
+        """Hold the study for one run with these options, or raise CannotStart."""
+        self._keep_off(inputs)
+        if not overwrite:
+            self._check(options)
+        (self.folder / RECORDS).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.working_file("lock"))
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise CannotStart(f"Another run is using {self.folder}.") from None
+        try:
+            if overwrite:
+                self._clear()
+            else:
+                self._check(options)  # another run may have come and gone meanwhile
+            if not (self.folder / "settings.json").exists():
+                self.save_settings(options)
+            for folder in ("", RECORDS, *OUTPUT_FOLDERS):
+                for unfinished in (self.folder / folder).glob("." + "[0-9a-f]" * 16 + ".tmp"):
+                    unfinished.unlink(missing_ok=True)
+            yield
+        finally:
+            lock.release()
+
+    def _record_file(self, name: str) -> Path:
+        return self.folder / RECORDS / f"{name}.json"
+
+    def _keep_off(self, inputs: Sequence[Path]) -> None:
+        if self.folder.exists() and not self.folder.is_dir():
+            raise CannotStart(f"{self.folder} is a file. Give a folder to -o.")
+        ours = {(self.folder / name).resolve() for name in ("", *OUTPUT_FOLDERS)}
+        for path in inputs:
+            if {path.parent.resolve(), path.resolve().parent} & ours:
+                raise CannotStart(
+                    f"The results would be written beside or over the input {path}. "
+                    "Give another folder to -o."
+                )
+
+    def _check(self, options: Mapping[str, object]) -> None:
+        advice = "Give another folder to -o, or replace it with --overwrite."
+        present = [name for name in OUTPUT_FILES + OUTPUT_FOLDERS if (self.folder / name).exists()]
+        if not present:
+            return
+        try:
+            old = self.settings()["options"]
+        except ReadError as error:
+            raise CannotStart(f"{error} It has {present[0]} already. {advice}") from None
+        changed = [name for name in {**old, **options} if old.get(name) != options.get(name)]
+        if changed:
+            what = "command" if "command" in changed else ", ".join(changed).replace("_", " ")
+            raise CannotStart(f"{self.folder} was made with other settings ({what}). {advice}")
+
+    def _clear(self) -> None:
+        """Remove what earlier runs wrote, and nothing that the user put here."""
+        for name in self.records():
+            self.forget(name)
+        for path in (self.folder / RECORDS).iterdir():
+            if path.name != "lock":
+                with suppress(IsADirectoryError):
+                    path.unlink()
+        for name in OUTPUT_FILES:
+            (self.folder / name).unlink(missing_ok=True)
