@@ -1,0 +1,64 @@
+"""What a person decided about each scan of a study: review.csv, which the analyses honour."""
+
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from dsm.errors import ReadError
+from dsm.io import read_table, write_table
+from dsm_pipelines.study import Study
+
+Decision = Literal["accepted", "excluded"]
+
+_SPELLINGS: dict[str, Decision] = {
+    "accept": "accepted",
+    "accepted": "accepted",
+    "exclude": "excluded",
+    "excluded": "excluded",
+}
+
+
+def review_file(study: Study) -> Path:
+    """Where the decisions are kept. People may edit it, and add columns."""
+    return study.folder / "review.csv"
+
+
+def read_review(study: Study) -> dict[str, Decision]:
+    """The decision on each scan that has one, by name. Raises ReadError if one is unclear."""
+    if not review_file(study).exists():
+        return {}
+    table = read_table(review_file(study))
+    decisions: dict[str, Decision] = {}
+    pairs = zip(table.column("scan"), table.column("decision"), strict=True)
+    for row, (scan, text) in enumerate(pairs):
+        if not text:
+            continue
+        decision = _SPELLINGS.get(text.casefold())
+        if decision is None:
+            raise ReadError(
+                f"The decision on {table.where(row)} is {text!r}: write accepted or excluded."
+            )
+        if decisions.setdefault(scan, decision) != decision:
+            raise ReadError(f"{scan} is both accepted and excluded: see {table.where(row)}.")
+    return decisions
+
+
+def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
+    """Record one decision, or withdraw it with None. Other rows and columns are kept."""
+    path = review_file(study)
+    with FileLock(study.working_file("review.lock")):
+        header, rows = ["scan", "decision"], []
+        if path.exists():
+            read_review(study)  # a file that is not understood is not rewritten
+            table = read_table(path)
+            header, rows = list(table.header), [list(row) for row in table.rows]
+        folded = [heading.casefold() for heading in header]
+        named, decided = folded.index("scan"), folded.index("decision")
+        if not any(row[named] == scan for row in rows):
+            rows.append([scan if column == named else "" for column in range(len(header))])
+        for row in rows:
+            if row[named] == scan:
+                row[decided] = decision or ""
+        kept = [row for row in rows if row[named] != scan or sum(map(bool, row)) > 1]
+        write_table(path, header, kept)
