@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from dsm.errors import ReadError
 from dsm.io.files import Malformed
 
 MOST_BYTES = 100 << 20
+_MOST_CELLS = 20_000_000  # the rows, times the cells of the longest
 SAMPLE_LINES = 200  # from the top, by which a table's separator and header are found
 # A comma or a space can also be part of a cell, so they are tried last.
 _SEPARATORS = "\t;|, "
@@ -19,6 +21,8 @@ _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+-]?\d+)?")
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "missing", *"-–—?."}
 _COMMENT = re.compile(r"\s*#(?!\d|N/A|[A-Z/0]+[!?])")  # But not #1, nor a spreadsheet's #REF!
 _UNIT = re.compile(r"[(\[]\w+[)\]]")
+_MEASURE = re.compile(r"(?i)[(\[][^\d\s][^\s]{0,11}[)\]]|[mcµu]?m|px|pixels?|k?g|years?|months?")
+_TOTAL = re.compile(r"(?i)(totals?|sum):?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +56,22 @@ def is_missing(cell: str) -> bool:
 def to_number(cell: str) -> float:
     """The value of a cell that `is_number`."""
     return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def is_units(cells: list[str]) -> bool:
+    """Whether the cells that are filled give units, as in "mm,mm" or ",(years),,(kg)"."""
+    return any(cells) and all(map(_MEASURE.fullmatch, filter(None, cells)))
+
+
+def without_total(rows: list[Row]) -> list[Row]:
+    """The rows without a last one that is called a total and has the sum of a column."""
+    if len(rows) < 3 or not _TOTAL.fullmatch(next(filter(None, rows[-1].cells), "")):
+        return rows
+    for column, cell in enumerate(rows[-1].cells):
+        above = [to_number(text) for row in rows[:-1] if is_number(text := row.cell(column))]
+        if is_number(cell) and math.isclose(to_number(cell), sum(above), rel_tol=1e-3):
+            return rows[:-1]
+    return rows
 
 
 def has_row_numbers(body: list[Row], headings: int) -> bool:
@@ -116,6 +136,8 @@ def split_by(lines: list[str], separator: str) -> list[Row]:
     rows = _split([*lines, "\n"], separator)
     if rows[-1].line <= len(lines):  # The added line is part of a cell.
         raise Malformed(f"line {rows[-1].line} opens a quote that is never closed")
+    if len(rows) * max(len(row.cells) for row in rows) > _MOST_CELLS:
+        raise Malformed(f"it has more than the limit of {_MOST_CELLS:,} cells")
     return rows[:-1]
 
 

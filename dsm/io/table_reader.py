@@ -20,17 +20,20 @@ from dsm.io.cells import (
     is_missing,
     is_number,
     is_pointer,
+    is_units,
     split_by,
     text_lines,
     to_number,
     too_many_cells,
+    without_total,
 )
 from dsm.io.files import Malformed, read_file
 from dsm.io.table import plain_text
-from dsm.io.workbook import MOST_CELLS, read_sheets
+from dsm.io.workbook import read_sheets
 
 _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'"[^"]*"')
+_GROUPING = re.compile(r"(?<=\d)[\s',.](?=\d{3}\b)")
 _MAY_BE_THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -66,9 +69,9 @@ class Table:
         return tuple(row[found[0]] for row in self.rows)
 
     def is_numeric(self, heading: str) -> bool:
-        """Whether a column has numbers, and otherwise only missing values."""
+        """Whether most of a column's values are numbers. `numbers` names any that is not."""
         cells = [cell for cell in self.column(heading) if not is_missing(cell)]
-        return bool(cells) and all(map(is_number, cells))
+        return 2 * sum(is_number(_GROUPING.sub("", cell)) for cell in cells) > len(cells)
 
     def numbers(self, heading: str) -> Floats:
         """A column's numbers, with NaN for an empty cell, NA and the like, or ReadError."""
@@ -90,10 +93,10 @@ class Table:
 
 
 def read_table(path: str | Path) -> Table:
-    """Read a CSV, TSV or TXT table, or a workbook's first sheet, or raise ReadError.
+    """Read a CSV, TSV or TXT table, or a workbook's first table, or raise ReadError.
 
-    Titles, comments, and empty rows and columns are skipped. Text that `write_table` kept from
-    being run as a formula is restored.
+    Titles, comments, units, totals, and empty rows and columns are skipped. Text that
+    `write_table` kept from being run as a formula is restored.
     """
 
     def parse_text(data: bytes) -> Table:
@@ -104,7 +107,8 @@ def read_table(path: str | Path) -> Table:
         return _table(split_by(lines, separator), separator, Path(path))
 
     def parse_xlsx(data: bytes) -> Table:
-        return _table(next(iter(read_sheets(data).values()), []), "", Path(path))
+        sheets = read_sheets(data).values()
+        return _table(max(sheets, key=_is_grid, default=[]), "", Path(path))
 
     check_size(path)
     parsers = dict.fromkeys((".csv", ".tsv", ".txt"), parse_text)
@@ -137,14 +141,14 @@ def _table(rows: list[Row], separator: str, path: Path) -> Table:
     if not rows:
         raise Malformed("it holds no table")
     start = _header_index(rows[:SAMPLE_LINES])
-    header, body = rows[start].cells, rows[start + 1 :]
+    header, body = rows[start].cells, without_total(rows[start + 1 :])
+    if body and _is_row_of_units(body[0]):
+        del body[0]
     if has_row_numbers(body, len(header)):
         header = ["", *header]
     for row in body:
         if any(row.cells[len(header) :]):
             raise too_many_cells(row)
-    if len(header) * len(body) > MOST_CELLS:
-        raise Malformed(f"it has more than the limit of {MOST_CELLS:,} cells")
     used = [c for c, heading in enumerate(header) if heading or any(r.cell(c) for r in body)]
     cells = tuple(tuple(plain_text(row.cell(c)) for c in used) for row in body)
     return Table(
@@ -167,6 +171,17 @@ def _header_index(rows: list[Row]) -> int:
         if is_full and (_reach(row) >= reach or any(map(is_number, rows[index + 1].cells))):
             return index
     return 0 if any(map(is_number, rows[-1].cells)) else len(rows) - 1
+
+
+def _is_row_of_units(row: Row) -> bool:
+    """One without a name, with units or a dash for none."""
+    cells = [cell for cell in row.cells if cell != "-"]
+    return not row.cells[0] and (is_units(cells) or not any(cells))
+
+
+def _is_grid(rows: list[Row]) -> bool:
+    """Whether a sheet has columns, unlike a cover page."""
+    return sum(_filled(row) > 1 for row in rows) > 1
 
 
 def _filled(row: Row) -> int:

@@ -86,9 +86,10 @@ def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Column
     axes = [names.index(axis) for axis in "xyz" if axis in names]
     others = [c for c in range(len(names)) if c not in axes and any(r.cell(c) for r in body)]
     specimen = specimen_column(headings, others, body)
-    others = [
-        c for c in others if not any(re.fullmatch(p, headings[c]) for p in _SPECIMEN_HEADINGS)
-    ]
+    if specimen is not None and len(set(filled_down(points, specimen))) == len(points) > 1:
+        specimen = None  # It names the points.
+    else:
+        others = [c for c in others if specimen_column(headings, [c], []) is None]
     named = [c for pattern in _LABEL_HEADINGS for c in others if re.fullmatch(pattern, headings[c])]
     # Failing that, labels are text before the coordinates, or row names under an empty heading.
     unnamed = [c for c in others if c < min(axes) and not _all_numbers(points, c)]

@@ -19,10 +19,10 @@ from dsm.io.landmarks.specimen import Specimen, labelled, without_marked
 from dsm.landmarks import Landmarks
 
 # geomorph and SlicerMorph look for a section's name anywhere in a line. Quotes start comments,
-# and SlicerMorph makes a file of each name.
+# R takes NA for no name, and SlicerMorph makes a file of each name.
 _RESERVED = re.compile(
     r"individuals|landmarks|dimensions|names|rawpoints|label|groups|polygon|wireframe"
-    r"""|["/\\]|^['\[]""",
+    r"""|["/\\]|^['\[]|^NA$""",
     re.IGNORECASE,
 )
 # It calls that file by the name's first word, so names that share one cannot keep their spaces.

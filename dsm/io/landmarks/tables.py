@@ -11,9 +11,11 @@ from dsm.io.cells import (
     Row,
     is_missing,
     is_number,
+    is_units,
     split_rows,
     to_number,
     too_many_cells,
+    without_total,
 )
 from dsm.io.files import Malformed
 from dsm.io.landmarks.columns import Columns, filled_down, find_columns
@@ -24,9 +26,6 @@ from dsm.io.landmarks.wide_columns import WideColumns, find_wide_columns
 from dsm.io.table import plain_text
 from dsm.io.workbook import read_sheets
 from dsm.landmarks import Landmarks
-
-_UNIT = re.compile(r"(?i)[(\[]?([mcµu]?m|px|pixels?)[)\]]?")
-_TOTAL = re.compile(r"(?i)(totals?|sum):?")
 
 
 def parse_csv(data: bytes) -> list[Specimen]:
@@ -74,11 +73,9 @@ def _specimens(rows: list[Row]) -> list[Specimen]:
     if wide := find_wide_columns(rows):
         return _row_each(*wide)
     columns, body = find_columns(rows)
-    rows = _point_rows(body, columns)
+    rows = without_total(_point_rows(body, columns))
     points = [_point(row, columns) for row in rows]
     _check_decimal_marks(rows, columns.axes)
-    if _TOTAL.fullmatch(rows[-1].cell(0)) and _is_sum(points[-1], points[:-1]):
-        del rows[-1], points[-1]
     array = in_lps(np.array(points), columns.system or "LPS")
     names = [""] * len(rows) if columns.specimen is None else filled_down(rows, columns.specimen)
     members: dict[str, list[int]] = {}
@@ -99,13 +96,15 @@ def _specimens(rows: list[Row]) -> list[Specimen]:
 def _row_each(wide: WideColumns, body: list[Row]) -> list[Specimen]:
     """The specimens of a table with a row for each."""
     axes = [column for point in wide.points for column in point]
-    rows = [row for row in body if not all(_UNIT.fullmatch(row.cell(c)) for c in axes)]
+    rows = without_total([row for row in body if not is_units([row.cell(c) for c in axes])])
     _check_decimal_marks(rows, axes)
     specimens = []
     for row in rows:
         _check_width(row, wide.width)
         name = "" if wide.specimen is None else plain_text(row.cell(wide.specimen))
         if wide.specimen is not None and not name:
+            if all(is_missing(row.cell(column)) for column in axes):
+                continue
             raise Malformed(f"line {row.line} does not say which specimen it belongs to")
         if len(row.cells) <= max(axes):
             raise Malformed(f"line {row.line} is cut off: it has fewer cells than the header")
@@ -140,11 +139,7 @@ def _is_filler(row: Row, columns: Columns) -> bool:
     cells = [row.cell(column) for column in columns.axes]
     is_nameless = columns.label is not None and not row.cell(columns.label)
     is_blank = not any(row.cells) or (is_nameless and all(map(is_missing, cells)))
-    return is_blank or all(map(_UNIT.fullmatch, cells))
-
-
-def _is_sum(last: list[float], above: list[list[float]]) -> bool:
-    return len(above) > 1 and np.allclose(last, np.nansum(above, axis=0), rtol=1e-3)
+    return is_blank or is_units(cells)
 
 
 def _is_bare_label(row: Row, last: Row, columns: Columns) -> bool:

@@ -56,6 +56,7 @@ def test_any_separator_reads_alike_with_or_without_title_header_and_labels(
         "Face,,,\n,,,\n" + BODY,
         "label,x,y,z\n,-,-,-\n" + BODY,
         "# by A. N. Other, 1, 2\n# " + TABLE + "# end\n",
+        "Sample,x,y,z\n" + BODY,
         "Punkt,Breite,Höhe,Tiefe\n" + BODY,
         "Punkt,X (mm),Y [mm],z_mm\n" + BODY,
         "Name,PosX,PosY,PosZ\n,(mm),(mm),(mm)\n" + BODY + "Total,-1.5,11.25,36.009\n",

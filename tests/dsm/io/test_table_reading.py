@@ -77,7 +77,8 @@ LAYOUTS = [
     (long("", "{name},{n}"), NUMBERS),
     (wide("id,", "{label}_{a}"), LABELS),
     (wide("A study\n\nscan,", "{label} {A} (mm)"), LABELS),
-    (wide("name,", "{label}{A}"), LABELS),
+    (wide("name,", "{label}{A}") + ",-" * 9, LABELS),
+    (wide("id,", "{a}{n}").replace("z3", "z3\n,mm,mm,mm") + "Total,10" + ",0" * 8, NUMBERS),
     (wide("Proband,", "{a}{n}"), NUMBERS),
     (wide("id,", "{A}.{n}"), NUMBERS),
     (wide("", "{n}.{A}"), NUMBERS),
@@ -138,6 +139,7 @@ def test_each_sheet_of_landmarks_is_a_specimen(tmp_path):
         "Our study; part one\n\n" + SUBJECTS + "# the end\n",
         "Our study,,\nSaved,today,\n,,\n" + SUBJECTS.replace("\n", "\n,,\n"),
         "Our study, 2024\n" + SUBJECTS,
+        SUBJECTS.replace("sex\n", "sex\n,(years),-\n") + "Total,31.5,\n",
         "".join(f",{line},,\n" for line in SUBJECTS.splitlines()),
     ],
 )
@@ -174,6 +176,16 @@ def test_an_unclear_table_of_subjects_is_refused_with_the_cause(save, text, caus
         read_table(save(text)).numbers("n")
 
 
+@pytest.mark.parametrize("text", ["n\n1\n2\n#DIV/0!\n", "n\n3 500\n41 000\n"])
+def test_faulty_numbers_are_not_taken_for_groups(save, text):
+    assert read_table(save(text)).is_numeric("n")
+
+
+def test_a_ragged_table_cannot_claim_endless_cells(save):
+    with pytest.raises(ReadError, match="limit of 20,000,000 cells"):
+        read_table(save("a," * 5000 + "\n1" * 5000))
+
+
 TEXT = st.text("ab1 -=+@#'\",;|.\t\né耳").map(str.strip)
 
 
@@ -188,7 +200,7 @@ def test_a_written_table_reads_back_exactly(save, rows, width):
 
 def test_a_workbook_gives_its_numbers_dates_and_text(tmp_path):
     rows = [["A title"], [], ["id", "n", "born"], ["007", 1.234, datetime.datetime(2020, 1, 2)]]
-    table = read_table(workbook(tmp_path, data=rows))
+    table = read_table(workbook(tmp_path, cover=[["Our study"], ["2024"]], data=rows))
     assert table.rows == (("007", "1.234", "2020-01-02"),)
     assert table.numbers("n").tolist() == [1.234]
     assert table.where(0) == f"line 4 of {table.path}"
