@@ -188,7 +188,8 @@ def _mesh(blocks: dict[str, _Blocks]) -> Mesh:
     if polygons := _corner_lists(blocks.get("face", {})):
         sizes = np.array([block.shape[1] for block in polygons], np.int32)
         sizes = np.repeat(sizes, list(map(len, polygons)))
-        return polygon_mesh(vertices, np.concatenate(polygons, axis=None), sizes)
+        packed = [_packed(block).ravel() for block in polygons]
+        return polygon_mesh(vertices, np.concatenate(packed) if packed[1:] else packed[0], sizes)
     if any(blocks.get("face", {}).values()):
         raise Malformed("its faces have no 'vertex_indices'")
     if strips := _corner_lists(blocks.get("tristrips", {})):
@@ -207,12 +208,30 @@ def _columns(element: _Blocks, names: Sequence[str], kind: DTypeLike = None) -> 
     """The named properties side by side, if each is there and is a single number."""
     if not all(element.get(n) and all(b.shape[1] == 1 for b in element[n]) for n in names):
         return None
-    first = element[names[0]]
-    table = np.empty((sum(map(len, first)), len(names)), kind or first[0].dtype)
+    tables = [_side_by_side(run) for run in zip(*(element[name] for name in names), strict=True)]
     with np.errstate(invalid="ignore", over="ignore"):  # Widening a signalling NaN warns.
-        for column, name in enumerate(names):
-            np.concatenate(element[name], out=table[:, column, None], casting="unsafe")
-    return table
+        return np.concatenate(tables, dtype=kind, casting="unsafe")
+
+
+def _side_by_side(columns: Sequence[_Block]) -> _Block:
+    first = columns[0]
+    if all(
+        each.dtype == first.dtype and each.ctypes.data == first.ctypes.data + k * first.itemsize
+        for k, each in enumerate(columns)
+    ):
+        return _packed(
+            np.lib.stride_tricks.as_strided(
+                first, (len(first), len(columns)), (first.strides[0], first.itemsize)
+            )
+        )
+    return np.hstack(columns)
+
+
+def _packed(block: _Block) -> _Block:
+    """A contiguous block. Copying each row as one item is far faster than number by number."""
+    if not block.size:
+        return block
+    return np.ascontiguousarray(block.view(f"V{block[0].nbytes}")).view(block.dtype)
 
 
 def _colours(header: bytes, blocks: dict[str, _Blocks], source: Source) -> Colours | None:

@@ -57,13 +57,14 @@ def triangle_mesh(vertices: Floats, triangles: Ints | Floats) -> Mesh:
 
 def vertex_numbers(corners: Ints | Floats, count: int, first: int = 0) -> Ints:
     """Indices from 0 into `count` vertices, for `corners` that count from `first`."""
+    corners = corners.astype(corners.dtype.newbyteorder("="), copy=False)
     for extreme in (corners.min(), corners.max()) if corners.size else ():
         if not first <= extreme < count + first:
             raise Malformed(
                 f"a face uses vertex {extreme:.0f}, which is out of range: "
                 f"there are {count:,}, counted from {first}"
             )
-    indices = corners.astype(np.int32, copy=False)
+    indices = corners.astype(np.int32, copy=not corners.flags.writeable)
     if corners.dtype.kind == "f" and (indices != corners).any():
         raise Malformed("a face has a vertex number that is not a whole number")
     return indices - first if first else indices
@@ -97,8 +98,11 @@ def ended_lists(values: NDArray[Any]) -> tuple[Mask, Ints]:
 
 def offset_sizes(ends: NDArray[Any], total: int) -> Ints:
     """The lengths of lists that stop at `ends` among `total` items."""
-    sizes = np.diff(ends.astype(np.int64), prepend=0)
-    if not (0 <= sizes.min(initial=0) <= sizes.max(initial=0) <= total == sizes.sum()):
+    ends = ends if ends.dtype == np.int32 else ends.astype(np.int64)
+    sizes = np.empty_like(ends)
+    sizes[:1] = ends[:1]
+    np.subtract(ends[1:], ends[:-1], out=sizes[1:])
+    if min(sizes.min(initial=0), ends.min(initial=0)) < 0 or ends[-1:].sum() != total:
         raise Malformed("it is damaged: its faces do not match their offsets")
     return sizes
 

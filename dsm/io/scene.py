@@ -60,7 +60,7 @@ def assemble(found: Iterable[Part]) -> Mesh:
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate(arrays) if len(arrays) > 1 else np.require(arrays[0], requirements="W")
+    return np.concatenate(arrays) if len(arrays) > 1 else np.require(arrays[0], None, "W")
 
 
 def _placed(part: Part) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsm.arrays import Ints
+from dsm.compiled import compiled
 from dsm.io.colours import as_colours
 from dsm.io.counted_lists import counted_lists
 from dsm.io.files import Malformed, faults_as_damage
@@ -149,8 +150,24 @@ def _attribute(reader: _Reader, rows: int, width: int, kind: str, is_colour: boo
 def _cells(reader: _Reader, count: int, size: int) -> tuple[NDArray[Any], Ints]:
     if not reader.data[reader.at : reader.at + 20].lstrip().upper().startswith(b"OFFSETS"):
         return counted_lists(reader.values(size, "int"), count)
-    offsets = reader.values(count, reader.words()[1])
-    return reader.values(size, reader.words()[1]), offset_sizes(offsets[1:], size)
+    offsets = _narrowed(reader.values(count, reader.words()[1]))
+    return _narrowed(reader.values(size, reader.words()[1])), offset_sizes(offsets[1:], size)
+
+
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """VTK's big-endian 64-bit indices, most of a file, in 32 bits if they fit."""
+    narrow = np.empty(len(values), np.int32)
+    return narrow if values.dtype == ">i8" and _narrow(values.view("<u8"), narrow) else values
+
+
+@compiled
+def _narrow(swapped: NDArray[np.uint64], narrow: Ints) -> bool:
+    excess = np.uint64(0)
+    for k in range(len(swapped)):
+        excess |= swapped[k] & np.uint64(0x80FFFFFFFF)
+        low = np.uint32(swapped[k] >> np.uint64(32))
+        narrow[k] = low >> 24 | low >> 8 & 0xFF00 | (low & 0xFF00) << 8 | (low & 0xFF) << 24
+    return not excess
 
 
 def _triangles(reader: _Reader) -> NDArray[Any]:

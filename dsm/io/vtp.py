@@ -7,9 +7,10 @@ from binascii import a2b_base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element
 
 import numpy as np
+from defusedxml.ElementTree import fromstring
 from numpy.typing import NDArray
 
 from dsm.arrays import Ints
@@ -51,7 +52,7 @@ class _File:
 
 def parse_vtp(data: bytes, source: Source) -> Mesh:
     """The mesh or point cloud in a VTP file."""
-    if b"<VTKFile" not in data[:1000] or b"<!DOCTYPE" in data[: data.find(b"<VTKFile")]:
+    if b"<VTKFile" not in data[:1000]:
         raise Malformed("it is cut off or not a VTP file")
     if b"</VTKFile>" not in data[-1000:]:
         raise Malformed("it is cut off: '</VTKFile>' is missing")

@@ -16,11 +16,15 @@ MOST_POINTS = 120_000  # more than a face needs; a denser cloud is thinned at ra
 NEIGHBOURS = 18  # the point itself among them
 LEAST_GAP = 0.24  # between points kept, as a share of the distance to the last neighbour
 WIDE_GAP = 0.5  # the same, where the noise or the scan lines call for fewer points
-MOST_ROUGHNESS = 0.2  # a neighbourhood's thickness over its width
-LEAST_WIDTH = 0.5  # a neighbourhood's width over its length
+MOST_ROUGHNESS = 0.27  # a neighbourhood's thickness over its width
+LEAST_WIDTH = 0.35  # a neighbourhood's width over its length
 MOST_THINNINGS = 5
 STRAY_REACH = 2.5  # how many times farther than its neighbours a stray point has to reach
 STRAY_HEIGHT = 0.35  # above its neighbours' planes, as a share of their reach
+HIGH = 1.5  # times its neighbours' height: thinning drops such a point first
+LOW = 0.1  # a height, as a share of the reach, that is never too high
+FOG_ROUGHNESS = 0.4  # above which sparse points fill a volume and are no surface
+FOG_REACH = 2.5  # how many times sparser than most points, by distance, fog is
 LEAST_SHEET = 30  # points
 POISSON_DEPTH = 9  # 512 cells across the cloud
 POISSON_REACH = 1.5  # how far the surface may stray from the points, in longest local edges
@@ -91,24 +95,35 @@ def _neighbours(points: Floats) -> tuple[Floats, Ints]:
 
 
 def _even_subset(points: Floats) -> Ints:
-    """Points with no strays or close pairs, far enough apart for neighbourhoods to be flat."""
-    chosen = KDTree(points, balanced_tree=False).indices  # Near in space is near in memory.
+    """Points with no strays or close pairs, far enough apart for neighbourhoods to be flat.
+
+    Thinning flattens noise and scan lines but not curves, so the flattest of the rounds is kept.
+    """
+    left = KDTree(points, balanced_tree=False).indices  # Near in space is near in memory.
+    best, least = left, np.inf
     for _ in range(MOST_THINNINGS):
-        left = points[chosen]
-        distances, near = _neighbours(left)
-        centres, normals, spreads = _planes(left, near)
-        reach = distances[:, -1]
-        usual = np.median(reach[near], axis=1)
-        heights = _heights(left, near, centres, normals)
-        thickness, width, length = np.median(spreads / spreads[:, 2:], axis=0)
-        is_flat = thickness < MOST_ROUGHNESS * width and width > LEAST_WIDTH * length
-        stray = (reach > STRAY_REACH * usual) | (heights > STRAY_HEIGHT * usual) & is_flat
-        gaps = usual * (LEAST_GAP if is_flat else WIDE_GAP)
-        order = np.arange(len(left)) if is_flat else np.argsort(heights, kind="stable")
-        chosen = chosen[_spaced(order, near, distances, gaps, stray)]
-        if is_flat or len(chosen) < LEAST_SHEET:
+        distances, near = _neighbours(points[left])
+        centres, normals, spreads = _planes(points[left], near)
+        heights = _heights(points[left], near, centres, normals)
+        reach, roughness = distances[:, -1], spreads[:, 0] / spreads[:, 1]
+        usual, width = np.median(reach[near], axis=1), np.median(spreads[:, 1] / spreads[:, 2])
+        is_fog = (roughness[near].mean(axis=1) > FOG_ROUGHNESS) & (
+            reach > FOG_REACH * np.median(reach)
+        )
+        is_stray = is_fog | (reach > STRAY_REACH * usual)
+        unevenness = max(np.median(roughness) / MOST_ROUGHNESS, LEAST_WIDTH / width)
+        if unevenness < least:
+            out = is_stray | (heights > STRAY_HEIGHT * usual)
+            taken = _spaced(np.arange(len(left)), near, distances, LEAST_GAP * usual, out)
+            best, least = left[taken], unevenness
+        if least < 1:
             break
-    return np.asarray(chosen)
+        order = np.argsort(heights, kind="stable")
+        is_high = heights > np.maximum(HIGH * np.median(heights[near], axis=1), LOW * usual)
+        left = left[_spaced(order, near, distances, WIDE_GAP * usual, is_stray | is_high)]
+        if len(left) < LEAST_SHEET:
+            break
+    return np.asarray(best)
 
 
 def _surface(points: Floats) -> Ints:
