@@ -52,6 +52,7 @@ def writers(mesh: Mesh) -> Iterator[tuple[str, Callable[[str], object]]]:
     for name in "binary.ply", "plain.obj", "binary.stl", "plain.glb", "plain.off":
         yield name, theirs.export
     yield "text.ply", lambda path: theirs.export(path, encoding="ascii")
+    yield "quads-and-triangles.ply", mixed(vtk).save
     yield "text.stl", lambda path: theirs.export(path, file_type="stl_ascii")
     yield "textured.obj", lambda path: textured(mesh).export(path)
     yield "textured.glb", lambda path: textured(mesh).export(path)
@@ -77,6 +78,17 @@ def textured(mesh: Mesh) -> Any:
     return theirs
 
 
+def mixed(vtk: Any) -> Any:
+    """The mesh in pyvista, with half of its pairs of triangles made quads."""
+    pairs = vtk.regular_faces.reshape(-1, 6).tolist()
+    is_quad = np.random.default_rng(0).random(len(pairs)) < 0.5
+    faces = [
+        [4, a, b, d, c] if quad else [3, a, b, c, 3, c, b, d]
+        for (a, b, c, _, _, d), quad in zip(pairs, is_quad, strict=True)
+    ]
+    return pyvista.PolyData(vtk.points, np.concatenate(faces))
+
+
 def vrml(mesh: Mesh) -> str:
     """The text of a VRML file."""
     points = "".join(f"{x:.6f} {y:.6f} {z:.6f},\n" for x, y, z in mesh.vertices.tolist())
@@ -100,7 +112,9 @@ def by_trimesh(path: Path, is_cloud: bool) -> int:
 def by_pyvista(path: Path, is_cloud: bool) -> int:
     found = pyvista.read(path)
     parts = found.recursive_iterator() if isinstance(found, pyvista.MultiBlock) else [found]
-    return sum(part.n_points if is_cloud else part.n_cells for part in parts)
+    if is_cloud:
+        return sum(part.n_points for part in parts)
+    return sum(part.GetPolys().GetNumberOfConnectivityIds() - 2 * part.n_cells for part in parts)
 
 
 def by_open3d(path: Path, is_cloud: bool) -> int:

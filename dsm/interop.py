@@ -113,9 +113,12 @@ def _mesh(vertices: ArrayLike, triangles: ArrayLike, colours: ArrayLike | None) 
 
 def _from_trimesh(theirs: Any) -> Mesh:
     visual = theirs.visual
-    if visual.kind == "texture":
-        visual = visual.to_color() if visual.uv is not None else None
-    colours = visual.vertex_colors if visual is not None and visual.kind else None
+    if visual.kind != "texture":
+        colours = visual.vertex_colors if visual.kind else None
+    elif visual.uv is None:
+        colours = visual.vertex_attributes.get("color")
+    else:
+        colours = visual.to_color().vertex_colors
     return _mesh(theirs.vertices, getattr(theirs, "faces", _NO_TRIANGLES), colours)
 
 

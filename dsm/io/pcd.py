@@ -16,6 +16,7 @@ from dsm.io.source import Source
 from dsm.surface.mesh import Mesh
 
 _DATA = re.compile(rb"(?m)^DATA +(ascii|binary_compressed|binary)[ \r]*\n")
+_TYPES = {name: f"<{name}" for name in ("f4", "f8", *(k + size for k in "iu" for size in "1248"))}
 _MAX_HEADER_BYTES = 65536
 _LZF_BEST_RATIO = 88  # Three bytes stand for at most 264.
 
@@ -41,7 +42,7 @@ def parse_pcd(data: bytes, source: Source) -> Mesh:
             names,
             strict=True,
         )
-        types = [np.dtype((f"<{k}{int(size)}", (int(n),))) for k, size, n, _ in layout]
+        types = [np.dtype((_TYPES[k + size], (int(n),))) for k, size, n, _ in layout]
         columns = dict(zip(names, _READERS[end[1]](data, end.end(), types, count), strict=True))
         cloud = point_cloud(np.stack([columns[axis][:, 0] for axis in "xyz"], 1, dtype=float))
         name = next((name for name in ("rgb", "rgba") if name in names), None)

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from dsm.io.colours import MAX_PICTURES, Colours, as_colours, sample_picture, texture_colours
 from dsm.io.files import Malformed
 from dsm.io.number_lines import number_lines
+from dsm.io.ply_records import Column, Element, Property, Records, records, side_by_side
 from dsm.io.polygons import (
     UNFINISHED,
     check_last_corner,
@@ -38,43 +39,30 @@ _CHANNELS = (_RGB, tuple(f"diffuse_{name}" for name in _RGB), ("r", "g", "b"))
 _PLACES = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
 _KNOWN = {*"xyz", *_RGB, *_CHANNELS[1], *_PLACES[0], "texnumber"}  # Read in any letter case.
 
-# The values of one property over consecutive records, as (records, values in each).
-_Block = NDArray[Any]
-_Blocks = dict[str, list[_Block]]
-
-
-@dataclass(frozen=True)
-class _Property:
-    name: str
-    type: np.dtype[Any]
-    length_type: np.dtype[Any] | None = None  # Only a list has one.
-
-
-@dataclass(frozen=True)
-class _Element:
-    name: str
-    count: int
-    properties: list[_Property] = field(default_factory=list)
-
 
 def parse_ply(data: bytes, source: Source) -> Mesh:
     """The mesh or point cloud in a PLY file."""
-    header, is_text, blocks = _contents(data)
-    mesh = _mesh(blocks)
+    header, is_text, contents = _contents(data)
+    mesh = _mesh(contents)
     if is_text:
         check_last_corner(data, mesh)
-    return replace(mesh, colours=_colours(header, blocks, source)) if source.colour else mesh
+    if not source.colour:
+        return mesh
+    with np.errstate(invalid="ignore"):
+        return replace(mesh, colours=_colours(header, contents, len(mesh.vertices), source))
 
 
 def parse_ply_values(data: bytes) -> VertexValues:
     """A PLY file's single numbers on vertices, other than position and colour."""
     vertex = _contents(data)[2].get("vertex", {})
-    tables = {n: _columns(vertex, [n]) for n in vertex if n.lower() not in ("x", "y", "z", *_RGB)}
+    tables = {
+        n: side_by_side(vertex, [n]) for n in vertex if n.lower() not in ("x", "y", "z", *_RGB)
+    }
     return {name: table[:, 0] for name, table in tables.items() if table is not None}
 
 
-def _contents(data: bytes) -> tuple[bytes, bool, dict[str, _Blocks]]:
-    """The header, whether the body is text, and the blocks of each element that has records."""
+def _contents(data: bytes) -> tuple[bytes, bool, dict[str, Records]]:
+    """The header, whether the body is text, and the records of each element that has any."""
     if not re.match(rb"(?i)(\xef\xbb\xbf)?\s*ply\s", data):
         raise Malformed("it does not begin with 'ply', so it is not a PLY file")
     end = re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\n|\r)", data)
@@ -85,20 +73,20 @@ def _contents(data: bytes) -> tuple[bytes, bool, dict[str, _Blocks]]:
     if is_text:
         body = number_lines(data, start=end.end()).values.view(np.uint8).data
 
-    blocks, at = {}, 0
+    contents, at = {}, 0
     for element in elements:
-        blocks[element.name], at = _records(body, at, element)
+        contents[element.name], at = records(body, at, element, is_text)
     if bytes(body[at:]).strip(b"" if is_text else b"\0\r\n "):
         raise Malformed("it is damaged: it holds more data than its header describes")
-    if is_text and list(blocks)[-1:] == ["vertex"] and not data[-1:].isspace():
+    if is_text and list(contents)[-1:] == ["vertex"] and not data[-1:].isspace():
         raise Malformed(UNFINISHED)
-    return data[: end.start()], is_text, blocks
+    return data[: end.start()], is_text, contents
 
 
-def _header(header: bytes) -> tuple[bool, list[_Element]]:
+def _header(header: bytes) -> tuple[bool, list[Element]]:
     """Whether the body is text, and the elements in it."""
     encoding = ""
-    elements: list[_Element] = []
+    elements: list[Element] = []
 
     def stored(name: str) -> np.dtype[Any]:
         declared = np.dtype(_BYTE_ORDERS[encoding] + _TYPES[name])
@@ -111,12 +99,12 @@ def _header(header: bytes) -> tuple[bool, list[_Element]]:
                 case ["format", encoding, _] if encoding in _BYTE_ORDERS:
                     pass
                 case ["element", name, count] if int(count) >= 0:
-                    elements.append(_Element(name, int(count)))
-                case ["property", "list", length, kind, name]:
-                    elements[-1].properties.append(_Property(name, stored(kind), stored(length)))
+                    elements.append(Element(name, int(count)))
+                case ["property", "list", length, kind, name] if _TYPES[length][0] != "f":
+                    elements[-1].properties.append(Property(name, stored(kind), stored(length)))
                 case ["property", kind, name]:
                     name = name if name in _KNOWN else line.split()[2]
-                    elements[-1].properties.append(_Property(name, stored(kind)))
+                    elements[-1].properties.append(Property(name, stored(kind)))
                 case ["format" | "element" | "property", *_]:
                     raise ValueError
         except (LookupError, ValueError):
@@ -130,132 +118,54 @@ def _header(header: bytes) -> tuple[bool, list[_Element]]:
     return encoding == "ascii", [each for each in elements if each.properties and each.count]
 
 
-def _records(body: memoryview, at: int, element: _Element) -> tuple[_Blocks, int]:
-    """Each property's blocks, as views of `body` from byte `at`, and where the element ends.
-
-    Records whose lists are equally long have one layout, so each run of them is one block. In
-    most files an element is a single run. Looking ahead only twice as far as the last run went
-    keeps the time linear in the others.
-    """
-    blocks: _Blocks = {each.name: [] for each in element.properties}
-    least = sum((each.length_type or each.type).itemsize for each in element.properties)
-    left = reach = element.count
-    while left:
-        lengths, offsets, size = _layout(body, at, element)
-        if at + size + (left - 1) * least > len(body):
-            raise Malformed(
-                f"it is cut off: its header claims {element.count:,} {element.name!r} records, "
-                "more than it holds"
-            )
-        run = min(left, reach, (len(body) - at) // size)
-        for each, length, offset in zip(element.properties, lengths, offsets, strict=True):
-            if each.length_type:
-                start = at + offset - each.length_type.itemsize
-                differs = np.ndarray(run, each.length_type, body, start, size) != length
-                run = int(differs.argmax()) or run
-        for each, length, offset in zip(element.properties, lengths, offsets, strict=True):
-            strides = size, each.type.itemsize
-            block: _Block = np.ndarray((run, length), each.type, body, at + offset, strides)
-            blocks[each.name].append(block)
-        at, left, reach = at + run * size, left - run, 2 * run + 64
-    return blocks, at
-
-
-def _layout(body: memoryview, at: int, element: _Element) -> tuple[list[int], list[int], int]:
-    """For the record at `at`: each property's number of values and offset, and the size."""
-    lengths, offsets, size = [], [], 0
-    for each in element.properties:
-        length = 1
-        if each.length_type:
-            start, size = at + size, size + each.length_type.itemsize
-            if at + size <= len(body):
-                length = np.frombuffer(body, each.length_type, 1, start).item()
-            if length < 0 or length % 1 != 0:
-                raise Malformed(f"it is damaged: a {element.name!r} list has length {length}")
-        lengths.append(int(length))
-        offsets.append(size)
-        size += int(length) * each.type.itemsize
-    return lengths, offsets, size
-
-
-def _mesh(blocks: dict[str, _Blocks]) -> Mesh:
-    vertex = blocks.get("vertex", {})
-    if not all(vertex.get(axis) for axis in "xyz"):
+def _mesh(contents: dict[str, Records]) -> Mesh:
+    vertex = contents.get("vertex", {})
+    if not all(axis in vertex for axis in "xyz"):
         raise Malformed("it has no vertices with x, y and z")
-    vertices = _columns(vertex, "xyz", np.float64)
+    vertices = side_by_side(vertex, "xyz")
     if vertices is None:
         raise Malformed("its x, y and z are lists, not numbers")
-    if polygons := _corner_lists(blocks.get("face", {})):
-        sizes = np.array([block.shape[1] for block in polygons], np.int32)
-        sizes = np.repeat(sizes, list(map(len, polygons)))
-        packed = [_packed(block).ravel() for block in polygons]
-        return polygon_mesh(vertices, np.concatenate(packed) if packed[1:] else packed[0], sizes)
-    if any(blocks.get("face", {}).values()):
+    if polygons := _corner_lists(contents.get("face", {})):
+        return polygon_mesh(vertices, polygons.flat(), polygons.sizes())
+    if "face" in contents:
         raise Malformed("its faces have no 'vertex_indices'")
-    if strips := _corner_lists(blocks.get("tristrips", {})):
-        ended = [np.c_[block, np.full(len(block), -1)] for block in strips]
-        corners = np.concatenate(ended, axis=None)
+    if strips := _corner_lists(contents.get("tristrips", {})):
+        corners = np.insert(strips.flat().astype(np.float64), np.cumsum(strips.sizes()), -1)
         is_corner, sizes = ended_lists(corners)
         return triangle_mesh(vertices, strip_triangles(corners[is_corner], sizes))
     return point_cloud(vertices)
 
 
-def _corner_lists(element: _Blocks) -> list[_Block]:
-    return next((element[name] for name in _CORNER_LISTS if element.get(name)), [])
+def _corner_lists(element: Records) -> Column | None:
+    return next((element[name] for name in _CORNER_LISTS if name in element), None)
 
 
-def _columns(element: _Blocks, names: Sequence[str], kind: DTypeLike = None) -> _Block | None:
-    """The named properties side by side, if each is there and is a single number."""
-    if not all(element.get(n) and all(b.shape[1] == 1 for b in element[n]) for n in names):
-        return None
-    tables = [_side_by_side(run) for run in zip(*(element[name] for name in names), strict=True)]
-    with np.errstate(invalid="ignore", over="ignore"):  # Widening a signalling NaN warns.
-        return np.concatenate(tables, dtype=kind, casting="unsafe")
-
-
-def _side_by_side(columns: Sequence[_Block]) -> _Block:
-    first = columns[0]
-    if all(
-        each.dtype == first.dtype and each.ctypes.data == first.ctypes.data + k * first.itemsize
-        for k, each in enumerate(columns)
-    ):
-        return _packed(
-            np.lib.stride_tricks.as_strided(
-                first, (len(first), len(columns)), (first.strides[0], first.itemsize)
-            )
-        )
-    return np.hstack(columns)
-
-
-def _packed(block: _Block) -> _Block:
-    """A contiguous block. Copying each row as one item is far faster than number by number."""
-    if not block.size:
-        return block
-    return np.ascontiguousarray(block.view(f"V{block[0].nbytes}")).view(block.dtype)
-
-
-def _colours(header: bytes, blocks: dict[str, _Blocks], source: Source) -> Colours | None:
+def _colours(
+    header: bytes, contents: dict[str, Records], count: int, source: Source
+) -> Colours | None:
     """From the textures that MeshLab's comments name, or else from the vertices."""
-    vertex, face = blocks["vertex"], blocks.get("face", {})
+    vertex, face, sampled = contents["vertex"], contents.get("face", {}), None
     names = re.findall(rb"(?im)^comment +TextureFile +([^\r\n]*\S)", header)[:MAX_PICTURES]
     pictures = [source.find(name.decode(errors="surrogateescape")) for name in names]
-    count, polygons, sampled = sum(map(len, vertex["x"])), _corner_lists(face), None
-    lists = [(len(block), 2 * block.shape[1]) for block in polygons]
-    if pictures and lists and lists == [block.shape for block in face.get("texcoord", [])]:
-        corners = np.concatenate(polygons, axis=None).astype(np.int64)
-        places = np.concatenate(face["texcoord"], axis=None).reshape(-1, 2)
-        chosen = np.zeros(len(corners), np.int64)
-        if (numbers := _columns(face, ["texnumber"], np.int64)) is not None:
-            sizes = np.repeat([p.shape[1] for p in polygons], list(map(len, polygons)))
-            chosen = np.repeat(numbers, sizes)
-        sampled = texture_colours(count, corners, places, chosen, pictures)
-    elif pictures and (on_vertices := _first_columns(vertex, _PLACES)) is not None:
+    polygons, places = _corner_lists(face), face.get("texcoord")
+    if pictures and polygons and places:
+        sizes, numbers = polygons.sizes(), side_by_side(face, ["texnumber"])
+        has_places = places.sizes() == 2 * sizes
+        chosen = np.zeros(len(sizes), int) if numbers is None else numbers[:, 0].astype(int)
+        sampled = texture_colours(
+            count,
+            polygons.flat()[np.repeat(has_places, sizes)].astype(np.int64),
+            places.flat()[np.repeat(has_places, places.sizes())].reshape(-1, 2),
+            np.repeat(chosen, sizes * has_places),
+            pictures,
+        )
+    elif pictures and (on_vertices := _first_of(vertex, _PLACES)) is not None:
         sampled = sample_picture(pictures[0], on_vertices)
-    if sampled is None and (channels := _first_columns(vertex, _CHANNELS)) is not None:
+    if sampled is None and (channels := _first_of(vertex, _CHANNELS)) is not None:
         return as_colours(channels)
     return sampled
 
 
-def _first_columns(element: _Blocks, choices: Sequence[Sequence[str]]) -> _Block | None:
-    tables = (_columns(element, names) for names in choices)
+def _first_of(element: Records, choices: Sequence[Sequence[str]]) -> NDArray[Any] | None:
+    tables = (side_by_side(element, names) for names in choices)
     return next((table for table in tables if table is not None), None)

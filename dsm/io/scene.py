@@ -12,6 +12,7 @@ from dsm.io.polygons import check_triangle_count, check_vertex_count, point_clou
 from dsm.surface.mesh import Mesh
 
 MAX_NODES = 100_000
+_MAX_SHARED_VERTICES = 500_000_000  # Counted once for each part that has them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,14 @@ def assemble(found: Iterable[Part]) -> Mesh:
     """The parts in turn. A mirrored one is wound the other way, to stay right side out."""
     parts: list[Part] = []
     starts: dict[Hashable, int] = {}
-    blocks, count, faces = [], 0, 0
+    blocks, count, faces, work = [], 0, 0, 0
     for part in found:
         if part.identity not in starts:
             starts[part.identity], count = count, count + len(part.vertices)
             blocks.append(part)
-        faces += len(part.triangles)
+        faces, work = faces + len(part.triangles), work + len(part.vertices)
+        if work > _MAX_SHARED_VERTICES:
+            raise Malformed("too many of its parts share their vertices: export it as one mesh")
         check_vertex_count(count)
         check_triangle_count(faces)
         if not np.isfinite(part.matrix).all():

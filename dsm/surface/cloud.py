@@ -5,12 +5,14 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import KDTree
 
-from dsm.arrays import Floats, Ints, Mask, dots, unit
+from dsm.arrays import Floats, Ints, Mask, dots, lengths, unit
 from dsm.compiled import compiled
 from dsm.errors import DsmError
+from dsm.surface.closest import triangle_tree
 from dsm.surface.distinct_points import distinct_points
 from dsm.surface.fans import join_fans
 from dsm.surface.mesh import Mesh
+from dsm.surface.topology import border
 
 MOST_POINTS = 120_000  # more than a face needs; a denser cloud is thinned at random
 NEIGHBOURS = 18  # the point itself among them
@@ -27,7 +29,8 @@ FOG_ROUGHNESS = 0.4  # above which sparse points fill a volume and are no surfac
 FOG_REACH = 2.5  # how many times sparser than most points, by distance, fog is
 LEAST_SHEET = 30  # points
 POISSON_DEPTH = 9  # 512 cells across the cloud
-POISSON_REACH = 1.5  # how far the surface may stray from the points, in longest local edges
+POISSON_REACH = 1.5  # how far the surface may stray from the points, in their spacing
+ON_BORDER = 0.999  # barycentric weight on the border's vertices
 
 
 def triangulate(cloud: Mesh) -> Mesh:
@@ -49,7 +52,7 @@ def triangulate(cloud: Mesh) -> Mesh:
 def reconstruct(cloud: Mesh) -> Mesh:
     """A smooth surface through a cloud, on new vertices, by Open3D (Kazhdan and Hoppe 2013).
 
-    It needs the extra `clouds`. Rims and holes stay open, and colours are the nearest point's.
+    It needs the extra `clouds`. Rims and holes stay open, and colours are kept.
     """
     from dsm.interop import import_open3d
 
@@ -67,11 +70,14 @@ def reconstruct(cloud: Mesh) -> Mesh:
             theirs, depth=POISSON_DEPTH, n_threads=1
         )
     whole = Mesh(np.asarray(closed.vertices) * size + centre, np.asarray(closed.triangles))
-    distances, nearest = KDTree(rough.vertices).query(whole.vertices)
-    spacing = np.sqrt(rough.vertex_areas())
-    surface, old = whole.select(distances < POISSON_REACH * spacing[nearest])
-    colours = None if cloud.colours is None else cloud.colours[used[nearest[old]]]
-    return Mesh(surface.vertices, surface.triangles, colours)
+    closest = triangle_tree(rough).closest(whole.vertices)
+    reach = POISSON_REACH * closest.places.interpolate(np.sqrt(rough.vertex_areas()))
+    is_near = lengths(closest.points - whole.vertices) < reach
+    surface, old = whole.select(is_near & (closest.places.interpolate(border(rough)) < ON_BORDER))
+    if cloud.colours is None:
+        return surface
+    colours = closest.places[old].interpolate(cloud.colours[used].astype(float))
+    return Mesh(surface.vertices, surface.triangles, colours.round().astype(np.uint8))
 
 
 def _usable(vertices: Floats) -> Ints:

@@ -3,7 +3,6 @@
 import base64
 import json
 import lzma
-import os
 import struct
 import zlib
 
@@ -242,7 +241,7 @@ def test_a_vtk_file_cut_in_its_attributes_is_refused(read, binary):
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_file_gives_a_valid_mesh_or_a_read_error(read, name):
     rng = np.random.default_rng(0)
-    for _ in range(int(os.environ.get("DAMAGE_TRIALS", 60))):
+    for _ in range(60):
         damaged = np.frombuffer(FILES[name], np.uint8).copy()
         damaged[rng.integers(len(damaged), size=2)] = rng.choice(list(b'\0\xff\n -.019e#"[}'), 2)
         try:
@@ -353,6 +352,7 @@ FAULTS = [
     (".xyz", rows(POINTS, COLOURS)[:-5], "cut off"),
     (".xyz", "7\n" + rows(POINTS), "claims 7 points"),
     (".xyz", PLY_CLOUD, "a PLY file"),
+    (".pcd", pcd("binary").replace(b"TYPE F", b"TYPE 0"), "damaged"),
     (".xyz", "x y z\n", "no points"),
 ]
 
