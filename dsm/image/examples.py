@@ -1,0 +1,56 @@
+"""What training keeps of each picture, and the wrong starts from which it learns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsm.arrays import Floats, Ints
+from dsm.image.frame import RADIUS, cut_window, pose_of, rotation
+from dsm.shape import ShapeModel
+
+START_SHIFT = 0.22 * RADIUS  # standard deviations of a start's error
+START_LOG_SCALE = 0.08
+START_RADIANS = 0.12
+TRAINING_STARTS = 4000
+FEWEST_STARTS = 4  # for each picture
+MOST_STARTS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A window round one object, in half precision, and its points there."""
+
+    window: Floats
+    points: Floats
+
+    def mirrored(self, order: Ints) -> "Example":
+        """The mirror image, which shares this one's pixels."""
+        points = self.points[order] * [-1, 1] + [self.window.shape[1] - 1, 0]
+        return Example(self.window[:, ::-1], points)
+
+
+def cut_example(image: Floats, mean: Floats, points: Floats) -> Example:
+    """The example of a picture with these points."""
+    window, to_image = cut_window(image, mean, points)
+    return Example(window.astype(np.float16), to_image.inverse()(points))
+
+
+def jolted(points: Floats, reach: float, rng: np.random.Generator) -> Floats:
+    """Points in a window, shifted, scaled and turned at random: at `reach` 1, like a poor start."""
+    x, y, size, angle = reach * rng.standard_normal(4)
+    centre = points.mean(axis=0)
+    matrix = np.exp(START_LOG_SCALE * size) * rotation(START_RADIANS * angle)
+    return np.asarray((points - centre) @ matrix.T + centre + START_SHIFT * np.array([x, y]))
+
+
+def random_start(model: ShapeModel, points: Floats, rng: np.random.Generator) -> Floats:
+    """The mean, or a random shape near it, laid badly on `points`."""
+    shape = model.instance(rng.choice([0, 0.7]) * rng.standard_normal(len(model.modes)))
+    return jolted(pose_of(model.mean, points)(shape), rng.uniform(0.3, 1.3), rng)
+
+
+def starts_for_each(examples: Sequence[Sequence[Example]]) -> int:
+    """How many wrong starts to learn from, for each copy of each picture."""
+    count = min(max(TRAINING_STARTS // len(examples), FEWEST_STARTS), MOST_STARTS)
+    return count // len(examples[0])

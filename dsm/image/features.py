@@ -1,0 +1,54 @@
+"""Feature maps F, which are high where a curve should lie, and the forces that lead to them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from scipy.sparse import diags_array, kronsum
+from scipy.sparse.linalg import splu
+
+from dsm.arrays import Floats, lengths
+from dsm.image.pixels import as_grey, grid, halved, sample, stretched
+
+MOST_FLOW_PIXELS = 40_000  # solved at once; a larger picture's flow comes from a smaller copy
+
+
+def line_map(image: ArrayLike, sigma: float = 2.0, *, dark: bool = False) -> Floats:
+    """Brightness, or darkness, from 0 to 1. Raising `sigma` (pixels) reaches farther."""
+    smooth = ndimage.gaussian_filter(as_grey(image), sigma, mode="nearest")
+    return stretched(-smooth if dark else smooth)
+
+
+def edge_map(image: ArrayLike, sigma: float = 2.0) -> Floats:
+    """The gradient's size, from 0 to 1. Raising `sigma` (pixels) reaches farther, less exactly."""
+    dy, dx = np.gradient(line_map(image, sigma))
+    return stretched(np.sqrt(dx * dx + dy * dy))
+
+
+def slope(feature: Floats) -> Floats:
+    """∇F, as (h, w, 2)."""
+    return np.stack(np.gradient(feature)[::-1], axis=-1)
+
+
+def gradient_vector_flow(feature: Floats, smoothness: float = 0.2) -> Floats:
+    """∇F spread over the flat parts of the picture, and into hollows (Xu and Prince 1998).
+
+    It solves μ∇²v = |∇F|²(v − ∇F). Raising `smoothness`, μ, ignores weaker edges.
+    """
+    near = slope(feature)
+    grip = lengths(near) ** 2
+    height, width = feature.shape
+    if feature.size > MOST_FLOW_PIXELS:
+        places = grid(range(width), range(height)) / 2
+        far = sample(gradient_vector_flow(halved(feature), smoothness), places) / 2
+        share = (grip / (grip + smoothness * grip.max() + 1e-12))[..., None]
+        return np.asarray(share * near + (1 - share) * far)
+
+    def second_difference(count: int) -> object:
+        first = diags_array([-1.0, 1.0], offsets=[0, 1], shape=(count - 1, count))
+        return first.T @ first
+
+    grip = grip.ravel() / (grip.max() or 1) + 1e-9
+    laplacian = kronsum(second_difference(width), second_difference(height))
+    system = (smoothness * laplacian + diags_array(grip)).tocsc()
+    flow = splu(system, "MMD_AT_PLUS_A").solve(grip[:, None] * near.reshape(-1, 2))
+    return np.asarray(flow.reshape(near.shape), dtype=np.float32)

@@ -1,0 +1,224 @@
+"""Curve evolution by level sets, which split and merge as the picture asks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from dsm.arrays import Floats, Mask, lengths
+from dsm.errors import FitError
+from dsm.image.features import edge_map
+from dsm.image.frame import RADIUS, closest_instance, pose_of, radius
+from dsm.image.front import MOST_TRAVEL, advance, as_front, signed_distance
+from dsm.image.outline import as_outline, fill, neighbours, normals, signed_area
+from dsm.image.pixels import as_grey, as_image, halved, resample, sample
+from dsm.shape import ShapeModel
+
+WORKING_PIXELS = 400_000  # a larger picture is first segmented at half its size
+REFINING_ROUNDS = 6
+MOST_ROUNDS = 1000
+AT_REST = 0.01  # pixels that change sides in a round, for each pixel of outline
+QUIET_ROUNDS = 4
+EDGE_CONTRAST = 0.2  # of the strongest edge: one this strong halves the front's speed
+PRIOR_PIXELS = 100_000
+PRIOR_WIDTH = 0.04  # radii: how far an outline may stray from the prior's before it is pulled hard
+PRIOR_REACH = 0.3  # radii searched on either side of the prior's outline
+PRIOR_ROUNDS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """`level` is positive inside, and near its zero level it is the distance to that in pixels.
+
+    `shape` holds the points of the likeliest shape, if there was a prior.
+    """
+
+    level: Floats
+    iterations: int
+    converged: bool
+    shape: Floats | None = None
+
+    @property
+    def mask(self) -> Mask:
+        """The pixels inside."""
+        return self.level > 0
+
+    @property
+    def outlines(self) -> list[Floats]:
+        """Each closed outline's points, longest first: clockwise, but anticlockwise round holes."""
+        from skimage.measure import find_contours
+
+        found = find_contours(
+            np.pad(self.level, 1, constant_values=-1), 0, positive_orientation="low"
+        )
+        return sorted((each[:-1, ::-1] - 1 for each in found), key=len, reverse=True)
+
+
+def region_level_set(
+    image: ArrayLike, start: ArrayLike | None = None, *, smoothness: float = 1.0, sigma: float = 1.0
+) -> Segmentation:
+    """Split a picture into two regions, each of nearly one grey or colour (Chan and Vese 2001).
+
+    `start` is a mask or an (n, 2) outline, which then moves to the objects that it touches.
+    Without one the whole picture is split, and the inside is the part that has less of the
+    border. Raising `smoothness` drops smaller details; `sigma` (pixels) smooths noise first.
+    """
+    pixels = as_image(image)
+
+    def evolve(planes: Floats, phi: Floats, rounds: int) -> Segmentation:
+        tension = np.full(phi.shape, smoothness, dtype=np.float32)
+        return _evolve(phi, _region_speed(_smoothed(planes, sigma)), tension, rounds)
+
+    first = _threshold(_smoothed(pixels, sigma)) if start is None else _as_mask(start, pixels)
+    return _coarse_to_fine(pixels, first, evolve)
+
+
+def geodesic_level_set(
+    image: ArrayLike, start: ArrayLike | None = None, *, balloon: float = -0.4, sigma: float = 2.0
+) -> Segmentation:
+    """Move a curve until it rests on edges (Caselles, Kimmel and Sapiro 1997).
+
+    It shrinks from `start`, a mask or outline, or from the picture's border. With a positive
+    `balloon` it grows. Raising the balloon's size, or `sigma` (pixels), passes weaker edges.
+    """
+    grey = as_grey(image)
+
+    def evolve(planes: Floats, phi: Floats, rounds: int) -> Segmentation:
+        ease = 1 / (1 + (edge_map(planes, sigma) / EDGE_CONTRAST) ** 2)
+        speed = (balloon * ease * ease).astype(np.float32)
+        return _evolve(phi, lambda _: speed, ease.astype(np.float32), rounds)
+
+    within = np.pad(np.ones(np.subtract(grey.shape, 2), dtype=bool), 1)
+    return _coarse_to_fine(grey, within if start is None else _as_mask(start, grey), evolve)
+
+
+def prior_level_set(
+    image: ArrayLike,
+    prior: ShapeModel,
+    start: ArrayLike,
+    *,
+    weight: float = 2.0,
+    smoothness: float = 1.0,
+    sigma: float = 1.0,
+) -> Segmentation:
+    """The likeliest region given the picture and a model of outlines (after Leventon et al. 2000).
+
+    The curve and the prior's pose and b are estimated in turn. `prior` is from
+    `learn_shape_model`, with points in order round the outline, and `start` is a guess at those
+    points. Above a `weight` of 1 the prior overrules the picture where they are far apart, as
+    where the object is hidden or touches another.
+    """
+    pixels, shape, scale = as_image(image), as_outline(start), 1.0
+    if shape.shape != prior.mean.shape:
+        raise FitError(f"The start has {len(shape)} points and the prior has {len(prior.mean)}.")
+    height, width = pixels.shape[:2]
+    while pixels.shape[0] * pixels.shape[1] > PRIOR_PIXELS and radius(shape) > RADIUS * 1.5:
+        pixels, shape, scale = halved(pixels), shape / 2, scale * 2
+    likelihood, phi = _region_speed(_smoothed(pixels, sigma)), as_front(_as_mask(shape, pixels))
+    tension, converged, rounds = np.full(phi.shape, smoothness, dtype=np.float32), False, 0
+    while not converged and rounds < PRIOR_ROUNDS:
+        evidence, before = likelihood(phi), shape
+        shape = _likeliest_shape(prior, shape, evidence)
+        depth = signed_distance(fill(shape, phi.shape)) / (PRIOR_WIDTH * radius(shape))
+        posterior = (evidence + weight * np.tanh(depth / 2)).astype(np.float32) / (1 + weight)
+        result = _evolve(
+            phi, lambda _, speed=posterior: speed, tension / (1 + weight), REFINING_ROUNDS
+        )  # type: ignore[misc]
+        converged, rounds = result.converged and lengths(shape - before).mean() < 0.1, rounds + 1
+    level = resample(phi, np.zeros(2), np.eye(2) / scale, (width, height)) * scale
+    return Segmentation(level, rounds, bool(converged), shape * scale)
+
+
+def _likeliest_shape(prior: ShapeModel, shape: Floats, evidence: Floats) -> Floats:
+    """Fit the prior to where, along each normal, the evidence turns from inside to outside."""
+    across = normals(shape, neighbours(len(shape), closed=True)) * np.sign(signed_area(shape))
+    reach = np.linspace(-1, 1, 61) * PRIOR_REACH * radius(shape)
+    seen = sample(evidence, shape[:, None] + reach[:, None] * across[:, None])
+    drops = -ndimage.gaussian_filter1d(seen, 1.5, axis=1, order=1)
+    best = (drops * np.exp(-((reach / reach[-1]) ** 2))).argmax(axis=1)
+    trust = (drops[np.arange(len(shape)), best] / (drops.max() + 1e-9)).clip(0) ** 2
+    targets, fitted = shape + reach[best, None] * across, shape
+    pixel = pose_of(prior.mean, shape).scale
+    outer = across[:, :, None] * across[:, None, :] + 0.02 * np.eye(2)
+    for tolerance in np.array([4, 2, 1, 1]) * PRIOR_WIDTH * radius(shape):
+        weights = trust / (1 + (lengths(targets - fitted) / tolerance) ** 2) ** 2 + 1e-6
+        precisions = outer * (weights * (pixel / tolerance) ** 2)[:, None, None]
+        fitted = closest_instance(prior, targets, shape, precisions)
+    return fitted
+
+
+def _coarse_to_fine(
+    pixels: Floats, start: Mask, evolve: Callable[[Floats, Floats, int], Segmentation]
+) -> Segmentation:
+    if start.size <= WORKING_PIXELS:
+        return evolve(pixels, as_front(start), MOST_ROUNDS)
+    coarse = _coarse_to_fine(halved(pixels), start[::2, ::2], evolve)
+    enlarged = resample(coarse.level, np.zeros(2), np.eye(2) / 2, (start.shape[1], start.shape[0]))
+    fine = evolve(pixels, as_front(enlarged > 0), REFINING_ROUNDS)
+    return Segmentation(fine.level, coarse.iterations + fine.iterations, coarse.converged)
+
+
+def _evolve(
+    phi: Floats, speed: Callable[[Floats], Floats], tension: Floats, rounds: int
+) -> Segmentation:
+    """Advance φ in place until, for some rounds, almost no pixel changes sides."""
+    if tension.min() < 0:
+        raise ValueError("smoothness must be zero or more")
+    dt = 0.25 / max(float(tension.max()), 0.5)
+    inside, quiet = phi > 0, 0
+    for done in range(1, rounds + 1):
+        advance(phi, speed(phi), tension, dt, int(MOST_TRAVEL / dt))
+        inside, before = phi > 0, inside
+        outline = np.count_nonzero(np.abs(phi) < 0.5)
+        quiet = quiet + 1 if np.count_nonzero(inside != before) <= AT_REST * outline else 0
+        if quiet == QUIET_ROUNDS:
+            return Segmentation(phi, done, True)
+    return Segmentation(phi, rounds, False)
+
+
+def _region_speed(planes: Floats) -> Callable[[Floats], Floats]:
+    """The log-likelihood ratio of inside to outside, scaled to ±1 at the regions' means."""
+    values = planes.reshape(-1, planes.shape[2])
+    total = values.sum(axis=0, dtype=float)
+
+    def speed(phi: Floats) -> Floats:
+        inside = (phi > 0).ravel()
+        count, held = np.count_nonzero(inside), inside.astype(np.float32) @ values
+        inner, outer = held / max(count, 1), (total - held) / max(len(values) - count, 1)
+        gap = inner - outer
+        if count in (0, len(values)) or lengths(gap) < 1e-5 * lengths(inner):
+            return np.zeros_like(phi)
+        direction = (2 * gap / (gap @ gap + 1e-30)).astype(np.float32)
+        ratio = np.dot(values, direction) - np.float32((inner + outer) / 2 @ direction)
+        return np.asarray(ratio.clip(-1, 1, out=ratio).reshape(phi.shape))
+
+    return speed
+
+
+def _smoothed(pixels: Floats, sigma: float) -> Floats:
+    planes = pixels.reshape(*pixels.shape[:2], -1)
+    return np.asarray(ndimage.gaussian_filter(planes, (sigma, sigma, 0), mode="nearest"))
+
+
+def _threshold(planes: Floats) -> Mask:
+    """Otsu's split along the colours' main axis."""
+    from skimage.filters import threshold_otsu
+
+    some = planes[::3, ::3].reshape(-1, planes.shape[2])
+    axis = np.linalg.eigh(np.atleast_2d(np.cov(some.T)))[1][:, -1]
+    values = np.dot(planes.reshape(-1, len(axis)), axis.astype(np.float32)).reshape(
+        planes.shape[:2]
+    )
+    mask: Mask = values > threshold_otsu(values)
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return ~mask if border.mean() > 0.5 else mask
+
+
+def _as_mask(start: ArrayLike, pixels: Floats) -> Mask:
+    given = np.asarray(start)
+    mask = given > 0 if given.shape == pixels.shape[:2] else fill(given, pixels.shape)
+    if mask.all() or not mask.any():
+        raise FitError("The start must enclose some of the picture, and not all of it.")
+    return np.asarray(mask)

@@ -1,0 +1,66 @@
+"""Curves as (n, 2) points."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsm.arrays import Floats, Ints, Mask, as_points, lengths, unit
+from dsm.errors import FitError
+
+GAP_FACTOR = 2.2  # a step this many times those on both sides of it starts another path
+
+
+def as_outline(points: ArrayLike, fewest: int = 3) -> Floats:
+    """Check (n, 2) points, which may be integers, on entry."""
+    outline = as_points(points, "the points", 2)
+    if not np.isfinite(outline).all():
+        raise FitError("Some of the points have no position.")
+    if len(outline) < fewest or not np.ptp(outline, axis=0).any():
+        raise FitError(f"At least {fewest} points are needed, in different places.")
+    return outline
+
+
+def along(outline: Floats, shares: Floats, *, closed: bool) -> Floats:
+    """The points at `shares` of an outline's length."""
+    path = np.vstack([outline, outline[:1]]) if closed else outline
+    travelled = np.r_[0, np.cumsum(lengths(np.diff(path, axis=0)))]
+    wanted = (shares % 1 if closed else shares) * travelled[-1]
+    return np.stack([np.interp(wanted, travelled, column) for column in path.T], axis=-1)
+
+
+def resample_outline(outline: ArrayLike, count: int, *, closed: bool = True) -> Floats:
+    """`count` points at equal steps of arc length, from the outline's first point."""
+    shares = np.linspace(0, 1, count, endpoint=not closed)
+    return along(as_outline(outline, 2), shares, closed=closed)
+
+
+def signed_area(outline: Floats) -> float:
+    """The area inside, positive if the outline runs clockwise on a picture."""
+    x, y = outline.T
+    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+
+
+def neighbours(count: int, *, closed: bool) -> Ints:
+    """(2, n): the point before and after each. An end is its own neighbour."""
+    both = np.arange(count) + np.array([[-1], [1]])
+    return both % count if closed else both.clip(0, count - 1)
+
+
+def guess_neighbours(points: Floats) -> Ints:
+    """`neighbours`, for landmarks that run along several paths, one after another."""
+    steps = np.pad(lengths(np.diff(points, axis=0)), 1)
+    gaps = np.flatnonzero(steps[1:-1] > GAP_FACTOR * np.maximum(steps[:-2], steps[2:]))
+    both = neighbours(len(points), closed=False)
+    both[1, gaps], both[0, gaps + 1] = gaps, gaps + 1
+    return both
+
+
+def normals(points: Floats, beside: Ints) -> Floats:
+    """Unit normals: outward on a clockwise outline, and zero at a point with no neighbours."""
+    return unit(points[beside[1]] - points[beside[0]])[:, ::-1] * np.array([1, -1])
+
+
+def fill(outline: ArrayLike, shape: tuple[int, ...]) -> Mask:
+    """The pixels inside an outline, in a picture of `shape` (h, w)."""
+    from skimage.measure import grid_points_in_poly
+
+    return np.asarray(grid_points_in_poly(shape[:2], as_outline(outline)[:, ::-1]))
