@@ -22,8 +22,9 @@ import trimesh
 from PIL import Image
 
 from dsm.errors import DsmError
-from dsm.interop import to_open3d, to_pyvista, to_trimesh
+from dsm.interop import as_mesh, to_open3d, to_pyvista, to_trimesh
 from dsm.io import read_mesh
+from dsm.surface.cloud import triangulate
 from dsm.surface.mesh import Mesh
 
 SIDE = 448  # vertices
@@ -114,7 +115,8 @@ def by_pyvista(path: Path, is_cloud: bool) -> int:
     parts = found.recursive_iterator() if isinstance(found, pyvista.MultiBlock) else [found]
     if is_cloud:
         return sum(part.n_points for part in parts)
-    return sum(part.GetPolys().GetNumberOfConnectivityIds() - 2 * part.n_cells for part in parts)
+    cells = [p.GetPolys() if isinstance(p, pyvista.PolyData) else p.GetCells() for p in parts]
+    return sum(each.GetNumberOfConnectivityIds() - 2 * each.GetNumberOfCells() for each in cells)
 
 
 def by_open3d(path: Path, is_cloud: bool) -> int:
@@ -156,6 +158,12 @@ def main() -> int:
             worst = max(worst, ratio := times[0] / min(times[2:]))
             cells = " | ".join(f"{each:.1f}" if each < np.inf else "" for each in times)
             print(f"| {name} | {cells} | {f'{ratio:.2f}' if ratio else ''} |", flush=True)
+    for count in () if sys.argv[1:] else (1000, 15_000, 60_000, 200_000):
+        points = np.random.default_rng(0).permutation(mesh.vertices)[:count]
+        start = time.process_time()
+        triangulate(as_mesh(points))
+        if count > 1000:  # The first call loads the compiled code.
+            print(f"Triangulating {count:,} points: {time.process_time() - start:.2f} s")
     return int(worst > ALLOWED_RATIO)
 
 

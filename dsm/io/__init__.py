@@ -1,7 +1,7 @@
 """Scans, landmarks and tables on disk.
 
 A format is one module with a function from a file's bytes to a `Mesh` or `Landmarks`, and one
-entry in the table of `mesh_files` or `landmark_files`.
+entry in the table of `mesh_files` or `landmarks.reading`.
 """
 
 from dsm.io.files import write_atomically

@@ -89,7 +89,7 @@ def parse_vtk(data: bytes, source: Source) -> Mesh:
     if header[2].lower() not in (b"polydata", b"unstructured_grid"):
         raise Malformed(f"it is cut off, or holds {header[2][:40].decode()} and not a surface")
     reader = _Reader(data, header.end(), header[1].lower() == b"ascii")
-    with faults_as_damage("VTK"):
+    with faults_as_damage("VTK"), np.errstate(all="ignore"):
         while words := reader.words():
             _section(reader, words)
         mesh = triangle_mesh(reader.arrays["points"], _triangles(reader))

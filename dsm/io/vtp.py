@@ -56,7 +56,10 @@ def parse_vtp(data: bytes, source: Source) -> Mesh:
         raise Malformed("it is cut off or not a VTP file")
     if b"</VTKFile>" not in data[-1000:]:
         raise Malformed("it is cut off: '</VTKFile>' is missing")
-    with faults_as_damage("VTP", SyntaxError, zlib.error, lzma.LZMAError):
+    with (
+        faults_as_damage("VTP", SyntaxError, zlib.error, lzma.LZMAError),
+        np.errstate(all="ignore"),
+    ):
         tail = _APPENDED.match(data, data.find(b"<AppendedData") % len(data))
         root = fromstring(data[: tail.start()] + b"</VTKFile>" if tail else data)
         if root.get("type") != "PolyData":

@@ -353,10 +353,13 @@ FAULTS = [
     (".xyz", "7\n" + rows(POINTS), "claims 7 points"),
     (".xyz", PLY_CLOUD, "a PLY file"),
     (".pcd", pcd("binary").replace(b"TYPE F", b"TYPE 0"), "damaged"),
+    (".vtp", vtp("ascii").replace(b"3 7", b"nan 7"), "offsets"),
+    (".vtk", vtk(new=True).replace(b"0 3 7", b"0 nan 7"), "offsets"),
     (".xyz", "x y z\n", "no points"),
 ]
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("end", "data", "cause"), FAULTS, ids=[f[0] + f[2] for f in FAULTS])
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(read, end, data, cause):
     with pytest.raises(ReadError, match=f"scan{end}: .*{cause}"):
