@@ -31,6 +31,7 @@ def folder(tmp_path_factory):
 def read(folder):
     def read(suffix, data):
         path = folder / f"scan{suffix}"
+        path.unlink(missing_ok=True)  # Overwriting makes some file systems wait for the disk.
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         return read_mesh(path)
 

@@ -27,6 +27,7 @@ def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scans")
 
     def read(suffix, data, **options):
+        (folder / f"scan{suffix}").unlink(missing_ok=True)  # Far faster than overwriting.
         (folder / f"scan{suffix}").write_bytes(data.encode() if isinstance(data, str) else data)
         return read_mesh(folder / f"scan{suffix}", **options)
 
