@@ -8,7 +8,7 @@ from dsm.landmarks import Landmarks
 
 # Model-labelled. Each landmark is the mean of these vertices of the kit.
 MIDLINE = {
-    "glabella": (2015,),
+    "glabella": (2031,),
     "nasion": (978,),
     "pronasale": (4857,),
     "subnasale": (1147,),
@@ -26,12 +26,12 @@ LEFT = {
     "cheilion": (6213,),
     "palpebrale_superius": (2923,),
     "palpebrale_inferius": (2820,),
-    "superciliare": (3251,),
-    "frontotemporale": (3952,),
+    "superciliare": (2725,),
+    "frontotemporale": (4312,),
     "zygion": (2495,),
     "alare": (5312,),
     "alar_curvature": (5098,),
-    "subalare": (3362,),
+    "subalare": (5028,),
     "crista_philtri": (4263,),
 }
 

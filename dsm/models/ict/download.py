@@ -27,7 +27,7 @@ def kit_url() -> str:
 
 def download(url: str, known: Mapping[str, str], folder: Path, progress: Progress = silent) -> None:
     """Fetch into `folder` each of the files in `known` that is not there with its checksum."""
-    import pooch
+    import pooch  # type: ignore[import-untyped]
 
     base = f"{url.rstrip('/')}/{FOLDER}/"
     store = pooch.Pooch(folder, base, dict(known))

@@ -39,6 +39,8 @@ PAIRED = {
     "mouthSmile": 0.4,
     "mouthFrown": 0.25,
     "mouthStretch": 0.15,
+    "mouthDimple": 0.2,
+    "mouthPress": 0.15,
     "mouthUpperUp": 0.15,
     "mouthLowerDown": 0.15,
     "cheekPuff": 0.15,

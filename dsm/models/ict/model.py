@@ -22,7 +22,7 @@ SOURCE = (
 )
 HEADS = 300
 SMOOTHNESS = 0.4
-MARGIN_NOISE = 2.0
+MARGIN_NOISE = 4.0
 
 
 def ict_model(progress: Progress = silent) -> DenseSurfaceModel:

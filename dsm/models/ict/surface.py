@@ -49,7 +49,7 @@ class Face:
     eyes: tuple[tuple[Ints, Ints], ...]
 
     def on(self, head: Floats) -> Floats:
-        """The (v, 3) vertices for any shape of the head. Between the lids they lie on the eyeball."""
+        """The (v, 3) vertices for any shape of the head, on the eyeballs between the lids."""
         vertices = self.places.interpolate(head)
         for near, triangles in self.eyes:
             eyeball = Mesh(head, triangles)
