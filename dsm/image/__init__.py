@@ -1,1 +1,65 @@
-"""The 2D sublibrary."""
+"""Shapes in pictures: curves that find outlines, and models that place landmarks.
+
+Points are (x, y), counted from 0 at the centre of the top left pixel.
+"""
+
+from dsm.image.aam import ActiveAppearance
+from dsm.image.appearance import AppearanceModel
+from dsm.image.cartoon import draw_face
+from dsm.image.classifier import Classifier, learn_classifier, leave_people_out, shape_parameters
+from dsm.image.correspondence import Correspondence, by_arc_length, by_description_length
+from dsm.image.dynamics import ContourState, DynamicContour, dynamic_contour
+from dsm.image.features import edge_map, gradient_vector_flow, line_map
+from dsm.image.fitting import ImageFit, fit, likeness, track
+from dsm.image.frame import learn_shape_model
+from dsm.image.image_file import IMAGE_SUFFIXES, image_size, read_image
+from dsm.image.level_sets import Segmentation, geodesic_level_set, prior_level_set, region_level_set
+from dsm.image.model import ImageModel, train
+from dsm.image.model_file import load_model, save_model
+from dsm.image.outline import fill, resample_outline
+from dsm.image.search import Search
+from dsm.image.snakes import snake
+from dsm.image.templates import TemplateMatch, circle, ellipse, match_template
+
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "ActiveAppearance",
+    "AppearanceModel",
+    "Classifier",
+    "ContourState",
+    "Correspondence",
+    "DynamicContour",
+    "ImageFit",
+    "ImageModel",
+    "Search",
+    "Segmentation",
+    "TemplateMatch",
+    "by_arc_length",
+    "by_description_length",
+    "circle",
+    "draw_face",
+    "dynamic_contour",
+    "edge_map",
+    "ellipse",
+    "fill",
+    "fit",
+    "geodesic_level_set",
+    "gradient_vector_flow",
+    "image_size",
+    "learn_classifier",
+    "learn_shape_model",
+    "leave_people_out",
+    "likeness",
+    "line_map",
+    "load_model",
+    "match_template",
+    "prior_level_set",
+    "read_image",
+    "region_level_set",
+    "resample_outline",
+    "save_model",
+    "shape_parameters",
+    "snake",
+    "track",
+    "train",
+]

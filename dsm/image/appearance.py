@@ -27,7 +27,7 @@ MOST_TEXTURES = 1000  # spread evenly through the examples
 
 @dataclass(frozen=True, eq=False)
 class TextureGrid:
-    """Where texture is sampled: the `inside` cells of a grid, from `corner`, over a `mean` shape."""
+    """The texture's samples: the `inside` cells of a grid, from `corner`, over a `mean` shape."""
 
     mean: Floats
     corner: Floats

@@ -26,7 +26,7 @@ def edge_map(image: ArrayLike, sigma: float = 2.0) -> Floats:
 
 def slope(feature: Floats) -> Floats:
     """∇F, as (h, w, 2)."""
-    return np.stack(np.gradient(feature)[::-1], axis=-1)
+    return np.stack([np.gradient(feature, axis=axis) for axis in (1, 0)], axis=-1)
 
 
 def gradient_vector_flow(feature: Floats, smoothness: float = 0.2) -> Floats:

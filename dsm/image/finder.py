@@ -52,8 +52,8 @@ class Finder:
         for scale, small in _sizes(grey):
             for angle in angles:
                 for score, centre in self._peaks(small, rotation(angle), count):
-                    shape = (mean - _middle(mean)) @ rotation(angle).T / _step(mean) + centre
-                    found.append((score, shape * scale))
+                    turned = (mean - _middle(mean)) @ rotation(angle).T / _step(mean)
+                    found.append((score, (turned + centre) * scale))
         chosen: list[Floats] = []
         for _, shape in sorted(found, key=lambda pair: -pair[0]):
             if len(chosen) < count and not any(overlap(shape, other, 0.4) for other in chosen):

@@ -42,7 +42,7 @@ class ImageFit:
 
     @property
     def status(self) -> str:
-        """ "ok", "check" or "failed"."""
+        """One of ok, check and failed."""
         return "failed" if self.likeness < LEAST_LIKENESS else "check" if self.reason else "ok"
 
     @property
@@ -83,6 +83,13 @@ def fit(model: ImageModel, image: ArrayLike, start: ArrayLike | None = None) -> 
         if is_new and other.likeness >= GOOD_LIKENESS:
             objects.append(other)
     return replace(max(again, best, key=_likeness), searched=True, rivals=len(objects) - 1)
+
+
+def likeness(model: ImageModel, image: ArrayLike, points: ArrayLike) -> float:
+    """How much the picture looks at these (n, 2) points as the training pictures did at theirs."""
+    given, mean = as_outline(points), model.shape.mean
+    window, to_image = cut_window(as_grey(image), mean, given)
+    return model.finder.likeness(mean, pyramid(window, 2), to_image.inverse()(given))
 
 
 def follow(model: ImageModel, frame: ArrayLike, last: ImageFit | None) -> ImageFit:

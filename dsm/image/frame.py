@@ -83,7 +83,7 @@ def closest_instance(
 
 def mirror_order(mean: Floats) -> Ints | None:
     """For a shape that is the same on its left and right, each point's opposite number."""
-    mirrored = mean * [-1, 1]
+    mirrored: Floats = mean * [-1, 1]
     order: Ints = np.arange(len(mean))
     for _ in range(3):
         order = linear_sum_assignment(cdist(mean, mirrored, "sqeuclidean"))[1]

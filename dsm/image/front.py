@@ -13,7 +13,7 @@ MOST_TRAVEL = 2.0  # pixels that the front may move in one call of `advance`
 def signed_distance(mask: Mask) -> Floats:
     """The distance to a mask's outline, positive inside."""
     inside, outside = ndimage.distance_transform_edt(mask), ndimage.distance_transform_edt(~mask)
-    return np.where(mask, inside - 0.5, 0.5 - outside).astype(np.float32)
+    return np.asarray(np.where(mask, inside - 0.5, 0.5 - outside), dtype=np.float32)
 
 
 def as_front(mask: Mask) -> Floats:

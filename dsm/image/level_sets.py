@@ -21,6 +21,7 @@ REFINING_ROUNDS = 6
 MOST_ROUNDS = 1000
 AT_REST = 0.01  # pixels that change sides in a round, for each pixel of outline
 QUIET_ROUNDS = 4
+BALLOON = 0.4
 EDGE_CONTRAST = 0.2  # of the strongest edge: one this strong halves the front's speed
 PRIOR_PIXELS = 100_000
 PRIOR_WIDTH = 0.04  # radii: how far an outline may stray from the prior's before it is pulled hard
@@ -76,7 +77,11 @@ def region_level_set(
 
 
 def geodesic_level_set(
-    image: ArrayLike, start: ArrayLike | None = None, *, balloon: float = -0.4, sigma: float = 2.0
+    image: ArrayLike,
+    start: ArrayLike | None = None,
+    *,
+    balloon: float = -BALLOON,
+    sigma: float = 2.0,
 ) -> Segmentation:
     """Move a curve until it rests on edges (Caselles, Kimmel and Sapiro 1997).
 
@@ -88,7 +93,7 @@ def geodesic_level_set(
     def evolve(planes: Floats, phi: Floats, rounds: int) -> Segmentation:
         ease = 1 / (1 + (edge_map(planes, sigma) / EDGE_CONTRAST) ** 2)
         speed = (balloon * ease * ease).astype(np.float32)
-        return _evolve(phi, lambda _: speed, ease.astype(np.float32), rounds)
+        return _evolve(phi, speed, ease.astype(np.float32), rounds)
 
     within = np.pad(np.ones(np.subtract(grey.shape, 2), dtype=bool), 1)
     return _coarse_to_fine(grey, within if start is None else _as_mask(start, grey), evolve)
@@ -123,9 +128,7 @@ def prior_level_set(
         shape = _likeliest_shape(prior, shape, evidence)
         depth = signed_distance(fill(shape, phi.shape)) / (PRIOR_WIDTH * radius(shape))
         posterior = (evidence + weight * np.tanh(depth / 2)).astype(np.float32) / (1 + weight)
-        result = _evolve(
-            phi, lambda _, speed=posterior: speed, tension / (1 + weight), REFINING_ROUNDS
-        )  # type: ignore[misc]
+        result = _evolve(phi, posterior, tension / (1 + weight), REFINING_ROUNDS)
         converged, rounds = result.converged and lengths(shape - before).mean() < 0.1, rounds + 1
     level = resample(phi, np.zeros(2), np.eye(2) / scale, (width, height)) * scale
     return Segmentation(level, rounds, bool(converged), shape * scale)
@@ -161,7 +164,7 @@ def _coarse_to_fine(
 
 
 def _evolve(
-    phi: Floats, speed: Callable[[Floats], Floats], tension: Floats, rounds: int
+    phi: Floats, speed: Floats | Callable[[Floats], Floats], tension: Floats, rounds: int
 ) -> Segmentation:
     """Advance φ in place until, for some rounds, almost no pixel changes sides."""
     if tension.min() < 0:
@@ -169,7 +172,7 @@ def _evolve(
     dt = 0.25 / max(float(tension.max()), 0.5)
     inside, quiet = phi > 0, 0
     for done in range(1, rounds + 1):
-        advance(phi, speed(phi), tension, dt, int(MOST_TRAVEL / dt))
+        advance(phi, speed(phi) if callable(speed) else speed, tension, dt, int(MOST_TRAVEL / dt))
         inside, before = phi > 0, inside
         outline = np.count_nonzero(np.abs(phi) < 0.5)
         quiet = quiet + 1 if np.count_nonzero(inside != before) <= AT_REST * outline else 0
@@ -185,7 +188,7 @@ def _region_speed(planes: Floats) -> Callable[[Floats], Floats]:
 
     def speed(phi: Floats) -> Floats:
         inside = (phi > 0).ravel()
-        count, held = np.count_nonzero(inside), inside.astype(np.float32) @ values
+        count, held = int(np.count_nonzero(inside)), inside.astype(np.float32) @ values
         inner, outer = held / max(count, 1), (total - held) / max(len(values) - count, 1)
         gap = inner - outer
         if count in (0, len(values)) or lengths(gap) < 1e-5 * lengths(inner):

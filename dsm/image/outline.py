@@ -42,7 +42,7 @@ def signed_area(outline: Floats) -> float:
 def neighbours(count: int, *, closed: bool) -> Ints:
     """(2, n): the point before and after each. An end is its own neighbour."""
     both = np.arange(count) + np.array([[-1], [1]])
-    return both % count if closed else both.clip(0, count - 1)
+    return np.asarray(both % count if closed else both.clip(0, count - 1))
 
 
 def guess_neighbours(points: Floats) -> Ints:
@@ -56,7 +56,7 @@ def guess_neighbours(points: Floats) -> Ints:
 
 def normals(points: Floats, beside: Ints) -> Floats:
     """Unit normals: outward on a clockwise outline, and zero at a point with no neighbours."""
-    return unit(points[beside[1]] - points[beside[0]])[:, ::-1] * np.array([1, -1])
+    return np.asarray(unit(points[beside[1]] - points[beside[0]])[:, ::-1] * [1, -1])
 
 
 def fill(outline: ArrayLike, shape: tuple[int, ...]) -> Mask:

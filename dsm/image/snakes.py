@@ -19,7 +19,7 @@ MOST_POINTS = 2000
 MOMENTUM = 0.97  # kept by a point for as long as the forces push it the same way
 TOP_SPEED = 1.0  # pixels an iteration
 CHECK_EVERY = 20  # iterations
-AT_REST = 0.1  # pixels across the curve, between checks
+AT_REST = 0.03  # pixels across the curve on average, between checks
 COLLAPSED = 2.0  # pixels
 FLOW_FLOOR = 0.02  # of the strongest flow: any that is stronger pulls with nearly equal force
 FLOW_FORCE = 0.2
@@ -71,7 +71,7 @@ def snake(
         if iteration % CHECK_EVERY == 0:
             if np.ptp(points, axis=0).max() < COLLAPSED:
                 raise FitError("The snake shrank to a point. Start it nearer to the outline.")
-            if np.abs(dots(points - checked, across)).max() < AT_REST:
+            if np.abs(dots(points - checked, across)).mean() < AT_REST:
                 return Search(relaxed, iteration, True)
             checked = points
     return Search(points, max_iterations, False)

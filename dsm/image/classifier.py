@@ -1,0 +1,86 @@
+"""Telling classes, such as expressions, apart by fitted parameters: a linear discriminant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from dsm.arrays import Floats, as_points
+from dsm.errors import BuildError
+from dsm.image.frame import learn_shape_model, pose_of
+
+MOST_FOLDS = 100
+MOST_CLASSES = 100
+LEAST_SHRINKAGE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Each of the `classes` scores parameters @ weights + offsets."""
+
+    classes: tuple[str, ...]
+    weights: Floats
+    offsets: Floats
+
+    def probabilities(self, parameters: ArrayLike) -> Floats:
+        """(s, classes) chances for (s, k) parameters, if all classes are equally common."""
+        return np.asarray(softmax(as_points(parameters) @ self.weights + self.offsets, axis=1))
+
+    def predict(self, parameters: ArrayLike) -> list[str]:
+        """The likeliest class of each row."""
+        return [self.classes[index] for index in self.probabilities(parameters).argmax(axis=1)]
+
+
+def shape_parameters(shapes: ArrayLike) -> Floats:
+    """(s, k) principal component scores of (s, n, 2) shapes, free of position, angle and size."""
+    points = np.asarray(shapes, dtype=float)
+    model = learn_shape_model(points)
+    aligned = [pose_of(model.mean, shape).inverse()(shape) for shape in points]
+    return model.coefficients(aligned) * model.deviations
+
+
+def learn_classifier(parameters: ArrayLike, labels: Sequence[str]) -> Classifier:
+    """Learn from (s, k) parameters in one unit, with a label for each row.
+
+    The classes share a covariance, shrunk as Chen, Wiesel, Eldar and Hero (2010) advise.
+    """
+    x = as_points(parameters, "parameters")
+    classes, which = np.unique(labels, return_inverse=True)
+    if len(which) != len(x) or not np.isfinite(x).all():
+        raise ValueError("give finite parameters, and one label for each row")
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise BuildError(f"A classifier needs 2 to {MOST_CLASSES} classes, not {len(classes)}.")
+    if not x.shape[1]:
+        raise BuildError("The shapes are all the same, so nothing tells the classes apart.")
+    means = np.array([x[which == index].mean(axis=0) for index in range(len(classes))])
+    within, (count, size) = x - means[which], x.shape
+    covariance = within.T @ within / count
+    trace, squares = covariance.trace() + 1e-12, np.vdot(covariance, covariance)
+    share = (squares + trace**2) / ((count + 1) * max(squares - trace**2 / size, 1e-30))
+    share = np.clip(share, LEAST_SHRINKAGE, 1)
+    shrunk = (1 - share) * covariance + share * trace / size * np.eye(size)
+    weights = np.linalg.solve(shrunk, means.T)
+    return Classifier(tuple(map(str, classes)), weights, -(means * weights.T).sum(axis=1) / 2)
+
+
+def leave_people_out(
+    parameters: ArrayLike, labels: Sequence[str], people: Sequence[str]
+) -> list[str]:
+    """Each row's class, by a classifier that has seen no row of the same person.
+
+    More than 100 people are left out in 100 groups.
+    """
+    x, known = as_points(parameters, "parameters"), np.array(labels)
+    person = np.unique(people, return_inverse=True)[1]
+    for label in np.unique(known):
+        if len(set(person[known == label])) < 2:
+            raise BuildError(
+                f"Only one person has the class {str(label)!r}. Each needs two or more."
+            )
+    predicted = known.copy()
+    for fold in np.unique(person % MOST_FOLDS):
+        out = person % MOST_FOLDS == fold
+        predicted[out] = learn_classifier(x[~out], known[~out].tolist()).predict(x[out])
+    return list(map(str, predicted))

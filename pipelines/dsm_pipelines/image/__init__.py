@@ -1,0 +1,1 @@
+"""The `dsm image` commands: runs over folders of pictures."""

@@ -1,0 +1,1 @@
+"""Pictures of 2D fits and models."""
