@@ -15,7 +15,7 @@ from dsm.arrays import Floats, dots, lengths, unit
 from dsm.image.frame import radius
 from dsm.image.outline import as_outline, neighbours, normals, resample_outline, signed_area
 from dsm.image.pixels import as_grey, grid, sample
-from dsm.image.snakes import internal_matrix
+from dsm.image.snakes import bending_terms
 
 POINTS = 64
 SAMPLES_PER_RADIUS = 36
@@ -112,8 +112,9 @@ def dynamic_contour(
     free = [centred, centred[:, ::-1] * [-1, 1], *(np.tile(e, (POINTS, 1)) for e in np.eye(2))]
     basis = unit(np.reshape(free, (4, -1)))
     strain = np.eye(rest.size) - basis.T @ basis
-    bending = internal_matrix(POINTS, elasticity, stiffness, closed=True).toarray()
-    resistance = np.kron(bending + SHAPE_MEMORY * np.eye(POINTS), np.eye(2))
+    where, weights = bending_terms(POINTS, elasticity, stiffness, closed=True)
+    terms = np.einsum("tk,tkn->tn", weights, np.eye(POINTS)[where])
+    resistance = np.kron(terms.T @ terms + SHAPE_MEMORY * np.eye(POINTS), np.eye(2))
     return DynamicContour(rest, mass, viscosity, strain @ resistance @ strain)
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from dsm.errors import ReadError
 from dsm.io.files import Malformed, read_file, write_atomically
@@ -74,7 +74,7 @@ def _read(path: str | Path, take: Callable[[Image.Image], Content]) -> Content:
         cause = str(error)
     except Image.DecompressionBombError:
         cause = too_large
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         cause = "it is not a JPEG, PNG, TIFF, BMP, WebP or PPM picture, or its start is damaged"
     except (OSError, ValueError, SyntaxError, EOFError, TypeError):
         cause = "it is cut off or damaged"

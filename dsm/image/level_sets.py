@@ -19,10 +19,10 @@ from dsm.shape import ShapeModel
 WORKING_PIXELS = 400_000  # a larger picture is first segmented at half its size
 REFINING_ROUNDS = 6
 MOST_ROUNDS = 1000
-AT_REST = 0.01  # pixels that change sides in a round, for each pixel of outline
+AT_REST = 0.003  # pixels that change sides in a round, for each pixel of outline
 QUIET_ROUNDS = 4
 BALLOON = 0.4
-EDGE_CONTRAST = 0.2  # of the strongest edge: one this strong halves the front's speed
+EDGE_CONTRAST = 0.15  # of the strongest edge: one this strong halves the front's speed
 PRIOR_PIXELS = 100_000
 PRIOR_WIDTH = 0.04  # radii: how far an outline may stray from the prior's before it is pulled hard
 PRIOR_REACH = 0.3  # radii searched on either side of the prior's outline
@@ -173,8 +173,9 @@ def _evolve(
     inside, quiet = phi > 0, 0
     for done in range(1, rounds + 1):
         advance(phi, speed(phi) if callable(speed) else speed, tension, dt, int(MOST_TRAVEL / dt))
-        inside, before = phi > 0, inside
-        outline = np.count_nonzero(np.abs(phi) < 0.5)
+        on_front = np.abs(phi) < 0.5  # these may tremble from side to side for ever
+        inside, before = (inside & on_front) | (phi >= 0.5), inside
+        outline = np.count_nonzero(on_front)
         quiet = quiet + 1 if np.count_nonzero(inside != before) <= AT_REST * outline else 0
         if quiet == QUIET_ROUNDS:
             return Segmentation(phi, done, True)

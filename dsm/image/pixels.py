@@ -96,7 +96,8 @@ def _planes(image: Floats) -> Floats:
 
 
 @compiled
-def _between(image: Floats, x: np.float32, y: np.float32, channel: int) -> np.float32:
+def between(image: Floats, x: np.float32, y: np.float32, channel: int) -> np.float32:
+    """One bilinear value of an (h, w, channels) image, for compiled callers."""
     zero, one = np.float32(0), np.uint32(1)
     # Written so that NaN, too, lands inside the picture.
     x = min(x, np.float32(image.shape[1] - 1)) if x > zero else zero
@@ -116,7 +117,7 @@ def _sample(image: Floats, points: Floats) -> Floats:
     values = np.empty((len(points), image.shape[2]), dtype=np.float32)
     for channel in range(image.shape[2]):
         for index in range(len(points)):
-            values[index, channel] = _between(image, points[index, 0], points[index, 1], channel)
+            values[index, channel] = between(image, points[index, 0], points[index, 1], channel)
     return values
 
 
@@ -134,6 +135,6 @@ def _sample_grids(
                 y = origins[index, 1] + axes[1, 1] * np.float32(row)
                 for column in range(width):
                     step = np.float32(column)
-                    value = _between(image, x + axes[0, 0] * step, y + axes[1, 0] * step, channel)
+                    value = between(image, x + axes[0, 0] * step, y + axes[1, 0] * step, channel)
                     values[row, column, slot, channel] += share * value
     return values

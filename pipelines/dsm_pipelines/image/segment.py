@@ -24,6 +24,7 @@ from dsm_pipelines.summary import Outcome
 Box = tuple[float, float, float, float]
 
 FIGURES = ("area_pixels", "outlines", "iterations")
+SNAKE_BALLOON = 0.08
 CURVE_PIXELS = 1_000_000  # snakes and templates work on a copy with no more than this
 
 
@@ -112,7 +113,7 @@ class _Segmenter:
             raise FitError("The picture has no edges.")
         result: im.Search | im.TemplateMatch
         if self.method == "snake":
-            result = im.snake(edges, start, flow=not self.grow, balloon=0.04 * self.grow)
+            result = im.snake(edges, start, flow=not self.grow, balloon=SNAKE_BALLOON * self.grow)
         else:
             result = im.match_template(edges, *self._template(start))
         return im.Search(result.points * scale, result.iterations, result.converged)
