@@ -1,0 +1,68 @@
+"""How well two measurements of the same people agree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtri, stdtrit
+
+from dsm.arrays import Floats
+
+FEWEST_PAIRS = 3
+LIMITS_SD = 1.96
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The ICC and the `bias`, first less second, each with a 95% interval.
+
+    `lower` and `upper` are Bland and Altman's (1986) limits of agreement, and `tem` is the
+    technical error of measurement.
+    """
+
+    pairs: int
+    icc: float
+    icc_low: float
+    icc_high: float
+    bias: float
+    bias_low: float
+    bias_high: float
+    lower: float
+    upper: float
+    tem: float
+
+
+def agreement(first: Floats, second: Floats, interchangeable: bool = False) -> Agreement | None:
+    """ICC(2,1) of two methods or, if `interchangeable` repeats, ICC(1,1) (Shrout and Fleiss 1979).
+
+    Pairs with a NaN are left out. None if too few remain, or people do not differ.
+    """
+    both = np.isfinite(first + second)
+    gaps, means, n = (first - second)[both], (first + second)[both] / 2, int(both.sum())
+    if n < FEWEST_PAIRS or not np.ptp(means):
+        return None
+    bias, sd = gaps.mean(), gaps.std(ddof=1)
+    people = 2 * means.var(ddof=1)
+    within, error = max(np.mean(gaps**2) / 2, 1e-14 * people), max(sd**2 / 2, 1e-14 * people)
+    if interchangeable:
+        f = people / within * np.array([1, 1 / fdtri(n - 1, n, 0.975), fdtri(n, n - 1, 0.975)])
+        icc, low, high = (f - 1) / (f + 1)
+    else:
+        methods = n * bias**2 / 2
+        icc = (people - error) / (people + error + 2 * (methods - error) / n)
+        a, b = 2 * icc * methods, (n * (1 + icc) - 2 * icc) * error
+        df = (a + b) ** 2 / (a**2 + b**2 / (n - 1))  # Satterthwaite's
+        scaled = people * np.array([1 / fdtri(n - 1, df, 0.975), fdtri(df, n - 1, 0.975)])
+        low, high = n * (scaled - error) / (2 * methods + (n - 2) * error + n * scaled)
+    reach = stdtrit(n - 1, 0.975) * sd / np.sqrt(n)
+    limits = bias - LIMITS_SD * sd, bias + LIMITS_SD * sd
+    figures = (
+        icc,
+        low,
+        high,
+        bias,
+        bias - reach,
+        bias + reach,
+        *limits,
+        np.sqrt(np.mean(gaps**2) / 2),
+    )
+    return Agreement(n, *map(float, figures))

@@ -1,0 +1,149 @@
+"""Telling groups apart by shape, judged on people whom the classifier has never seen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsm.analysis.alignment import Aligned, align_to, superimpose
+from dsm.analysis.components import mode_scores, principal_modes
+from dsm.analysis.errors import AnalysisError
+from dsm.analysis.formula import as_text, levels_of
+from dsm.analysis.regression import SEED, model_terms
+from dsm.analysis.roc import Roc, roc
+from dsm.analysis.sample import Sample, first_scans, numbered, scan_weights
+from dsm.arrays import Floats, Ints, group_means
+from dsm.surface.sampling import farthest_points
+
+METHODS = ("closest mean", "LDA", "SVM")
+FOLDS = 5
+FEWEST_IN_GROUP = 5
+MOST_GROUPS = 20
+MOST_VERTICES = 800  # evenly spread; neighbours say the same
+MOST_MODES = 50
+KEPT_SHARE = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Classification:
+    """Cross-validated results. A case is one person's scans in one group.
+
+    `cases` gives each scan's case, `truth` each case's index in `groups`, and `folds` its fold.
+    By method, `scores` is (cases, groups), above zero for the group chosen, and `curves` has each
+    group's ROC curve against the rest.
+    """
+
+    groups: tuple[str, ...]
+    cases: Ints
+    truth: Ints
+    folds: Ints
+    scores: Mapping[str, Floats]
+    curves: Mapping[str, tuple[Roc, ...]]
+
+
+def classify(
+    sample: Sample,
+    group: ArrayLike,
+    covariates: str = "",
+    columns: Mapping[str, ArrayLike] | None = None,
+    remove_size: bool = False,
+    folds: int = FOLDS,
+    seed: int = SEED,
+) -> Classification:
+    """Classify unaligned shapes. Each fold learns its own alignment, PCA and adjustment."""
+    groups = levels_of(group)
+    if not 2 <= len(groups) <= MOST_GROUPS:
+        raise AnalysisError(
+            f"Classifying needs 2 to {MOST_GROUPS} groups, and there "
+            + (f"is one: {groups[0]}." if len(groups) == 1 else f"are {len(groups):,}.")
+        )
+    labels = np.array([groups.index(label) for label in as_text(group)])
+    cases = numbered(sample.people * len(groups) + labels)
+    truth, owners = labels[first_scans(cases)], sample.people[first_scans(cases)]
+    sizes = np.bincount(truth)
+    if sizes.min() < FEWEST_IN_GROUP:
+        raise AnalysisError(
+            f"There are too few subjects: each group needs {FEWEST_IN_GROUP} people or more, "
+            f"and {groups[sizes.argmin()]} has {sizes.min()}."
+        )
+    fold_of = _folds(truth, owners, min(folds, int(sizes.min())), seed)
+    sample = _thinned(sample)
+    scores = {method: np.empty((len(truth), len(groups))) for method in METHODS}
+    for fold in np.unique(fold_of):
+        tested = fold_of == fold
+        training = np.flatnonzero(~tested[cases])
+        mean = superimpose(sample.scans(training[:: 1 + len(training) // 100]), remove_size).mean
+        aligned = align_to(sample, mean, remove_size)
+        features = _features(aligned, training)
+        if covariates:
+            terms = model_terms(aligned, covariates, columns or {})
+            features = _adjusted(features, np.hstack([t.columns for t in terms]), training, cases)
+        features = group_means(cases, features)
+        for method, own in _decide(features[~tested], truth[~tested], features[tested]).items():
+            scores[method][tested] = own
+    curves = {
+        method: tuple(roc(own[:, index], truth == index) for index in range(len(groups)))
+        for method, own in scores.items()
+    }
+    return Classification(tuple(groups), cases, truth, fold_of, scores, curves)
+
+
+def _folds(truth: Ints, owners: Ints, count: int, seed: int) -> Ints:
+    """Deal people out in turn, those of the same groups together, so that folds are balanced."""
+    kinds = np.bincount(owners, 2.0**truth)
+    order = np.lexsort((np.random.default_rng(seed).random(len(kinds)), kinds))
+    folds = (np.argsort(order) % count)[owners]
+    if any(len(np.unique(folds[truth == label])) < 2 for label in np.unique(truth)):
+        raise AnalysisError("There are too few subjects to put each group in several folds.")
+    return np.asarray(folds)
+
+
+def _thinned(sample: Sample) -> Sample:
+    if not len(sample.triangles) or sample.points.shape[1] <= MOST_VERTICES:
+        return sample
+    keep = np.zeros(sample.points.shape[1], bool)
+    keep[farthest_points(np.nan_to_num(sample.points[0]).astype(float), MOST_VERTICES)] = True
+    return sample.part(keep)
+
+
+def _features(aligned: Aligned, training: Ints) -> Floats:
+    model = principal_modes(
+        aligned.offsets[training], numbered(aligned.people[training]), MOST_MODES
+    )
+    if not len(model.modes):
+        raise AnalysisError("The shapes are all the same, so there is nothing to analyse.")
+    return mode_scores(model.truncate(KEPT_SHARE).leading(MOST_MODES), aligned.offsets)
+
+
+def _adjusted(features: Floats, covariates: Floats, training: Ints, cases: Ints) -> Floats:
+    """The features less what the covariates predict of them.
+
+    The groups are no part of that prediction: slopes fitted within groups would write an age gap
+    between the groups into the features, with the slopes' error, for a classifier to find.
+    """
+    design = np.column_stack([np.ones(len(cases)), covariates])
+    roots = np.sqrt(scan_weights(cases))[training, None]
+    slopes = np.linalg.lstsq(design[training] * roots, features[training] * roots)[0]
+    return np.asarray(features - design @ slopes)
+
+
+def _decide(training: Floats, truth: Ints, tested: Floats) -> dict[str, Floats]:
+    """Each method's (t, groups) lead over the best other group. Groups are equally likely."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.svm import LinearSVC
+
+    means = group_means(truth, training)
+    centre, count = means.mean(axis=0), len(means)
+    scale = np.sqrt(np.mean((training - centre) ** 2))
+    training, tested, means = ((each - centre) / scale for each in (training, tested, means))
+    lda = LinearDiscriminantAnalysis("lsqr", "auto", np.full(count, 1 / count))
+    svm = LinearSVC(C=1.0, class_weight="balanced", dual=False)
+    raw = [tested @ means.T - (means**2).sum(axis=1) / 2]
+    raw += [each.fit(training, truth).decision_function(tested) for each in (lda, svm)]
+    leads = {}
+    for method, scores in zip(METHODS, raw, strict=True):
+        scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+        second, best = np.sort(scores, axis=1)[:, -2:].T[..., None]
+        leads[method] = scores - np.where(scores == best, second, best)
+    return leads

@@ -1,0 +1,97 @@
+"""Which point of a shape answers to which on its other side."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsm.analysis.errors import AnalysisError
+from dsm.arrays import Floats, Ints, Mask, dots, lengths
+from dsm.landmarks import Landmarks
+from dsm.shape import procrustes, thin_plate_spline
+from dsm.surface.closest import triangle_tree
+from dsm.surface.mesh import Mesh, SurfacePoints
+from dsm.surface.symmetry import mirror_plane
+from dsm.surface.topology import border, weld
+
+STEPS = 12
+KEPT_SHARE = 0.8
+CLICK_ERROR_MM = 2.0  # a pair of landmarks may be so far from symmetric by chance
+WARP_SMOOTHING = 0.02
+ON_BORDER = 0.999
+BEYOND_BORDER_EDGES = 0.05
+_SIDES = {"l": "r", "r": "l", "left": "right", "right": "left"}
+
+
+@dataclass(frozen=True, eq=False)
+class Mirror:
+    """Each vertex's `twins` place, which is real where `paired`.
+
+    `bulge` is how far the curved skin lies outside the flat triangle at that place, in mm.
+    """
+
+    twins: SurfacePoints
+    paired: Mask
+    bulge: Floats
+
+
+def label_twins(labels: Sequence[str]) -> Ints:
+    """For each label, the index of the one with left and right exchanged, or else its own."""
+    words = [tuple(re.split(r"[\W_]+", label.casefold())) for label in labels]
+    index = {each: row for row, each in enumerate(words)}
+    swapped = (tuple(_SIDES.get(word, word) for word in each) for each in words)
+    return np.array([index.get(each, -1) for each in swapped], dtype=int)
+
+
+def landmark_mirror(twins: Ints) -> Mirror:
+    """The mirror of landmarks, given each one's twin: itself on the midline, or -1 for none."""
+    if not ((twins >= 0) & (twins != np.arange(len(twins)))).any():
+        raise AnalysisError("No landmarks are named as left and right of a pair.")
+    places = SurfacePoints(np.maximum(twins, 0)[:, None], np.ones((len(twins), 1)))
+    return Mirror(places, twins >= 0, np.zeros(len(twins)))
+
+
+def surface_mirror(reference: Mesh, landmarks: Landmarks | None = None) -> Mirror:
+    """Lay a roughly symmetric surface's reflection on it. Its mesh need not be symmetric.
+
+    Paired `landmarks` that plainly miss each other bend the reflection, so that a nose that
+    leans one way in the reference is still paired wing with wing.
+    """
+    tree, points = triangle_tree(reference), reference.vertices
+    twins = label_twins(landmarks.labels) if landmarks else np.zeros(0, int)
+    source = target = points[:0]
+    if landmarks and ((twins >= 0) & (twins != np.arange(len(twins)))).sum() >= 4:
+        source, target = landmarks.points[twins >= 0], landmarks.points[twins[twins >= 0]]
+        flip = np.array([-1, 1, 1])
+        pose = procrustes(source * flip, target)
+        image, source = pose(points * flip), pose(source * flip)
+    elif reflection := mirror_plane(reference):
+        image = reflection(points)
+    else:
+        raise AnalysisError("The mean shape has no plane of symmetry, so it has no mirror image.")
+    rim, normals = border(weld(reference)), reference.normals()
+    for _ in range(STEPS):  # point to plane, since point to point slides too slowly
+        found = tree.closest(image)
+        kept = found.places.interpolate(rim) < ON_BORDER
+        kept &= found.distances <= np.quantile(found.distances, KEPT_SHARE)
+        facing, centre = found.places.interpolate(normals)[kept], image.mean(axis=0)
+        rows = np.hstack([np.cross(image[kept] - centre, facing), facing])
+        step = np.linalg.lstsq(rows, dots((found.points - image)[kept], facing), rcond=1e-4)[0]
+        move = procrustes(image, image + np.cross(step[:3], image - centre) + step[3:])
+        image, source = move(image), move(source)
+    misses = lengths(target - source)
+    if len(source) > 4 and (misses > CLICK_ERROR_MM).any():
+        # From nothing at the error of a click to the whole miss at twice that.
+        pull = (target - source) * np.clip(misses / CLICK_ERROR_MM - 1, 0, 1)[:, None]
+        frame = source.mean(axis=0) + 2 * reference.radius() * np.r_[np.eye(3), -np.eye(3)]
+        ends = np.r_[source, frame], np.r_[source + pull, frame]
+        image = thin_plate_spline(*ends, WARP_SMOOTHING)(image)
+    found = tree.closest(image)
+    places, edge = found.places, np.sqrt(2 * reference.areas().mean())
+    facing, gap = places.interpolate(normals), image - found.points
+    beyond = lengths(gap - dots(gap, facing)[:, None] * facing) > BEYOND_BORDER_EDGES * edge
+    paired = ~((places.interpolate(rim) > ON_BORDER) & beyond) & normals.any(axis=1)
+    # Phong tessellation (Boubekeur and Alexa 2008), at the strength that is exact on a quadric.
+    heights = dots(points[places.corners] - found.points[:, None], normals[places.corners])
+    return Mirror(places, paired, dots(places.weights, heights) / 2)

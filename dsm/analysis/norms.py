@@ -1,0 +1,183 @@
+"""Norms: the expected face and its spread by age and sex, and faces measured against them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsm.analysis.alignment import Aligned, surface_normals
+from dsm.analysis.components import principal_modes
+from dsm.analysis.curves import EVERYONE, Cohort, Curves, Expected, fit_curves
+from dsm.analysis.errors import NotCovered
+from dsm.analysis.sample import first_scans
+from dsm.arrays import Floats, Ints, Mask, dots, lengths
+from dsm.shape import ShapeModel, limit_length
+
+SURVEYED_PEOPLE = 300  # whose own signatures say how much healthy faces vary
+PEOPLE_PER_MODE = 4
+MOST_MODES = 40
+CENTILES = np.arange(5, 100, 5)
+ROBUST_ROUNDS = 8
+ROBUST_MEDIANS = 2.0  # a vertex that misses by so many median misses counts half
+
+
+@dataclass(frozen=True, eq=False)
+class Norms:
+    """Aggregates of the controls. The curves' values are offsets from `mean`: x, y, z, normal.
+
+    `variation` models how a control departs from the face expected of them. `centiles` are those
+    of the controls' own root-mean-square z-scores, at CENTILES.
+    """
+
+    mean: Floats
+    triangles: Ints
+    size_removed: bool
+    curves: Curves
+    variation: ShapeModel
+    centiles: Floats
+
+    @cached_property
+    def normals(self) -> Floats | None:
+        return surface_normals(self.mean, self.triangles)
+
+    def face(self, age: float, sex: str = EVERYONE) -> Floats:
+        """The expected (v, d) shape, or NotCovered. Where too few were seen it is the mean's."""
+        return self.shape_of(self.curves.expected(age, sex))
+
+    def shape_of(self, expected: Expected) -> Floats:
+        """The shape that an expectation stands for."""
+        return np.asarray(self.mean + np.nan_to_num(expected.mean[:, : self.mean.shape[1]]))
+
+    def aged(self, shape: Floats, age: float, to_age: float, sex: str = EVERYONE) -> Floats:
+        """An aligned shape, moved as the expected face moves between two ages."""
+        return shape + self.face(to_age, sex) - self.face(age, sex)
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """A face against matched controls (Hammond and Suttie 2012).
+
+    `z` is (v, c): x, y and z, then along the normal if there is a surface. It is NaN where the
+    face was filled in. `rms` is the root mean square along the normal, or for landmarks on all
+    axes, and `weight` the root of the sum of squares, scaled up for the vertices that are missing.
+    """
+
+    z: Floats
+    rms: float
+    weight: float
+    expected: Expected
+
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    """Norms, with the scans behind them, so that a person's own can be left out.
+
+    `residuals` are the departures from the expected face of the `surveyed` people.
+    """
+
+    norms: Norms
+    cohort: Cohort
+    residuals: Floats
+    surveyed: Ints
+
+    def scans_of(self, person: int) -> Cohort | None:
+        """A person's scans among the controls, if they have any."""
+        rows = np.flatnonzero(self.cohort.people == person)
+        return self.cohort.scans(rows) if len(rows) else None
+
+    def variation_without(self, person: int) -> ShapeModel:
+        """The norms' `variation`, learned without a person."""
+        others = self.surveyed != person
+        return self.norms.variation if others.all() else _variation(self.residuals[others])
+
+
+def fit_norms(aligned: Aligned, ages: ArrayLike, sexes: ArrayLike | None = None) -> Controls:
+    """Norms from aligned controls. Ages are in years. Without `sexes`, all are pooled."""
+    named = (
+        (EVERYONE,) * len(aligned.people) if sexes is None else tuple(map(str, np.asarray(sexes)))
+    )
+    values = channels(aligned.offsets, aligned.normals)
+    cohort = Cohort(values, aligned.seen, np.asarray(ages, dtype=float), named, aligned.people)
+    nothing = aligned.offsets[:0]
+    norms = Norms(
+        aligned.mean, aligned.triangles, aligned.size_removed, fit_curves(cohort),
+        _variation(nothing), np.zeros(0),
+    )  # fmt: skip
+    controls, scans = (
+        Controls(norms, cohort, nothing, aligned.people[:0]),
+        first_scans(cohort.people),
+    )
+    residuals, spreads, surveyed = [], [], []
+    for scan in scans[:: -(-len(scans) // SURVEYED_PEOPLE)]:
+        offsets, person = aligned.offsets[scan], cohort.people[scan]
+        try:
+            own = signature(
+                norms, offsets, aligned.seen[scan], cohort.ages[scan], named[scan],
+                controls.scans_of(person),
+            )  # fmt: skip
+        except NotCovered:
+            continue
+        residuals.append(np.nan_to_num(offsets - own.expected.mean[:, : offsets.shape[1]]))
+        spreads.append(own.rms)
+        surveyed.append(person)
+    if not surveyed:
+        return controls
+    stack = np.array(residuals, dtype=np.float32)
+    norms = replace(norms, variation=_variation(stack), centiles=np.percentile(spreads, CENTILES))
+    return Controls(norms, cohort, stack, np.array(surveyed))
+
+
+def channels(offsets: Floats, normals: Floats | None) -> Floats:
+    """(..., v, d) offsets, followed by their part along the normal if there is one."""
+    if normals is None:
+        return offsets
+    along = dots(offsets, normals.astype(offsets.dtype))
+    return np.concatenate([offsets, along[..., None]], axis=-1)
+
+
+def signature(
+    norms: Norms,
+    offsets: Floats,
+    seen: Mask,
+    age: float,
+    sex: str = EVERYONE,
+    without: Cohort | None = None,
+) -> Signature:
+    """The signature of (v, d) offsets from `align_to(sample, norms.mean, ...)`, or NotCovered."""
+    expected = norms.curves.expected(age, sex, without)
+    z = expected.z_scores(channels(offsets, norms.normals))
+    z[~seen] = np.nan
+    counted = z if norms.normals is None else z[:, -1]
+    if np.isnan(counted).all():
+        raise NotCovered("the controls do not show the part of the face that this scan shows")
+    rms = float(np.sqrt(np.nanmean(counted**2)))
+    return Signature(z, rms, rms * counted.size**0.5, expected)
+
+
+def nearest_normal(shape: Floats, seen: Mask, expected: Floats, variation: ShapeModel) -> Floats:
+    """The face most like an aligned `shape` within the controls' variation about `expected`.
+
+    The fit is robust, so that a malformed part does not drag the rest (Claes et al. 2012).
+    """
+    if not len(variation.modes):
+        return expected
+    modes = variation.modes * variation.deviations[:, None, None]
+    target, weights = shape - expected, 1.0 * seen
+    for _ in range(ROBUST_ROUNDS):
+        rows = (modes * weights[:, None]).reshape(len(modes), -1)
+        gram = rows @ modes.reshape(len(modes), -1).T
+        ridge = 1e-4 * np.trace(gram) / len(gram) * np.eye(len(gram))
+        b = limit_length(np.linalg.solve(gram + ridge, rows @ target.ravel()))
+        misses = lengths(target - np.tensordot(b, modes, 1))
+        weights = seen / (1 + (misses / (ROBUST_MEDIANS * np.median(misses[seen]) + 1e-12)) ** 4)
+    return np.asarray(expected + np.tensordot(b, modes, 1))
+
+
+def _variation(residuals: Floats) -> ShapeModel:
+    """Far fewer modes than people, so that no one's face can be had back from them."""
+    count, zero = min(len(residuals) // PEOPLE_PER_MODE, MOST_MODES), np.zeros(residuals.shape[1:])
+    if not count:
+        return ShapeModel(zero, zero[None][:0], np.zeros(0), 0.0)
+    model = principal_modes(residuals, np.arange(len(residuals)), count).leading(count)
+    return replace(model, mean=zero, modes=model.modes.astype(np.float32))

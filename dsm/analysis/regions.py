@@ -1,0 +1,66 @@
+"""The regions of any face mesh, found from ten of its landmarks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dsm.arrays import Floats, Mask
+from dsm.landmarks import Landmarks
+from dsm.shape import procrustes, thin_plate_spline
+
+REGIONS = ("forehead", "eyes", "nose", "cheeks", "mouth", "chin")
+WHOLE = "face"
+# The regions are drawn on a front view of the neutral sculpted head, whose landmarks are here.
+CHART_MM = {
+    "exocanthion_r": (-45, 0, 74),
+    "endocanthion_r": (-16, -1, 79),
+    "endocanthion_l": (16, -1, 79),
+    "exocanthion_l": (45, 0, 74),
+    "nasion": (0, 7, 95),
+    "pronasale": (0, -32, 117),
+    "subnasale": (0, -45, 102),
+    "cheilion_r": (-26, -66, 87),
+    "cheilion_l": (26, -66, 87),
+    "gnathion": (0, -105, 90),
+}
+FEWEST_LANDMARKS = 8
+CHART_SMOOTHING = 0.05
+
+
+def has_face_landmarks(landmarks: Landmarks) -> bool:
+    """Whether these 3D landmarks are enough to find the regions."""
+    placed = landmarks.select(list(CHART_MM)).placed.sum()
+    return landmarks.points.shape[1] == 3 and bool(placed >= FEWEST_LANDMARKS)
+
+
+def face_regions(points: Floats, landmarks: Landmarks) -> dict[str, Mask]:
+    """Which of a face's (v, 3) points lie in each region. Regions do not overlap."""
+    own = landmarks.select(list(CHART_MM))
+    source, target = own.points[own.placed], np.array(list(CHART_MM.values()), float)[own.placed]
+    pose = procrustes(source, target, scale=True)
+    posed = pose(points)
+    across, y = thin_plate_spline(pose(source)[:, :2], target[:, :2], CHART_SMOOTHING)(
+        posed[:, :2]
+    ).T
+    x, z = np.abs(across), posed[:, 2]
+    outlines = {  # where two overlap, the first wins
+        "nose": (y > -47) & (y < 11) & (x < np.interp(y, [-33, -12, 0], [22, 14, 10])),
+        "eyes": ((x - 31) / 23) ** 2 + ((y - 1) / 16) ** 2 < 1,
+        "mouth": (np.abs(x / 33) ** 3 + np.abs((y + 65) / 19) ** 3 < 1),
+        "chin": (y < -80) & (y > -118) & (x < 32) & (z > 60),
+        "forehead": (y > 11) & (y < 85) & (x < 58),
+        "cheeks": (y < -10) & (y > -85) & (x < 64),
+    }
+    free, regions = z > 35, {}
+    for name, inside in outlines.items():
+        regions[name] = inside & free
+        free = free & ~inside
+    return {name: regions[name] for name in REGIONS if regions[name].any()}
+
+
+def regional_means(values: Floats, areas: Floats, regions: Mapping[str, Mask]) -> Floats:
+    """The mean by area of (v,) values in each region, passing over NaN."""
+    known = np.isfinite(values)
+    shares = np.array(list(regions.values())) * (areas * known)
+    totals = shares.sum(axis=1)
+    return np.asarray(shares @ np.where(known, values, 0) / np.where(totals > 0, totals, np.nan))

@@ -1,0 +1,150 @@
+"""Procrustes ANOVA with its maps, and the comparison of two groups."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsm.analysis.alignment import Aligned, signed_lengths
+from dsm.analysis.errors import AnalysisError
+from dsm.analysis.formula import SIZE, Term, as_text, formula_columns, formula_terms, levels_of
+from dsm.analysis.hypotheses import term_hypotheses
+from dsm.analysis.sample import scan_weights
+from dsm.analysis.shape_test import ShapeTest, shape_tests
+from dsm.analysis.vertex_test import VertexTest, vertex_test
+from dsm.arrays import Floats, unit
+
+PERMUTATIONS = 999
+SEED = 1
+SIZE_STEP = 1.1
+FEWEST_IN_GROUP = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """A term, its test on the whole shape, and its maps."""
+
+    term: Term
+    shape: ShapeTest
+    maps: VertexTest
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The second of the `groups` less the first, at the same covariates.
+
+    `means` is (2, v, d). `cohens_d` is each vertex's difference along the normal (for landmarks,
+    along itself), over the residual standard deviation in that direction.
+    """
+
+    groups: tuple[str, str]
+    people: tuple[int, int]
+    means: Floats
+    cohens_d: Floats
+    effect: Effect
+
+
+def procrustes_anova(
+    aligned: Aligned,
+    formula: str,
+    columns: Mapping[str, ArrayLike],
+    permutations: int = PERMUTATIONS,
+    seed: int = SEED,
+) -> dict[str, ShapeTest]:
+    """Each term's whole-shape test, with type II sums of squares."""
+    terms = model_terms(aligned, formula, columns)
+    tests = shape_tests(aligned.offsets, term_hypotheses(terms, aligned.people), permutations, seed)
+    return {term.name: test for term, test in zip(terms, tests, strict=True)}
+
+
+def regress(
+    aligned: Aligned,
+    formula: str,
+    columns: Mapping[str, ArrayLike],
+    permutations: int = PERMUTATIONS,
+    seed: int = SEED,
+    jobs: int = 1,
+) -> list[Effect]:
+    """Each term's whole-shape test and maps. The term `size` is log centroid size."""
+    terms = model_terms(aligned, formula, columns)
+    return _effects(aligned, terms, len(terms), permutations, seed, jobs)
+
+
+def compare(
+    aligned: Aligned,
+    group: ArrayLike,
+    covariates: str = "",
+    columns: Mapping[str, ArrayLike] | None = None,
+    order: Sequence[str] | None = None,
+    permutations: int = PERMUTATIONS,
+    seed: int = SEED,
+    jobs: int = 1,
+    name: str = "group",
+) -> Comparison:
+    """Compare two groups, in `order` if given, adjusting for a formula of `covariates`."""
+    labels, levels = np.array(as_text(group)), levels_of(group)
+    if len(levels) != 2:
+        raise AnalysisError(
+            f"A comparison needs two groups, and {name} has {len(levels)}: {', '.join(levels[:10])}."
+        )
+    first, second = order or levels
+    sizes = [len(np.unique(aligned.people[labels == level])) for level in (first, second)]
+    if min(sizes) < FEWEST_IN_GROUP:
+        raise AnalysisError(
+            f"There are too few subjects: each group needs {FEWEST_IN_GROUP} people or more, "
+            f"and {first} has {sizes[0]} and {second} has {sizes[1]}."
+        )
+    member = 1.0 * (labels == second)
+    terms = [Term((name,), member[:, None], (f"{second} − {first}",), False)]
+    terms += model_terms(aligned, covariates, columns or {}) if covariates else []
+    if any(name.casefold() in map(str.casefold, term.factors) for term in terms[1:]):
+        raise AnalysisError(f"{name} cannot be both the groups and a covariate.")
+    (effect,) = _effects(aligned, terms, 1, permutations, seed, jobs)
+    difference, share = (
+        effect.maps.effects[0],
+        np.average(member, weights=scan_weights(aligned.people)),
+    )
+    means = aligned.mean + np.multiply.outer([-share, 1 - share], np.nan_to_num(difference))
+    along = unit(difference) if aligned.normals is None else aligned.normals
+    variance = np.einsum("vi,vij,vj->v", along, effect.maps.covariance, along)
+    d = signed_lengths(difference, aligned.normals) / np.sqrt(
+        np.where(variance > 0, variance, np.nan)
+    )
+    return Comparison((first, second), (sizes[0], sizes[1]), means, d, effect)
+
+
+def uses_size(formula: str) -> bool:
+    """Whether a formula has the term for allometry."""
+    return bool(formula) and SIZE in map(str.casefold, formula_columns(formula))
+
+
+def model_terms(aligned: Aligned, formula: str, columns: Mapping[str, ArrayLike]) -> list[Term]:
+    """A formula's terms, with `size` measured from the shapes."""
+    known = dict(columns)
+    for name in formula_columns(formula):
+        if name.casefold() == SIZE:
+            if not aligned.size_removed:
+                raise AnalysisError("The term size needs shapes whose size was removed.")
+            if np.ptp(np.log(aligned.sizes)) < 1e-5:
+                raise AnalysisError("The shapes all have one size, so size has no effect to find.")
+            known[name] = np.log(aligned.sizes) / np.log(SIZE_STEP)
+        elif name in known and np.shape(known[name]) != aligned.people.shape:
+            raise ValueError(
+                f"{name} must have a value for each of the {len(aligned.people)} scans"
+            )
+    return formula_terms(formula, known)
+
+
+def _effects(
+    aligned: Aligned, terms: Sequence[Term], count: int, permutations: int, seed: int, jobs: int
+) -> list[Effect]:
+    """The effects of the first `count` terms."""
+    hypotheses = term_hypotheses(terms, aligned.people, count)
+    tests = shape_tests(aligned.offsets, hypotheses, permutations, seed)
+    return [
+        Effect(
+            term, test, vertex_test(aligned.offsets, aligned.seen, each, permutations, seed, jobs)
+        )
+        for term, test, each in zip(terms, tests, hypotheses, strict=False)
+    ]

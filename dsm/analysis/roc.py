@@ -1,0 +1,46 @@
+"""ROC curves of cross-validated scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from dsm.arrays import Floats, Mask
+
+Z_95 = 1.959964
+# Each case helps to train the classifier that scores most others, which under no effect about
+# doubles the variance of a cross-validated result.
+CROSS_VALIDATION_VARIANCE = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """The curve, its area with a 95% interval, and the rates for scores above zero."""
+
+    false_positives: Floats
+    true_positives: Floats
+    auc: float
+    low: float
+    high: float
+    sensitivity: float
+    specificity: float
+
+
+def roc(scores: Floats, positive: Mask) -> Roc:
+    """The interval is Newcombe's (2006) score interval, widened for cross-validation."""
+    from sklearn.metrics import roc_curve
+
+    false, true, _ = roc_curve(positive, scores)
+    area, m, n = float(np.trapezoid(true, false)), int(positive.sum()), int((~positive).sum())
+
+    def excess(value: float) -> float:
+        pairs = 1 + ((m + n) / 2 - 1) * ((1 - value) / (2 - value) + value / (1 + value))
+        variance = CROSS_VALIDATION_VARIANCE * value * (1 - value) * pairs / (m * n)
+        return float((area - value) ** 2 - Z_95**2 * variance)
+
+    inside = min(max(area, 1e-9), 1 - 1e-9)
+    low, high = (
+        brentq(excess, end, inside) if abs(end - area) > 1e-8 else end for end in (0.0, 1.0)
+    )
+    rates = float(np.mean(scores[positive] > 0)), float(np.mean(scores[~positive] <= 0))
+    return Roc(false, true, area, low, high, *rates)

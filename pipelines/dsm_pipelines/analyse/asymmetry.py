@@ -1,0 +1,256 @@
+"""`dsm analyse asymmetry`."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dsm.analysis import (
+    asymmetry,
+    asymmetry_tests,
+    label_twins,
+    landmark_mirror,
+    superimpose,
+    surface_mirror,
+)
+from dsm.analysis.alignment import Aligned, signed_lengths
+from dsm.analysis.asymmetry import RESOLUTION_MM, Asymmetry
+from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF
+from dsm.analysis.mirror import Mirror
+from dsm.analysis.regions import regional_means
+from dsm.analysis.sample import people_seen
+from dsm.arrays import Floats, Mask, lengths
+from dsm.io import read_mesh
+from dsm.shape import procrustes
+from dsm.surface.mesh import Mesh
+from dsm_pipelines.analyse.dataset import Dataset, load, regions_within
+from dsm_pipelines.analyse.effects import effect_panels, write_anova
+from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.analyse.results import (
+    SIGNIFICANT,
+    Results,
+    Summary,
+    movement,
+    movement_scale,
+    writing,
+)
+from dsm_pipelines.analyse.sources import is_study
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.study import Study
+from dsm_viewer.analysis.charts import strip_chart
+from dsm_viewer.analysis.faces import OBLIQUE, Panel, Row, Scale, face_figure
+
+PICTURED_SCANS = 4
+MOST_MESHES = 100
+FEW_PEOPLE = 10
+
+
+def run_asymmetry(
+    request: Request,
+    pairs: str | None = None,
+    reference: Path | None = None,
+    scans: tuple[str, ...] = (),
+) -> Summary:
+    """`pairs` of landmarks are as "1-2,3-4". `reference` is a symmetric mesh in correspondence.
+
+    The named `scans` are pictured, or else the most asymmetric.
+    """
+    with writing(request, reference) as results:
+        data = load(request, whole=True)
+        region = data.mask(request.region) if request.region else None
+        named = [data.index_of(name) for name in scans]
+        aligned = superimpose(data.sample, request.remove_size, in_place=True)
+        mirror, pairing = _mirror(request, data, aligned, pairs, reference)
+        found = asymmetry(aligned, mirror, region)
+
+        overall = _write_scores(results, data, aligned, found, region)
+        findings = [
+            f"A face differs from its mirror image by {np.nanmedian(overall):.3g} mm, root mean square"
+            + f" (the median of {len(overall):,} scans)" * (len(overall) > 1) + "."
+        ]  # fmt: skip
+        _write_faces(
+            results, data, aligned, found, named, np.argsort(-overall, kind="stable").tolist()
+        )
+        method = {"Sides paired": pairing}
+        if data.people > FEWEST_RESIDUAL_DF:
+            findings += _write_population(results, data, aligned, found)
+            method["Tests"] = (
+                "directional, by changing the sign of each person's asymmetry"
+                + ", along the normal" * data.is_surface
+                + "; fluctuating, by dealing repeated scans out anew" * (found.error is not None)
+            )
+            method["Permutations"] = f"{request.permutations:,}, from seed {request.seed}"
+        else:
+            data.roll.notes.append(
+                f"Directional and fluctuating asymmetry need {FEWEST_RESIDUAL_DF + 1} people or more."
+            )
+        results.coverage(data, aligned.mean, people_seen(found.seen, found.people))
+        return results.finish("Asymmetry", data, findings, method, identifiable=data.is_surface)
+
+
+def _mirror(
+    request: Request, data: Dataset, aligned: Aligned, pairs: str | None, reference: Path | None
+) -> tuple[Mirror, str]:
+    labels = data.mean_landmarks.labels
+    if not data.is_surface:
+        twins = np.arange(len(labels)) if pairs else label_twins(labels)
+        for pair in re.split(r"\s*,\s*", pairs.strip()) if pairs else ():
+            ends = [labels.index(end) for end in re.split(r"\s*[-:]\s*", pair) if end in labels]
+            if len(set(ends)) != 2 or (twins[ends] != ends).any():
+                raise CannotStart(
+                    f"{pair!r} in --pairs is not two landmarks that are in no other pair."
+                )
+            twins[ends] = ends[::-1]
+        if not ((twins >= 0) & (twins != np.arange(len(twins)))).any():
+            raise CannotStart("No labels end in _l and _r. Name the pairs, as --pairs 1-2,3-4.")
+        return landmark_mirror(twins), pairs or "by the landmarks' labels"
+    if reference is None and all(map(_is_built_in, request.inputs)):
+        from dsm.models.builtin import FACE_FILE
+
+        reference = FACE_FILE
+    if reference is not None:
+        points = read_mesh(reference, colour=False).vertices
+        if points.shape != aligned.mean.shape or not np.isfinite(points).all():
+            raise CannotStart(f"{reference} is not on the study's base mesh: its vertices differ.")
+        points = procrustes(points, aligned.mean, scale=True)(points)
+        return surface_mirror(
+            Mesh(points, aligned.triangles)
+        ), f"on the symmetric face {Path(reference).name}"
+    if data.people < FEW_PEOPLE:
+        data.roll.notes.append(
+            "The sides were paired on the mean of few people, which hides some of their asymmetry "
+            "along the skin. Give the symmetric base mesh to --reference."
+        )
+    landmarks = procrustes(data.reference, aligned.mean, scale=True)(data.mean_landmarks.points)
+    mean = Mesh(aligned.mean, aligned.triangles)
+    return surface_mirror(
+        mean, replace(data.mean_landmarks, points=landmarks)
+    ), "on the mean face and its landmarks"
+
+
+def _is_built_in(path: Path) -> bool:
+    return is_study(Path(path)) and Study(Path(path)).settings().get("model_name") == "built-in"
+
+
+def _write_scores(
+    results: Results, data: Dataset, aligned: Aligned, found: Asymmetry, region: Mask | None
+) -> Floats:
+    """Write each scan's regional scores. Returns its score over the whole."""
+    keep = np.ones(len(aligned.mean), bool) if region is None else region
+    regions = (
+        data.regions
+        if region is None
+        else regions_within(data.regions, keep, results.request.region or "")
+    )
+
+    def score(vectors: Floats, seen: Mask) -> Floats:
+        squares = np.where(seen, lengths(vectors) ** 2, np.nan)
+        return np.sqrt(regional_means(squares[keep], aligned.areas[keep], regions))
+
+    scans = list(zip(found.differences, found.seen, strict=True))
+    total = np.array([score(own, seen) for own, seen in scans])
+    own = np.array([score(own - found.directional, seen) for own, seen in scans])
+    rows = [
+        (name, each, total[s, r], own[s, r] if data.people > FEWEST_RESIDUAL_DF else None)
+        for s, name in enumerate(data.names)
+        for r, each in enumerate(regions)
+    ]
+    results.figure(
+        "scores", strip_chart(dict(zip(regions, total.T, strict=True)), "Root-mean-square distance from the mirror image (mm)"),
+        "By region", "Each dot is a scan, and each bar their mean.",
+        [results.table("asymmetry", ("scan", "region", "total_mm", "fluctuating_mm"), rows)],
+    )  # fmt: skip
+    return total[:, 0]
+
+
+def _write_faces(
+    results: Results,
+    data: Dataset,
+    aligned: Aligned,
+    found: Asymmetry,
+    named: list[int],
+    order: list[int],
+) -> None:
+    pictured, panels, files = named or order[:PICTURED_SCANS], [], []
+    for index in dict.fromkeys(pictured + order[:MOST_MESHES]):
+        shape = aligned.mean + aligned.offsets[index]
+        own = np.where(found.seen[index, :, None], found.differences[index], np.nan)
+        name = "faces/" * (index not in pictured) + f"asymmetry_{results.stem(data.names[index])}"
+        file = results.mesh(name, data, shape, movement(own, aligned.normals))
+        if index in pictured:
+            files.append(file)
+            panels.append(Panel(data.names[index], shape, signed_lengths(own, aligned.normals)))
+    scale = movement_scale(data, [panel.values for panel in panels if panel.values is not None])
+    rows = [
+        Row(panels[start : start + PICTURED_SCANS], scale)
+        for start in range(0, len(panels), PICTURED_SCANS)
+    ]
+    results.figure(
+        "faces", face_figure(rows, aligned.triangles), "Scans" if named else "The most asymmetric scans",
+        "Each against its own mirror image." + " Red stands out more than the same place on the other side." * data.is_surface,
+        files,
+    )  # fmt: skip
+
+
+def _write_population(
+    results: Results, data: Dataset, aligned: Aligned, found: Asymmetry
+) -> list[str]:
+    request, mean = results.request, aligned.mean
+    tests = asymmetry_tests(
+        found, aligned.normals, request.permutations, request.seed, request.jobs
+    )
+    signed, spreads = (
+        signed_lengths(found.directional, aligned.normals),
+        {"Fluctuating": found.fluctuating},
+    )
+    values = movement(found.directional, aligned.normals, "directional_")
+    values |= {
+        "p_corrected": tests.p,
+        "significant": 1.0 * (tests.p <= SIGNIFICANT),
+        "fluctuating_mm": found.fluctuating,
+    }
+    if found.error is not None:
+        spreads["Measurement error"] = values["error_mm"] = found.error
+    panels = [
+        Panel(title, mean, each, turn) for title, each in spreads.items() for turn in (0, OBLIQUE)
+    ]
+    rows = [
+        Row(
+            effect_panels(mean, signed, tests.p),
+            movement_scale(data, signed),
+            "Directional asymmetry",
+        ),
+        Row(
+            panels,
+            Scale.fitting("Root mean square (mm)", list(spreads.values())),
+            "Variation about it",
+        ),
+    ]
+    results.figure(
+        "asymmetry", face_figure(rows, aligned.triangles), "The population",
+        "Directional asymmetry is what people share, and fluctuating asymmetry how each departs from it.",
+        results.maps("asymmetry", data, mean, values),
+    )  # fmt: skip
+    table = {"directional": tests.directional} | (
+        {"fluctuating": tests.fluctuating} if tests.fluctuating else {}
+    )
+    write_anova(
+        results,
+        table,
+        "Directional asymmetry is tested against fluctuating, and that against measurement error.",
+    )
+
+    def rms(each: Floats) -> float:
+        return float(np.sqrt(regional_means(each**2, aligned.areas, data.regions)[0]))
+
+    first = f"Directional asymmetry: {rms(signed):.2g} mm (p = {tests.directional.p:.3g})"
+    if data.is_surface and rms(signed) < RESOLUTION_MM:
+        first += f", which is within the {RESOLUTION_MM} mm that pairing the sides can itself cause"
+    second = f"Fluctuating asymmetry: {rms(found.fluctuating):.2g} mm"
+    if found.error is None:
+        second += ", with measurement error included, since no one was scanned twice"
+    else:
+        second += f" beyond a measurement error of {rms(found.error):.2g} mm"
+        second += f" (p = {tests.fluctuating.p:.3g})" if tests.fluctuating else ""
+    return [first + ".", second + "."]

@@ -1,0 +1,31 @@
+"""What every analysis is asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsm.units import Units
+
+PERMUTATIONS = 999
+SEED = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    """`inputs` are studies, folders of corresponded meshes, or landmark files.
+
+    `subject` is the table's column that says who each scan is of. `where` holds conditions such
+    as "group=control". `units` are those of inputs that are not studies.
+    """
+
+    inputs: Sequence[Path]
+    output: Path
+    table: Path | None = None
+    subject: str | None = None
+    where: Sequence[str] = ()
+    region: str | None = None
+    remove_size: bool = False
+    units: Units | None = None
+    permutations: int = PERMUTATIONS
+    seed: int = SEED
+    jobs: int = 1

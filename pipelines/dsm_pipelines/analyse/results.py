@@ -1,0 +1,201 @@
+"""Writing an analysis's tables, meshes and figures, and the page that shows them."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from dsm.analysis.sample import people_seen
+from dsm.arrays import Floats, Ints
+from dsm.io import write_mesh, write_table
+from dsm.surface.mesh import Mesh
+from dsm.version import __version__
+from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.folder import drafting
+from dsm_pipelines.analyse.request import Request
+from dsm_viewer.analysis.faces import Panel, Row, Scale, around, face_figure
+from dsm_viewer.analysis.page import Page, Section, render_page
+from dsm_viewer.analysis.picture import Picture
+
+PAGE = "report.html"
+SIGNIFICANT = 0.05
+DIGITS = 7  # in tables: all that single precision holds
+LONGEST_STEM = 80
+Values = Mapping[str, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What an analysis found, what the user should know, and where its page is."""
+
+    findings: Sequence[str]
+    notes: Sequence[str]
+    page: Path
+
+
+@dataclass
+class Results:
+    """A folder being filled. Each method that writes returns the file's name in it."""
+
+    request: Request
+    folder: Path
+    sections: list[Section] = field(default_factory=list)
+    stems: dict[str, str] = field(default_factory=dict)
+
+    def stem(self, text: str) -> str:
+        """A user's text as part of a file's name, unlike that of any other text."""
+        if text not in self.stems:
+            plain = re.sub(r"[^\w\-]+", "_", text).strip("_")[:LONGEST_STEM] or "unnamed"
+            taken = {stem.casefold() for stem in self.stems.values()}
+            tries = (plain + f"_{n}" * (n > 1) for n in range(1, len(taken) + 2))
+            self.stems[text] = next(stem for stem in tries if stem.casefold() not in taken)
+        return self.stems[text]
+
+    def path(self, name: str) -> Path:
+        """Where to write a file."""
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.folder / name
+
+    def table(self, name: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+        """Write a CSV file."""
+        rounded = (
+            [float(f"{v:.{DIGITS}g}") if isinstance(v, float | np.floating) else v for v in row]
+            for row in rows
+        )
+        write_table(self.path(f"{name}.csv"), header, rounded)
+        return f"{name}.csv"
+
+    def mesh(
+        self, name: str, data: Dataset, points: Floats, values: Values | None = None,
+        colours: Floats | None = None,
+    ) -> str:  # fmt: skip
+        """Write a PLY with named values. A part of the base mesh gives each vertex's index there."""
+        values = dict(values or {})
+        if data.is_surface and data.vertices[-1] != len(data.vertices) - 1:
+            values["base_vertex"] = data.vertices
+        skin = None if colours is None else colours.round().astype(np.uint8)
+        mesh = Mesh(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))), data.sample.triangles, skin)
+        write_mesh(self.path(f"{name}.ply"), mesh, values)
+        return f"{name}.ply"
+
+    def maps(
+        self,
+        name: str,
+        data: Dataset,
+        points: Floats,
+        values: Values,
+        colours: Floats | None = None,
+    ) -> list[str]:
+        """Write values on a mesh, and as a table with a row for each vertex or landmark."""
+        labels = data.mean_landmarks.labels
+        keys = data.vertices.tolist() if data.is_surface else [labels[v] for v in data.vertices]
+        header = ["vertex" if data.is_surface else "landmark", *"xyz"[: points.shape[1]], *values]
+        columns = (np.asarray(column) for column in (*points.T, *values.values()))
+        cells = ((1 * column if column.dtype == bool else column).tolist() for column in columns)
+        table = self.table(f"{name}_points", header, zip(keys, *cells, strict=True))
+        return [self.mesh(name, data, points, values, colours), table]
+
+    def slider(
+        self, name: str, data: Dataset, steps: Iterable[tuple[float, str, Floats, Values]]
+    ) -> None:
+        """Write a sequence for `dsm view`: each step's value, label, shape and maps."""
+        rows = []
+        for index, (value, label, points, values) in enumerate(steps):
+            self.mesh(f"sliders/{name}/{index:03d}", data, points, values)
+            rows.append((f"{index:03d}.ply", value, label))
+        self.table(f"sliders/{name}/slider", ("file", "value", "label"), rows)
+
+    def figure(
+        self, name: str, picture: Picture, heading: str, text: str, files: Sequence[str] = ()
+    ) -> None:
+        """Write a figure, and show it on the page with the other `files` behind it."""
+        for suffix, content in picture.files.items():
+            self.path(f"figures/{name}{suffix}").write_bytes(content)
+        own = [f"figures/{name}{suffix}" for suffix in picture.files]
+        self.sections.append(Section(heading, text, {"": picture.preview}, files=[*own, *files]))
+
+    def show(
+        self, heading: str, text: str, header: Sequence[str], rows: Sequence[Sequence[object]],
+        *files: str,
+    ) -> None:  # fmt: skip
+        """Show a table on the page."""
+        self.sections.append(Section(heading, text, header=header, rows=rows, files=files))
+
+    def coverage(self, data: Dataset, points: Floats, counts: Ints | None = None) -> None:
+        """Map how many people each vertex's results rest on."""
+        counts = people_seen(data.sample.seen, data.sample.people) if counts is None else counts
+        most = int(counts.max())
+        scale = Scale("People", 0, max(most, 1), whole_numbers=True)
+        rows = [Row(around(Panel("", points, counts.astype(float))), scale)]
+        span = (
+            f"from {counts.min():,} to {most:,}" if counts.min() < most else f"{most:,} everywhere"
+        )
+        self.figure(
+            "people", face_figure(rows, data.sample.triangles), "People at each point",
+            f"A person is left out of a map wherever their scan was filled in. Remaining: {span}.",
+            [self.mesh("people", data, points, {"people": counts})],
+        )  # fmt: skip
+
+    def finish(
+        self, title: str, data: Dataset, findings: Sequence[str], method: Mapping[str, str],
+        identifiable: bool = False,
+    ) -> Summary:  # fmt: skip
+        """Write the list of scans, the settings and the page."""
+        request, left_out = self.request, data.roll.left_out
+        used = [
+            (n, p, "yes", "")
+            for n, p in zip(data.names, data.persons, strict=True)
+            if n not in left_out
+        ]
+        rows = used + [(name, "", "no", reason) for name, reason in left_out.items()]
+        self.table("scans", ("scan", "person", "used", "reason"), rows)
+        people = len({person for _, person, _, _ in used})
+        facts = {
+            "Input": ", ".join(Path(path).resolve().name for path in request.inputs),
+            "Table": request.table and Path(request.table).name,
+            "Scans": f"{len(used):,} of {people:,} people; {len(left_out):,} left out (see scans.csv)",
+            "Only": ", ".join(request.where),
+            "Region": request.region,
+            "Size": "removed" if request.remove_size else "kept",
+            **method,
+            "dsm version": __version__,
+        }
+        known = {name: str(fact) for name, fact in facts.items() if fact}
+        settings = {**vars(request), "output": None, "jobs": None, "method": known}
+        text = json.dumps(
+            {k: v for k, v in settings.items() if v is not None}, indent=2, default=str
+        )
+        self.path("analysis.json").write_text(text + "\n", encoding="utf-8")
+        notes = list(dict.fromkeys(data.roll.notes))
+        page = Page(title, findings, self.sections, known, notes, identifiable)
+        self.path(PAGE).write_bytes(render_page(page))
+        return Summary(findings, notes, Path(request.output) / PAGE)
+
+
+@contextmanager
+def writing(request: Request, *other_inputs: str | Path | None) -> Iterator[Results]:
+    """Results that replace the folder's last ones only if all goes well."""
+    given = (*request.inputs, request.table, request.region, *other_inputs)
+    inputs = [Path(path) for path in given if path]
+    with drafting(Path(request.output), inputs) as draft, threadpool_limits(1):
+        yield Results(request, draft)
+
+
+def movement(vectors: Floats, normals: Floats | None, prefix: str = "") -> dict[str, Floats]:
+    """Vectors as named maps: along the normal if there is one, their length, and each axis."""
+    values = {} if normals is None else {"normal_mm": np.einsum("vd,vd->v", vectors, normals)}
+    values["length_mm"] = np.linalg.norm(vectors, axis=1)
+    values |= {f"{axis}_mm": column for axis, column in zip("xyz", vectors.T, strict=False)}
+    return {prefix + name: each for name, each in values.items()}
+
+
+def movement_scale(data: Dataset, values: Floats | Sequence[Floats], per: str = "") -> Scale:
+    """The colour bar for `signed_lengths`."""
+    label = "Inwards, outwards" if data.is_surface else "Distance"
+    return Scale.fitting(f"{label} (mm{per})", values, signed=data.is_surface)

@@ -1,0 +1,1 @@
+"""The figures and pages of the analyses, drawn with no GL library."""
