@@ -10,6 +10,7 @@ from dsm.io.model_file import read_model
 from dsm.landmarks import Landmarks
 from dsm.model import DenseSurfaceModel
 from dsm.models.builtin import builtin_model
+from dsm.parallel import Progress, silent
 from dsm.scan import Scan
 from dsm.units import Units
 
@@ -17,14 +18,14 @@ BUILT_IN = "built-in"
 ICT = "ict"
 
 
-def load_model(source: str | Path = BUILT_IN) -> DenseSurfaceModel:
+def load_model(source: str | Path = BUILT_IN, progress: Progress = silent) -> DenseSurfaceModel:
     """The model in a .dsm file, or "built-in", or "ict", which is downloaded on first use."""
     if source == BUILT_IN:
         return builtin_model()
     if source == ICT:
         from dsm.models.ict import ict_model
 
-        return ict_model()
+        return ict_model(progress)
     return read_model(source)
 
 

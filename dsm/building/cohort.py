@@ -63,9 +63,9 @@ def step(
     threads: Threads,
     between_modes: Floats | None = None,
     between_scans: Floats | None = None,
-) -> tuple[Cohort, list[Matches]]:
+) -> Cohort:
     """One Gauss-Newton step for every scan, with a (k, k) or an (s, s) precision as the prior."""
-    count, terms = cohort.coefficients.shape
+    count = len(cohort.scans)
     displacements = cohort.displacements()
     points = cohort.nodes.points + displacements
     matches = cohort.match(points, threads)
@@ -97,8 +97,7 @@ def step(
     )
     poses = [moved(pose, t.astype(float)) for pose, t in zip(cohort.poses, turns, strict=True)]
     guesses = [m.triangles for m in matches]
-    new = replace(cohort, poses=poses, coefficients=cohort.coefficients + change, guesses=guesses)
-    return new, matches
+    return replace(cohort, poses=poses, coefficients=cohort.coefficients + change, guesses=guesses)
 
 
 def recentre(cohort: Cohort, noise: float, threads: Threads) -> Cohort:
@@ -192,7 +191,7 @@ def _conjugate_gradients(
     """Solve apply(x) = residual, as one system or, with `axis` 1, as one for each row."""
 
     def dot(a: Floats, b: Floats) -> Floats:
-        return np.maximum((a * b).sum(axis=axis, keepdims=True), np.float32(1e-20))
+        return np.asarray(np.maximum((a * b).sum(axis=axis, keepdims=True), np.float32(1e-20)))
 
     solution, direction = np.zeros_like(residual), precondition(residual)
     size = dot(residual, direction)

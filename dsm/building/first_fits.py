@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats
-from dsm.building.learning import Example
+from dsm.building.gathering import Example
 from dsm.building.margin import WIDTH_MM
 from dsm.building.start import usual_labels
 from dsm.errors import DsmError
@@ -19,9 +19,8 @@ from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, Threads
 from dsm.scan import Scan
 from dsm.surface.closest import closest_points
-from dsm.surface.mesh import SurfacePoints
 from dsm.surface.remesh import coarsen
-from dsm.template import Template
+from dsm.template import Template, pin
 from dsm.units import MILLIMETRES
 
 MOST_VERTICES = 50_000  # of a scan that is held in memory to learn from
@@ -82,10 +81,8 @@ def with_extra_labels(template: Template, fits: Sequence[FirstFit]) -> Template:
     labels = tuple(label for label, k in zip(fits[0].extra.labels, known, strict=True) if k)
     if not labels:
         return template
-    new = closest_points(template.prior.surface, np.nanmedian(points[:, known], axis=0)).places
-    old = template.marks
-    marks = SurfacePoints(np.r_[old.corners, new.corners], np.r_[old.weights, new.weights])
-    return replace(template, labels=template.labels + labels, marks=marks)
+    marks = pin(template.prior.surface, np.nanmedian(points[:, known], axis=0))
+    return replace(template, labels=template.labels + labels, marks=template.marks.joined(marks))
 
 
 def _on_template(
@@ -110,7 +107,7 @@ def _example(attempt: Attempt, template: Template) -> Example:
     displacements = prior.displacements(attempt.solution.coefficients)
     fitted = pose(prior.nodes.points + displacements)[~prior.nodes.margin][:CROP_NODES]
     mesh = scan.tree.mesh
-    near = np.isfinite(mesh.vertices).all(axis=1)
+    near = np.asarray(np.isfinite(mesh.vertices).all(axis=1))
     reach = CROP_MM * pose.scale
     near[near] = KDTree(fitted).query(mesh.vertices[near], distance_upper_bound=reach)[0] < reach
     mesh, kept = mesh.select(near)

@@ -1,78 +1,64 @@
 """The repeated build: learn a prior from scans, refitting them all as it improves."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from dsm.arrays import Floats
 from dsm.building.cohort import Cohort, recentre, step
-from dsm.building.margin import margin_nodes
+from dsm.building.gathering import Example, gather
 from dsm.fitting.prior import (
     SMOOTH_MODES,
     Nodes,
     Prior,
     combine,
-    interleave,
     seamless_normals,
     smoothness_for,
     spreading,
 )
-from dsm.fitting.scan import PreparedScan
-from dsm.fitting.smooth import smooth_modes
+from dsm.fitting.smooth import local_modes
 from dsm.fitting.solve import REACH
 from dsm.parallel import Threads
 from dsm.shape import Similarity
-from dsm.surface.mesh import Mesh, SurfacePoints
+from dsm.surface.mesh import Mesh
 from dsm.surface.symmetry import mirror_plane
+from dsm.template import Marks, pin
 
-BASIS_MODES = 800
-LEARNED_MODES = 100
 ROUNDS = 8
 NOISE_MM = 0.4
-SETTLING_MM = (2.0, 1.0, 0.5)
-SURVEY_SCANS = 40  # enough to find the margin and the mean's fine detail
-MARGIN_LEAST_SEEN = 0.6  # share of the scans
-MARGIN_WORST_MM = 0.6
-SKIN_MM = 0.25  # the misfit at which a node's noise begins to count
-MODE_FLOOR = 0.02  # ε, as a share of the smooth modes' variance
-SCAN_FLOOR = 0.003
-HELD_MODES = 60
-
-
-@dataclass(frozen=True, eq=False)
-class Example:
-    """A scan with its first fit: a `pose`, and the (n, 3) `displacements` of the prior's nodes.
-
-    `clicks` is (m, 3): its landmarks in the model's order, NaN where missing.
-    """
-
-    scan: PreparedScan
-    pose: Similarity
-    displacements: Floats
-    clicks: Floats
+MODE_FLOOR = 0.02  # ε between modes, as a share of the smooth modes' variance
+SCAN_FLOOR = 0.003  # ε between scans
+HELD_MODES = 60  # in a step between modes; with them all, each scan would only hold itself
+LEARNED_MODES = 100
+DETAIL_SCANS = 40
+TWIN_MM = 8.0  # from a node's mirror image to the nearest node
 
 
 def learn_prior(
     start: Prior,
-    landmarks: SurfacePoints,
+    landmarks: Marks,
     examples: Sequence[Example],
     threads: Threads,
     advance: Callable[[], None] = lambda: None,
-) -> Prior:
-    """The prior of scans that `start` has fitted. `advance` is called after each of the ROUNDS."""
+) -> tuple[Prior, Marks]:
+    """The prior of scans that `start` has fitted, and where on it their clicks put the landmarks.
+
+    `advance` is called once, and then after each of the ROUNDS.
+    """
     first = np.array([example.displacements for example in examples])
     shift = first.mean(axis=0)
     surface = start.surface.with_vertices(start.surface.vertices + start.spread @ shift)
     nodes = replace(start.nodes, points=start.nodes.points + shift)
     examples = [replace(e, displacements=e.displacements - shift) for e in examples]
-    cohort, before = _with_margin(surface, nodes, landmarks, examples, threads)
+    cohort, before = gather(surface, nodes, landmarks, examples, threads)
     advance()
 
     for _ in range(ROUNDS):
-        cohort = step(cohort, NOISE_MM, threads, between_scans=_between_scans(cohort))[0]
-        cohort = step(cohort, NOISE_MM, threads, between_modes=_between_modes(cohort))[0]
+        cohort = step(cohort, NOISE_MM, threads, between_scans=_between_scans(cohort))
+        cohort = step(cohort, NOISE_MM, threads, between_modes=_between_modes(cohort))
         advance()
     cohort = recentre(cohort, NOISE_MM, threads)
 
@@ -81,58 +67,35 @@ def learn_prior(
     surface = _detail(surface.with_vertices(vertices), spread, cohort, threads)
     axes, deviations = _principal_axes(cohort, LEARNED_MODES)
     learned = cohort.modes @ (axes * deviations).astype(np.float32)
-    smooth = smoothness_for(len(examples)) * cohort.modes[..., :SMOOTH_MODES]
-    return combine(surface, start.size, cohort.nodes, learned, smooth)
+    learned = _with_mirror_images(learned, cohort.nodes, mirror_plane(surface))
+    local = local_modes(cohort.nodes.points, cohort.landmarks)
+    smooth = np.concatenate([cohort.modes[..., :SMOOTH_MODES], local], axis=2)
+    smooth *= smoothness_for(len(examples))
+    prior = combine(surface, start.size, cohort.nodes, learned, smooth)
+    return prior, _at_clicks(landmarks, surface, cohort)
 
 
-def _with_margin(
-    surface: Mesh,
-    nodes: Nodes,
-    landmarks: SurfacePoints,
-    examples: Sequence[Example],
-    threads: Threads,
-) -> tuple[Cohort, Nodes]:
-    """The scans fitted on the base mesh and on the margin that they share; the nodes' old places."""
-    inner = ~nodes.margin
-    moves = np.array([e.displacements[inner] for e in examples], np.float32)
-    nodes = nodes[inner]
-    typical = np.argsort(np.einsum("snd,snd->s", moves, moves))[:5]
-    margins = threads.map(
-        lambda i: margin_nodes(
-            surface, nodes, examples[i].scan, examples[i].pose, nodes.points + moves[i]
-        ),
-        typical,
-    )
-    nodes = interleave(nodes, sorted(margins, key=lambda m: len(m.points))[len(margins) // 2])[0]
-    modes = smooth_modes(nodes.points, nodes.normals, mirror_plane(surface), BASIS_MODES)
-    basis = modes[~nodes.margin].reshape(-1, modes.shape[2])
-    gram = (basis.T @ basis).astype(float) + np.eye(modes.shape[2])
-    projected = solve(gram, basis.T @ moves.reshape(len(moves), -1).T, assume_a="pos").T
-    at_landmarks = landmarks.interpolate(surface.vertices)
-    landmark_normals = landmarks.interpolate(seamless_normals(surface))
-    cohort = Cohort(
-        scans=[e.scan for e in examples],
-        clicks=np.array([e.clicks for e in examples]),
-        nodes=nodes,
-        modes=modes,
-        marks=spreading(nodes, at_landmarks, landmark_normals).toarray(),
-        landmarks=at_landmarks,
-        poses=[e.pose for e in examples],
-        coefficients=projected.astype(np.float32),
-        guesses=[None] * len(examples),
-    )
-    for noise in SETTLING_MM:
-        cohort = recentre(step(cohort, noise, threads)[0], noise, threads)
-    matches = cohort.match(cohort.nodes.points + cohort.displacements(), threads)
-    valid = np.array([m.valid for m in matches])
-    gaps = np.ma.array([m.distances for m in matches], mask=~valid)
-    misfit = 1.48 * np.ma.median(gaps, axis=0).filled(MARGIN_WORST_MM)
-    keep = ~nodes.margin | (valid.mean(axis=0) > MARGIN_LEAST_SEEN) & (misfit < MARGIN_WORST_MM)
-    settled = replace(cohort.nodes, noise=np.sqrt(0.8 + (misfit / SKIN_MM) ** 2))
-    marks = spreading(nodes[keep], at_landmarks, landmark_normals).toarray()
-    guesses = [m.triangles[keep] for m in matches]
-    cohort = replace(cohort, nodes=settled[keep], modes=modes[keep], marks=marks, guesses=guesses)
-    return cohort, nodes[keep]
+def _with_mirror_images(modes: Floats, nodes: Nodes, mirror: Similarity | None) -> Floats:
+    """The leading (n, 3, k) modes of a population in which each shape's mirror image counts too."""
+    if mirror is None:
+        return modes
+    points = mirror(nodes.points)
+    spread = spreading(nodes, points, nodes.normals @ mirror.rotation)
+    images = mirror.rotation @ (spread @ modes.reshape(len(modes), -1)).reshape(modes.shape)
+    twinned = KDTree(nodes.points).query(points)[0] < TWIN_MM
+    both = np.concatenate([modes, np.where(twinned[:, None, None], images, modes)], axis=2)
+    flat = both.reshape(-1, both.shape[2])
+    axes = np.linalg.eigh(flat.T @ flat)[1][:, ::-1][:, :LEARNED_MODES]
+    return np.asarray(both @ axes / np.sqrt(2))
+
+
+def _at_clicks(landmarks: Marks, surface: Mesh, cohort: Cohort) -> Marks:
+    """The landmarks at the mean of the scans' clicks, the old place counting as one more click."""
+    clicks = np.array([p.inverse()(c) for p, c in zip(cohort.poses, cohort.clicks, strict=True)])
+    places = np.r_[
+        clicks - cohort.marks @ cohort.displacements(), [landmarks.interpolate(surface.vertices)]
+    ]
+    return pin(surface, np.nanmean(places, axis=0))
 
 
 def _principal_axes(cohort: Cohort, count: int) -> tuple[Floats, Floats]:
@@ -150,19 +113,19 @@ def _between_modes(cohort: Cohort) -> Floats:
 
 def _between_scans(cohort: Cohort) -> Floats:
     c = cohort.coefficients.astype(float)
-    return np.linalg.inv(c @ c.T / c.shape[1] + SCAN_FLOOR * np.eye(len(c)))
+    return np.asarray(np.linalg.inv(c @ c.T / c.shape[1] + SCAN_FLOOR * np.eye(len(c))))
 
 
-def _detail(surface: Mesh, spread: Floats, cohort: Cohort, threads: Threads) -> Mesh:
+def _detail(surface: Mesh, spread: csr_array, cohort: Cohort, threads: Threads) -> Mesh:
     """Give the vertices between the nodes the scans' mean relief too."""
-    displacements = cohort.displacements()[:SURVEY_SCANS]
+    displacements = cohort.displacements()[:DETAIL_SCANS]
     normals = seamless_normals(surface)
 
     def pull(i: int) -> Floats:
         points = surface.vertices + spread @ displacements[i]
         matches = cohort.scans[i].match(points, normals, cohort.poses[i])
         weights = matches.weights(2 * REACH * NOISE_MM)
-        return np.c_[weights * matches.heights, weights]
+        return np.column_stack([weights * matches.heights, weights])
 
     heights, weights = np.sum(threads.map(pull, range(len(displacements))), axis=0).T
     return surface.with_vertices(surface.vertices + (heights / (weights + 0.5))[:, None] * normals)

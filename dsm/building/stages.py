@@ -22,7 +22,6 @@ from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress, Threads, silent
 from dsm.scan import Scan
 from dsm.shape import pca, procrustes, quality
-from dsm.surface.mesh import SurfacePoints
 from dsm.template import Template
 
 LEARNING_SCANS = 250  # more are sampled evenly; every scan still counts in the statistics
@@ -56,8 +55,8 @@ def learn_template(
         return _trimmed(with_extra_labels(template, fits), template.labels, fits, threads, progress)
     advance = progress("Learning the correspondence", ROUNDS + 1)
     examples = [fit.example for fit in fits if fit.example]
-    prior = learn_prior(template.prior, template.marks, examples, threads, advance)
-    return replace(with_extra_labels(template, fits), prior=prior)
+    prior, marks = learn_prior(template.prior, template.marks, examples, threads, advance)
+    return replace(with_extra_labels(replace(template, marks=marks), fits), prior=prior)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,10 +117,10 @@ def _trimmed(
     """Steps 2 to 5 of the classic build, one scan at a time: its base mesh, warped and trimmed."""
     mean = classic.mean_landmarks(np.array([fit.landmarks * fit.to_mm for fit in fits]))
     base = template.prior.surface
-    marks = template.landmarks(base.vertices).select(labels).points
-    mean = procrustes(mean, marks)(mean)
+    own = template.landmarks(base.vertices).select(labels).points
+    mean = procrustes(mean, own)(mean)
     try:
-        base = classic.warp_onto_mean(base, marks, mean)
+        base = classic.warp_onto_mean(base, own, mean)
     except ValueError as error:
         raise BuildError(
             f"The classic method needs four or more landmarks that span a volume, but {error}."
@@ -135,7 +134,9 @@ def _trimmed(
         return classic.resample(base, warped, mesh)[1].astype(np.float32)
 
     # The triangles that carry the landmarks stay, so that every fit has them all.
-    exempt = np.isin(np.arange(len(base.vertices)), template.marks.corners)
+    corners = template.marks.places.corners
+    exempt = np.isin(np.arange(len(base.vertices)), corners)
     trimmed, kept = classic.trim(base, (d * ~exempt for d in threads.map(distances, fits)))
-    places = SurfacePoints(np.searchsorted(kept, template.marks.corners), template.marks.weights)
-    return Template(make_prior(trimmed), template.labels, places, template.base_vertices[kept])
+    places = replace(template.marks.places, corners=np.searchsorted(kept, corners))
+    marks = replace(template.marks, places=places)
+    return Template(make_prior(trimmed), template.labels, marks, template.base_vertices[kept])

@@ -21,7 +21,7 @@ from dsm.surface.closest import closest_points
 from dsm.surface.cloud import reconstruct
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import orient
-from dsm.template import Template
+from dsm.template import Template, pin
 from dsm.units import MILLIMETRES, Units, likeliest_units
 
 SURVEY_SCANS = 16
@@ -69,7 +69,8 @@ def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
         names = ", ".join(np.array(labels)[far])
         raise BuildError(f"These landmarks of the base mesh are far from its surface: {names}.")
     prior = make_prior(orient(mesh.with_vertices(mesh.vertices * MILLIMETRES[units])))
-    return Template(prior, labels, closest.places, np.arange(len(mesh.vertices)))
+    marks = pin(mesh, landmarks.points[landmarks.placed])
+    return Template(prior, labels, marks, np.arange(len(mesh.vertices)))
 
 
 def _units(mesh: Mesh, scans: Sequence[Scan]) -> Units:
@@ -136,7 +137,9 @@ def usual_labels(scans: Sequence[Scan]) -> tuple[str, ...]:
 
 def _typical(configurations: list[Floats]) -> Floats:
     """The configuration most like the others, at the size of a face's. A mean could be bent."""
-    sized = [c * LANDMARK_RADIUS_MM * np.sqrt(len(c)) / centroid_size(c) for c in configurations]
+    sized: list[Floats] = [
+        c * LANDMARK_RADIUS_MM * np.sqrt(len(c)) / centroid_size(c) for c in configurations
+    ]
     return max(sized, key=lambda one: sum(trusted(other, one)[0].sum() for other in sized))
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dsm.arrays import Floats, Ints, dots, lengths
+from dsm.arrays import Floats, dots, lengths
 from dsm.fitting.snap import Snapped, Snapper
 from dsm.fitting.verdict import Evidence
-from dsm.surface.mesh import Mesh
 
+NEAR_MM = 3.0
 BLUR_MM = 6.0
 MOST_PASSES = 60
 
@@ -23,42 +23,34 @@ class Examiner:
     neighbours: sparse.csr_array
     passes: int
     relief: Floats
-    edges: Ints
-    edge_lengths: Floats
 
-    def examine(self, smooth: Floats, snapped: Snapped, freedom: float, scale: float) -> Evidence:
-        """The evidence on a `smooth` (v, 3) fit, from what snapping found."""
+    def examine(self, snapped: Snapped, freedom: float, scale: float) -> Evidence:
+        """The evidence on a smooth fit, from what snapping found."""
         seen = self.shares * snapped.seen
         before = snapped.before
-        near = self.shares * before.valid * (before.distances < 3)
+        near = self.shares * before.valid * (before.distances < NEAR_MM)
         relief = _relief(before.normals, self.neighbours, self.passes)
         both = near @ dots(relief, self.relief)
         power = (near @ dots(relief, relief)) * (near @ dots(self.relief, self.relief))
-        stretch = np.log(
-            1e-9 + lengths(smooth[self.edges[0]] - smooth[self.edges[1]]) / self.edge_lengths
-        )
-        e = Evidence(
+        return Evidence(
             coverage=float(seen.sum()),
-            features=float(both / np.sqrt(power + 1e-30)),
+            likeness=float(both / np.sqrt(power + 1e-30)),
             residual=float(seen @ before.distances / (seen.sum() + 1e-30)),
             freedom=freedom,
-            strain=float(stretch.std()),
             scale=scale,
         )
-        return e
 
 
-def examiner(surface: Mesh, snapper: Snapper) -> Examiner:
+def examiner(snapper: Snapper) -> Examiner:
     """Measure a prior's surface."""
-    welded = Mesh(surface.vertices, snapper.triangles)
+    welded = snapper.mean
     areas = welded.vertex_areas()
     edges = np.array(sparse.triu(snapper.neighbours).nonzero())
-    sides = lengths(surface.vertices[edges[0]] - surface.vertices[edges[1]])
-    edges, sides = edges[:, sides > 0], sides[sides > 0]
+    sides = lengths(welded.vertices[edges[0]] - welded.vertices[edges[1]])
     passes = int(np.clip((BLUR_MM / sides.mean()) ** 2, 1, MOST_PASSES))
     relief = _relief(welded.normals(), snapper.neighbours, passes)
     area = float(areas.sum())
-    return Examiner(area, areas / area, snapper.neighbours, passes, relief, edges, sides)
+    return Examiner(area, areas / area, snapper.neighbours, passes, relief)
 
 
 def _relief(normals: Floats, neighbours: sparse.csr_array, passes: int) -> Floats:

@@ -34,7 +34,7 @@ class Fitter:
         check_method(self.method)
 
     def fit(self, scan: object) -> Fit:
-        """Fit a `Scan` or a bare surface. Check the `status`: a failed fit's shape means nothing."""
+        """Fit a `Scan` or a bare surface. Check the `status` before using the result."""
         scan = Scan.of(scan)
         return self.register(prepare(scan.mesh()), scan)
 

@@ -6,6 +6,7 @@ several sizes. All these guesses are scored on a few points, and the best are re
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -23,28 +24,47 @@ SALIENCE_RADIUS_MM = 14.0
 PEAK_RADIUS_MM = 9.0
 MOST_SAMPLES = 60_000
 SPINS = 12
+PROBES = 400
+PROBE_TURN_MM = 25.0  # for a radian between two normals
 DISTINCT_MM = 8.0  # mean distance between two poses worth trying separately
+
+
+class Round(NamedTuple):
+    """The best `guesses` so far, or all, take `steps` on so many `probes`, and are scored again."""
+
+    guesses: int | None
+    probes: int
+    steps: int
+    tolerance_mm: float
 
 
 @dataclass(frozen=True)
 class Search:
-    """How many of the model's and the scan's peaks to pair, and how to whittle the guesses down.
-
-    Each of the `rounds` is: guesses kept, probes, steps, and tolerance in mm.
-    """
+    """How many of the model's and the scan's peaks to pair, and how to whittle the guesses down."""
 
     anchors: int
     peaks: int
     scales: tuple[float, ...]
-    rounds: tuple[tuple[int, int, int, float], ...]
+    rounds: tuple[Round, ...]
 
 
 QUICK = Search(
-    4, 40, (0.68, 0.95), ((10**9, 32, 0, 8.0), (1200, 32, 3, 5.0), (100, 100, 5, 3.0), (12, 400, 8, 2.0))
-)  # fmt: skip
+    anchors=4,
+    peaks=40,
+    scales=(0.68, 0.95),
+    rounds=(
+        Round(None, 32, 0, 8.0),
+        Round(1200, 32, 3, 5.0),
+        Round(100, 100, 5, 3.0),
+        Round(12, PROBES, 8, 2.0),
+    ),
+)
 THOROUGH = Search(
-    10, 150, (0.55, 0.72, 0.95, 1.25), ((10**9, 48, 2, 6.0), (3000, 100, 5, 3.0), (100, 400, 8, 2.0))
-)  # fmt: skip
+    anchors=10,
+    peaks=150,
+    scales=(0.55, 0.72, 0.95, 1.25),
+    rounds=(Round(None, 48, 2, 6.0), Round(3000, 100, 5, 3.0), Round(100, PROBES, 8, 2.0)),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +97,7 @@ class PoseFinder:
         samples = _thin(scan, size)
         grid = point_grid(samples)
         poses, sides = _guesses(self.anchors, _peaks(samples), search)
-        scores = np.zeros(len(poses))
+        scores: Floats = np.zeros(len(poses))
         for kept, probes, steps, tolerance in search.rounds:
             best = np.argsort(-scores, kind="stable")[:kept]
             poses, sides = poses[best], sides[best]
@@ -97,8 +117,8 @@ def pose_finder(prior: Prior) -> PoseFinder:
     """Find a prior's peaks, and the probes on which poses are scored."""
     samples = _thin(prepare(prior.surface), 1.0)
     # Spacing the probes by their normals too puts more of them where the shape has features.
-    features = np.c_[samples[:, :3], 25 * samples[:, 3:]]
-    probes = samples[farthest_points(features, 400)]
+    features = np.c_[samples[:, :3], PROBE_TURN_MM * samples[:, 3:]]
+    probes = samples[farthest_points(features, PROBES)]
     return PoseFinder(_peaks(samples), probes)
 
 

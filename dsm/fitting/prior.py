@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Ints, Mask, lengths
-from dsm.fitting.smooth import smooth_modes
+from dsm.fitting.smooth import TURN_MM, smooth_modes
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import farthest_points
 from dsm.surface.symmetry import mirror_plane
@@ -40,7 +40,7 @@ class Nodes:
     margin: Mask
 
     def __getitem__(self, chosen: Ints | Mask | slice) -> "Nodes":
-        return Nodes(*(v[chosen] for v in (self.points, self.normals, self.noise, self.margin)))
+        return Nodes(*(values[chosen] for values in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,10 @@ def make_prior(
     used = np.flatnonzero(areas > 0)
     centre = np.average(mean.vertices[used], axis=0, weights=areas[used])
     surface = mean.with_vertices((mean.vertices - centre) / size)
-    chosen = used[farthest_points(surface.vertices[used], SURFACE_NODES)]
-    points, normals = surface.vertices[chosen], seamless_normals(surface)[chosen]
+    normals = seamless_normals(surface)
+    oriented = np.c_[surface.vertices, TURN_MM * normals]
+    chosen = used[farthest_points(oriented[used], SURFACE_NODES)]
+    points, normals = surface.vertices[chosen], normals[chosen]
     nodes = Nodes(points, normals, np.ones(len(chosen)), np.zeros(len(chosen), dtype=bool))
     if margin is not None:
         nodes, order = interleave(nodes, replace(margin, points=(margin.points - centre) / size))

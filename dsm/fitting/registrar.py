@@ -16,8 +16,8 @@ from dsm.fitting.registration import Registration
 from dsm.fitting.scan import PreparedScan
 from dsm.fitting.snap import Snapped, Snapper, snapper
 from dsm.fitting.solve import LEVELS, Clicks, Level, Solution, solve
-from dsm.fitting.uncertainty import uncertainty
-from dsm.fitting.verdict import Evidence, Status, verdict
+from dsm.fitting.uncertainty import sliding, uncertainty
+from dsm.fitting.verdict import SURE_DOUBT, Evidence, Status, verdict
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
@@ -27,6 +27,8 @@ from dsm.units import MILLIMETRES, Units, likeliest_units
 USUAL_AREA = 3.0  # of a scan, as a multiple of the base mesh's
 AREA_RANGE = (0.05, 300.0)
 POSES_TRIED = 3  # from each search
+GROWTHS = (1.08, 1.27, 0.92)  # the search prefers small fits, which lie within the features
+HOPELESS = 0.3  # likeness
 CONVERGED_MM = 0.2
 
 
@@ -65,17 +67,15 @@ class Registrar:
     ) -> Attempt:
         """Start from the landmarks if they hold, and else try poses until one fits."""
         tried = []
-        if landmarks is not None:
-            clicks = self._clicks(landmarks, scan)
-            if attempt := self._from_clicks(scan, clicks, units):
-                if attempt.status != "failed":
-                    return attempt
-                tried.append(attempt)
+        if landmarks and (first := self._from_clicks(scan, self._clicks(landmarks, scan), units)):
+            if first.status != "failed":
+                return first
+            tried.append(first)
         for attempt in self._from_search(scan, units):
             if attempt.status == "ok":
                 return attempt
             tried.append(attempt)
-        return max(tried, key=lambda a: (a.status != "failed", a.evidence.merit))
+        return _best(tried)
 
     def conclude(self, attempt: Attempt, landmarks: Landmarks | None) -> Registration:
         """An attempt's result in the scan's terms, with anything amiss in the given landmarks."""
@@ -103,8 +103,10 @@ class Registrar:
             reason=reason,
             seen=snapped.seen,
             distances_mm=snapped.gaps * to_mm,
-            uncertainty_mm=uncertainty(self.template.prior, attempt.solution) * to_mm,
+            uncertainty_mm=uncertainty(self.template.prior, attempt.solution, self._sliding)
+            * to_mm,
             coverage=attempt.evidence.coverage,
+            likeness=attempt.evidence.likeness,
             residual_mm=attempt.evidence.residual * to_mm,
             landmark_mm=landmark_mm,
             converged=attempt.solution.last_step < CONVERGED_MM,
@@ -121,7 +123,7 @@ class Registrar:
         smooth = prior.instance(solution.coefficients)
         snapped = self._snapper.snap(smooth, scan, solution.pose)
         scale = solution.pose.scale * MILLIMETRES[units] / prior.size
-        evidence = self._examiner.examine(smooth, snapped, solution.freedom, scale)
+        evidence = self._examiner.examine(snapped, solution.freedom, scale)
         return Attempt(scan, units, clicks, solution, snapped, evidence)
 
     def _from_clicks(
@@ -158,13 +160,23 @@ class Registrar:
             raise FitError(
                 f"in {choices[0]}, the scan is {ratio:.2g} times the model's size: check its units"
             )
-        none = np.full_like(self._mean, np.nan)
         for search in (QUICK, THOROUGH):
             for choice in possible:
                 poses = self._finder.poses(scan, size / MILLIMETRES[choice], search)
                 for pose in islice(poses, POSES_TRIED):
                     side = scan.turned_inside_out() if pose.inside_out else scan
-                    yield self._attempt(side, choice, pose.transform, none)
+                    yield self._from_pose(side, choice, pose.transform)
+
+    def _from_pose(self, scan: PreparedScan, units: Units, pose: Similarity) -> Attempt:
+        """A fit from a rigid pose, whose size is a guess: if in doubt, other sizes are tried."""
+        tried, unclicked = [], np.full_like(self._mean, np.nan)
+        centre = self._finder.anchors.points[: QUICK.anchors].mean(axis=0)
+        for growth in GROWTHS:
+            grown = pose.after(Similarity(np.eye(3), growth, centre * (1 - growth)))
+            tried.append(self._attempt(scan, units, grown, unclicked))
+            if tried[-1].evidence.doubt < SURE_DOUBT or tried[0].evidence.likeness < HOPELESS:
+                break
+        return _best(tried)
 
     def _clicks(self, landmarks: Landmarks, scan: PreparedScan) -> Floats:
         if landmarks.points.shape[1] != 3:
@@ -182,10 +194,14 @@ class Registrar:
 
     @cached_property
     def _mark_modes(self) -> Floats:
-        prior, marks = self.template.prior, self.template.marks
+        prior, marks = self.template.prior, self.template.marks.places
         corners = prior.spread[marks.corners.ravel()] @ prior.modes.reshape(len(prior.modes), -1)
         shaped = corners.reshape(*marks.corners.shape, *prior.modes.shape[1:])
         return np.asarray(np.einsum("mc,mcdk->mdk", marks.weights, shaped))
+
+    @cached_property
+    def _sliding(self) -> Floats:
+        return sliding(self.template.prior)
 
     @cached_property
     def _finder(self) -> PoseFinder:
@@ -197,7 +213,13 @@ class Registrar:
 
     @cached_property
     def _examiner(self) -> Examiner:
-        return examiner(self.template.prior.surface, self._snapper)
+        return examiner(self._snapper)
+
+
+def _best(attempts: list[Attempt]) -> Attempt:
+    """The best that did not fail, or else the first."""
+    sound = [attempt for attempt in attempts if attempt.status != "failed"]
+    return max(sound, key=lambda attempt: attempt.evidence.merit, default=attempts[0])
 
 
 def _colours(scan: PreparedScan, snapped: Snapped) -> Colours | None:

@@ -14,7 +14,8 @@ class Registration:
     """The base mesh laid on a scan. `mesh` and `landmarks` are in the scan's coordinates and units.
 
     For each vertex: whether it was `seen` or filled in, its distance from the scan, and the
-    root-mean-square error expected of its position. `coverage` is the seen share of the area.
+    root-mean-square error expected of its position. `coverage` is the seen share of the area,
+    and `likeness` the correlation of the scan's relief with the model's.
     `residual_mm` is the mean distance from the smooth fit to the scan, before the two are joined.
     `landmark_mm` is the mean distance from the given landmarks to the fitted ones, if any.
     """
@@ -28,6 +29,7 @@ class Registration:
     distances_mm: Floats
     uncertainty_mm: Floats
     coverage: float
+    likeness: float
     residual_mm: float
     landmark_mm: float | None
     converged: bool

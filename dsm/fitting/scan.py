@@ -42,7 +42,7 @@ class Matches:
 
     def weights(self, reach: float | Floats) -> Floats:
         """Robust weights (Geman and McClure): one on the scan, a quarter at distance `reach`."""
-        return self.valid / (1 + (self.distances / reach) ** 2) ** 2
+        return np.asarray(self.valid / (1 + (self.distances / reach) ** 2) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,8 @@ def prepare(scan: Mesh) -> PreparedScan:
     """Close a scan's seams, mend its winding, and leave out triangles that are not finite."""
     if not len(scan.triangles):
         scan = triangulate(scan)
+        if not len(scan.triangles):
+            raise FitError("the scan's points do not form a surface")
     try:
         tree = triangle_tree(orient(weld(scan)))
     except ValueError as error:

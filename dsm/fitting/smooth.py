@@ -15,12 +15,16 @@ from dsm.surface.sampling import farthest_points
 FREE_MM = {8: 0.2, 16: 0.35, 32: 0.6, 64: 0.4}  # any direction
 PAIRED_MM = {8: 0.45, 16: 0.7, 32: 0.7, 64: 1.6}  # the same on both sides of a mirror plane
 SWELLING_MM = {5: 0.5, 8: 0.7, 16: 0.5, 32: 1.0}  # along the normal, so that skin need not slide
+LOCAL_MM = {5: 2.0, 11: 2.0}  # around landmarks
+MOST_LOCAL = 12  # landmarks
+TURN_MM = 6.0  # what a radian between two normals counts as, so that points crowd on features
 BLOCK_POINTS = 500
 
 
 def smooth_modes(points: Floats, normals: Floats, mirror: Similarity | None, count: int) -> Floats:
     """The leading (n, 3, count) modes at oriented points, each one standard deviation long."""
-    centres = farthest_points(points, count)  # Nyström's method, on three values at each
+    # Nyström's method, with three values at each centre.
+    centres = farthest_points(np.c_[points, TURN_MM * normals], count)
 
     def kernel(rows: Floats, row_normals: Floats) -> Floats:
         return _kernel(rows, row_normals, points[centres], normals[centres], mirror)
@@ -31,6 +35,13 @@ def smooth_modes(points: Floats, normals: Floats, mirror: Similarity | None, cou
     blocks = [slice(i, i + BLOCK_POINTS) for i in range(0, len(points), BLOCK_POINTS)]
     modes = np.concatenate([kernel(points[b], normals[b]) @ weights for b in blocks])
     return modes.reshape(len(points), 3, -1)
+
+
+def local_modes(points: Floats, landmarks: Floats) -> Floats:
+    """(n, 3, k) modes that move only the points near a landmark, as a smile moves a lip's end."""
+    squares = cdist(points, landmarks[:MOST_LOCAL], "sqeuclidean")
+    bumps = np.hstack([np.sqrt(_gaussians(2 * squares, {w: sd})) for w, sd in LOCAL_MM.items()])
+    return np.asarray(np.einsum("nm,de->ndme", bumps, np.eye(3))).reshape(len(points), 3, -1)
 
 
 def _kernel(

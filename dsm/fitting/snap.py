@@ -4,15 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from dsm.arrays import Floats, Ints, Mask, dots, lengths
+from dsm.arrays import Floats, Ints, Mask, dots, lengths, unit
 from dsm.fitting.scan import Matches, PreparedScan
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh, SurfacePoints
-from dsm.surface.topology import adjacency, representatives, weld
+from dsm.surface.topology import adjacency, border, representatives, weld
 
-STIFFNESS = (1.0, 0.25, 0.1, 0.1, 0.1, 0.1)  # of the neighbours' pull, in each round
+STIFFNESS = (1.0, 0.25, 0.1, 0.1)  # of the neighbours' pull, in each round
 SWEEPS = 8
+FADING = 0.01  # of a lift, with each edge into a hole
+UNFOLDINGS = 8
+FOLDED = 0.1  # cosine between a triangle's normal and the mean's
+STEP_MM = 2.5  # a lift this high, reaching in from the rim, is hair, a collar or a hand
 REACH_MM = 3.0
 SETTLED_MM = 0.25  # a vertex that has moved less than this keeps its match
 SEEN_MM = 1.0
@@ -35,38 +40,82 @@ class Snapped:
 
 @dataclass(frozen=True, eq=False)
 class Snapper:
-    """A base mesh's welded `triangles`, each vertex's twin on them, and its neighbours' mean."""
+    """A welded `mean` with its triangles' normals, and for each vertex: its twin on that mesh,
+    whether it is on the `rim`, its triangles, and the row that averages its neighbours."""
 
-    triangles: Ints
+    mean: Mesh
+    facing: Floats
     twins: Ints
+    rim: Mask
+    fans: sparse.csr_array
     neighbours: sparse.csr_array
 
     def snap(self, vertices: Floats, scan: PreparedScan, pose: Similarity) -> Snapped:
         """Move a smooth fit along its normals, a little farther up any bump in each round."""
-        normals = Mesh(vertices, self.triangles).normals()
+        normals = self.mean.with_vertices(vertices).normals()
         before = scan.match(vertices, normals, pose)
-        offsets, facing, valid = before.offsets.copy(), before.normals.copy(), before.valid.copy()
+        targets, facing, valid = (
+            vertices + before.offsets,
+            before.normals.copy(),
+            before.valid.copy(),
+        )
         triangles, weights = before.triangles.copy(), before.places.weights.copy()
-        lift, matched_at = np.zeros(len(vertices)), np.zeros(len(vertices))
-        for stiffness in STIFFNESS:
-            height = dots(offsets, facing)
-            valid &= lengths(offsets - height[:, None] * facing) < BESIDE_MM + 0.3 * np.abs(height)
-            wanted = matched_at + height / np.maximum(dots(facing, normals), 0.5)
-            pull = valid / (1 + (height / REACH_MM) ** 2) ** 2
-            for _ in range(SWEEPS):
-                around = stiffness * (self.neighbours @ lift)
-                lift = (pull * wanted + around) / (pull + stiffness * 1.01)
-            stale = np.flatnonzero(np.abs(lift - matched_at) > SETTLED_MM)
-            points = vertices[stale] + lift[stale, None] * normals[stale]
-            again = scan.match(points, normals[stale], pose, triangles[stale])
-            offsets[stale], facing[stale], valid[stale] = again.offsets, again.normals, again.valid
+        matched_at = vertices.copy()
+
+        def rematch(points: Floats) -> None:
+            stale = np.flatnonzero(lengths(points - matched_at) > SETTLED_MM)
+            again = scan.match(points[stale], normals[stale], pose, triangles[stale])
+            matched_at[stale], targets[stale] = points[stale], points[stale] + again.offsets
+            facing[stale], valid[stale] = again.normals, again.valid
             triangles[stale], weights[stale] = again.triangles, again.places.weights
-            matched_at[stale] = lift[stale]
-        gaps = lengths(offsets - (lift - matched_at)[:, None] * normals)
+
+        lift: Floats = np.zeros(len(vertices))
+        for stiffness in STIFFNESS:
+            offsets = targets - matched_at
+            height = dots(offsets, facing)
+            beside = np.sqrt(np.maximum(dots(offsets, offsets) - height**2, 0))
+            valid &= beside < BESIDE_MM + 0.3 * np.abs(height)
+            wanted = dots(matched_at - vertices, normals)
+            wanted += height / np.maximum(dots(facing, normals), 0.5)
+            pull = valid / (1 + (height / REACH_MM) ** 2) ** 2
+            total = pull + stiffness * (1 + FADING)
+            own, shared = pull * wanted / total, stiffness / total
+            for _ in range(SWEEPS):
+                lift = own + shared * (self.neighbours @ lift)
+            moved = vertices + lift[:, None] * normals
+            rematch(moved)
+        foreign = self._foreign(lift)
+        moved = self._unfolded(np.where(foreign[:, None], vertices, moved))
+        rematch(moved)
+        valid &= ~foreign
+        gaps = lengths(targets - moved)[self.twins]
         places = SurfacePoints(scan.tree.mesh.triangles[triangles], weights)[self.twins]
-        moved = (vertices + lift[:, None] * normals)[self.twins]
-        seen = valid & (gaps < SEEN_MM)
-        return Snapped(moved, seen[self.twins], places, gaps[self.twins], before)
+        return Snapped(
+            moved[self.twins], valid[self.twins] & (gaps < SEEN_MM), places, gaps, before
+        )
+
+    def _foreign(self, lift: Floats) -> Mask:
+        """The raised patches that reach in from the rim. A bump that skin surrounds is skin."""
+        result = np.zeros(len(lift), dtype=bool)
+        if (self.rim & (lift > STEP_MM)).any():
+            raised = np.flatnonzero(lift > SEEN_MM)
+            patch = connected_components(self.neighbours[raised][:, raised], directed=False)[1]
+            result[raised] = np.isin(patch, patch[self.rim[raised] & (lift[raised] > STEP_MM)])
+        return result
+
+    def _unfolded(self, vertices: Floats) -> Floats:
+        """Ease the corners of each turned-over triangle into line with their neighbours."""
+        shift, suspects = vertices - self.mean.vertices, np.arange(len(self.facing))
+        for _ in range(UNFOLDINGS):
+            mesh = Mesh(self.mean.vertices + shift, self.mean.triangles[suspects])
+            vectors = mesh.area_vectors()
+            folded = dots(vectors, self.facing[suspects]) < FOLDED * lengths(vectors)
+            corners = np.unique(mesh.triangles[folded])
+            if not len(corners):
+                break
+            suspects = np.unique(self.fans[corners].indices)
+            shift[corners] += 0.5 * ((self.neighbours @ shift)[corners] - shift[corners])
+        return self.mean.vertices + shift
 
 
 def snapper(surface: Mesh) -> Snapper:
@@ -74,4 +123,10 @@ def snapper(surface: Mesh) -> Snapper:
     welded = weld(surface)
     joined = adjacency(welded)
     neighbours = sparse.diags_array(1 / np.maximum(joined.sum(axis=1), 1)) @ joined
-    return Snapper(welded.triangles, representatives(surface), neighbours.tocsr())
+    corners = welded.triangles.ravel()
+    fans = sparse.csr_array(
+        (np.ones(len(corners)), (corners, np.arange(len(corners)) // 3)),
+        (len(welded.vertices), len(welded.triangles)),
+    )
+    facing, twins = unit(welded.area_vectors()), representatives(surface)
+    return Snapper(welded, facing, twins, border(welded), fans, neighbours.tocsr())

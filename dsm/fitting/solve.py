@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from scipy.linalg import blas, cho_solve, cholesky, lapack
 from scipy.spatial.transform import Rotation
 
-from dsm.arrays import Floats
+from dsm.arrays import Floats, Mask
 from dsm.compiled import compiled
 from dsm.fitting.prior import Prior
 from dsm.fitting.scan import PreparedScan
@@ -16,7 +16,12 @@ POSE_TERMS = 7  # turn, shift and growth
 POSE_DAMPING = np.array([100, 100, 100, 0.01, 0.01, 0.01, 100])  # 1 / a step's variance
 CLICK_MM = 1.0  # a person's error on each axis
 REACH = 5.0  # of the robust weights, in units of the noise
-FREEDOM_GAIN = 1.5
+LEAST_NODES = 200
+ROUNDING = 1e-5  # added to the Hessian's diagonal, in proportion: above single precision's error
+MOST_GROWTH = 0.3  # in one step
+NOISE_POWER = 0.4  # the noise grows as this power of the freedom
+FREEDOM_GAIN = 1.1
+LEAST_SMOOTH = 10  # modes, from which to estimate the freedom
 FREEDOM_RANGE = (1.0, 8.0)
 
 
@@ -32,14 +37,16 @@ class Level:
 
 
 LEVELS = (
-    Level(3.0, 0.15, 20, 2, margin=False),
+    Level(6.0, 0.1, 10, 2),
+    Level(3.0, 0.15, 20, 2),
     Level(1.5, 0.15, 60, 2, margin=False),
-    Level(1.0, 0.3, 150, 2),
-    Level(0.6, 0.5, 300, 2),
-    Level(0.4, 1.0, 600, 3),
+    Level(0.8, 0.3, 200, 2),
+    Level(0.4, 0.5, 300, 1),
+    Level(0.35, 1.0, 600, 3),
 )
 # For a prior that has learned nothing yet, and a fit that will be improved on.
 FIRST_LEVELS = (
+    Level(6.0, 0.1, 10, 2),
     Level(3.0, 0.2, 40, 3, margin=False),
     Level(1.5, 0.3, 120, 3, margin=False),
     Level(0.7, 0.6, 300, 3),
@@ -48,7 +55,7 @@ FIRST_LEVELS = (
 
 @dataclass(frozen=True, eq=False)
 class Clicks:
-    """Landmarks as extra rows: (m, 3) `targets` on a scan, and the `points` and `modes` to match."""
+    """Landmarks as extra rows: (m, 3) `targets` on a scan, and their mean `points` and `modes`."""
 
     targets: Floats
     points: Floats
@@ -80,39 +87,43 @@ def solve(
     """Fit a prior to a scan from a rough pose, as the noise is annealed and modes are added."""
     b, freedom = np.zeros(0), 1.0
     for level in levels:
-        nodes = prior.nodes[: max(int(level.share * len(prior.nodes.points)), 200)]
+        nodes = prior.nodes[: max(int(level.share * len(prior.nodes.points)), LEAST_NODES)]
         smooth = prior.smooth[: level.modes]
         b = np.pad(b, (0, len(smooth) - len(b)))
-        precision = np.where(smooth, freedom**-2, 1.0)
-        noise, guess = level.noise * nodes.noise, None
+        precision = np.r_[POSE_DAMPING, np.where(smooth, freedom**-2, 1.0)]
+        # A shape far from what was learned also differs in details that no mode can follow.
+        noise, guess = level.noise * nodes.noise * freedom**NOISE_POWER, None
+        reach = REACH * level.noise * np.sqrt(nodes.noise)
         for step in range(level.steps):
             points = nodes.points + prior.displacements(b, len(noise))
             matches = scan.match(points, nodes.normals, pose, guess)
-            weights = matches.weights(REACH * noise) * (level.margin | ~nodes.margin)
+            weights = matches.weights(reach) * (level.margin | ~nodes.margin)
             scaling = np.sqrt(weights) / noise
             rows = _rows(points, matches.normals * scaling[:, None], prior.modes, len(b))
             misfit, guess = matches.heights * scaling, matches.triangles
             if clicks is not None:
                 rows, misfit = _with_clicks(rows, misfit, clicks, pose, b)
             if step == 0:  # normals and weights change too little within a level to factor again
-                hessian = blas.ssyrk(1.0, rows.T).astype(float)
-                hessian[np.diag_indices_from(hessian)] *= 1 + 1e-5  # above single's rounding
-                hessian[np.diag_indices_from(hessian)] += np.r_[POSE_DAMPING, precision]
-                factor = cho_factor(hessian, overwrite_a=True, check_finite=False)
-            descent = misfit.astype(np.float32) @ rows - np.r_[np.zeros(POSE_TERMS), precision * b]
-            change = cho_solve(factor, descent, check_finite=False)
+                factor = precision_factor(rows, precision)
+            descent = misfit.astype(np.float32) @ rows - precision * np.r_[np.zeros(POSE_TERMS), b]
+            change = cho_solve((factor, False), descent, check_finite=False)
             if step:  # the weights have grown since, so find the best length along this step
                 along = rows @ change.astype(np.float32)
-                curvature = along @ along + np.r_[POSE_DAMPING, precision] @ change**2
+                curvature = along @ along + precision @ change**2
                 change *= descent @ change / max(curvature, 1e-12)
             pose, b = moved(pose, change[:POSE_TERMS]), b + change[POSE_TERMS:]
         if level is not levels[-1]:
-            freedom = _freedom(factor[0], b, smooth, freedom)
-    last = (
-        prior.displacements(change[POSE_TERMS:], 200)
-        + pose_modes(points[:200]) @ change[:POSE_TERMS]
-    )
-    return Solution(pose, b, factor[0], freedom, float(np.sqrt(3 * np.mean(last**2))))
+            freedom = _freedom(factor, b, smooth, freedom)
+    last = prior.displacements(change[POSE_TERMS:], LEAST_NODES)
+    last = last + pose_modes(points[:LEAST_NODES]) @ change[:POSE_TERMS]
+    return Solution(pose, b, factor, freedom, float(np.sqrt(3 * np.mean(last**2))))
+
+
+def precision_factor(rows: Floats, prior_precision: Floats) -> Floats:
+    """The upper Cholesky factor of rowsᵀ rows, plus a diagonal."""
+    hessian = blas.ssyrk(1.0, rows.T).astype(float)
+    np.fill_diagonal(hessian, hessian.diagonal() * (1 + ROUNDING) + prior_precision)
+    return np.asarray(cholesky(hessian, overwrite_a=True, check_finite=False))
 
 
 def pose_rows(points: Floats, directions: Floats) -> Floats:
@@ -129,7 +140,8 @@ def pose_modes(points: Floats) -> Floats:
 def moved(pose: Similarity, terms: Floats) -> Similarity:
     """The pose after a small turn, shift and growth in the prior's frame."""
     turn = Rotation.from_rotvec(terms[:3]).as_matrix()
-    return pose.after(Similarity(turn, float(np.exp(terms[6])), terms[3:6]))
+    growth = float(np.exp(np.clip(terms[6], -MOST_GROWTH, MOST_GROWTH)))
+    return pose.after(Similarity(turn, growth, terms[3:6]))
 
 
 def _rows(points: Floats, directions: Floats, modes: Floats, count: int) -> Floats:
@@ -158,11 +170,11 @@ def _with_clicks(
     return np.vstack([rows, extra / CLICK_MM], dtype=np.float32), np.r_[misfit, misses / CLICK_MM]
 
 
-def _freedom(factor: Floats, b: Floats, smooth: Floats, freedom: float) -> float:
+def _freedom(factor: Floats, b: Floats, smooth: Mask, freedom: float) -> float:
     """The size of the smooth modes that this scan calls for (MacKay's evidence update)."""
-    if smooth.sum() < 10:
+    if smooth.sum() < LEAST_SMOOTH:
         return freedom
-    inverse = np.triu(lapack.dtrtri(factor)[0])[POSE_TERMS:][smooth]
+    inverse = lapack.dtrtri(factor)[0][POSE_TERMS:][smooth]
     determined = smooth.sum() - np.vdot(inverse, inverse) / freedom**2
     size = np.sqrt(b[smooth] @ b[smooth] / max(determined, 1.0))
     return float(np.clip(FREEDOM_GAIN * size, *FREEDOM_RANGE))

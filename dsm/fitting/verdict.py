@@ -1,36 +1,66 @@
-"""Whether to believe a fit, in plain words."""
+"""Whether to believe a fit, in plain words.
 
+Distance to the scan says little, since a fit can lie on an egg. What a wrong fit cannot do is
+repeat the model's relief (lids, nostrils, lips) without being bent far from any learned shape.
+"""
+
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 Status = Literal["ok", "check", "failed"]
 
+FAILED_LIKENESS = 0.4
+FAILED_COVERAGE = 0.25
+SCALE_RANGE = (0.3, 2.5)
+CHECK_COVERAGE = 0.55
+CHECK_DOUBT = 1.9
+SURE_DOUBT = 1.5  # below this, other starts are not worth trying
+
+# Doubt is zero for a typical good fit. Each of these two steps adds one.
+GOOD_LIKENESS, LIKENESS_STEP = 0.85, 0.15
+FREEDOM_STEP = 3.0  # a factor
+
 
 @dataclass(frozen=True)
 class Evidence:
-    """How a smooth fit met its scan. Lengths are in the prior's mm.
+    """How a smooth fit met its scan.
 
-    `coverage` is the share of the surface that was found, and `features` the share of its
-    curvature that the scan repeats. `strain` is how far the surface was stretched.
+    `coverage` is the share of the area that was seen, and `likeness` the correlation of the
+    scan's relief with the model's. `residual` is in the prior's mm. `freedom` is how much smooth
+    deformation it took, relative to what the model expects, and `scale` its size, likewise.
     """
 
     coverage: float
-    features: float
+    likeness: float
     residual: float
     freedom: float
-    strain: float
     scale: float
+
+    @property
+    def doubt(self) -> float:
+        """How unlike a good fit this is."""
+        unlike = (GOOD_LIKENESS - self.likeness) / LIKENESS_STEP
+        return unlike + math.log(self.freedom, FREEDOM_STEP)
 
     @property
     def merit(self) -> float:
         """Which of two fits to one scan is the better."""
-        return self.features * self.coverage**0.5 - self.strain
+        return 2 * self.coverage - self.doubt
 
 
-def verdict(e: Evidence) -> tuple[Status, str]:
+def verdict(evidence: Evidence) -> tuple[Status, str]:
     """The status of a fit, and the reason unless it is ok."""
-    if e.features < 0.5:
-        return "failed", "x"
-    if e.features < 0.68:
-        return "check", "y"
+    likeness, coverage = f"likeness {evidence.likeness:.2f}", f"{evidence.coverage:.0%}"
+    if not evidence.likeness >= FAILED_LIKENESS:
+        return "failed", f"nothing in the scan has the model's features ({likeness})"
+    if not SCALE_RANGE[0] < evidence.scale < SCALE_RANGE[1]:
+        return "failed", f"the fit is {evidence.scale:.2g} times the model's size: check the units"
+    if evidence.coverage < FAILED_COVERAGE:
+        return "failed", f"the scan shows only {coverage} of the model's surface"
+    if evidence.doubt > CHECK_DOUBT:
+        bent = f"{evidence.freedom:.1f} times the usual bending"
+        return "check", f"the fit may have slipped, or the shape is unusual ({likeness}, {bent})"
+    if evidence.coverage < CHECK_COVERAGE:
+        return "check", f"the scan shows only {coverage} of the surface, and the rest is filled in"
     return "ok", ""

@@ -18,7 +18,7 @@ from dsm.io.archive import (
 from dsm.model import DenseSurfaceModel
 from dsm.shape import Quality
 from dsm.surface.mesh import Mesh, SurfacePoints
-from dsm.template import Template
+from dsm.template import Marks, Template
 
 KIND = "dense surface model"
 TEMPLATE_KIND = "template"
@@ -71,8 +71,9 @@ def _template_parts(template: Template) -> tuple[Header, dict[str, np.ndarray]]:
     arrays = {
         "triangles": prior.surface.triangles,
         "base_vertices": template.base_vertices,
-        "landmarks/corners": template.marks.corners,
-        "landmarks/weights": template.marks.weights,
+        "landmarks/corners": template.marks.places.corners,
+        "landmarks/weights": template.marks.places.weights,
+        "landmarks/heights": template.marks.heights,
         "prior/surface": prior.surface.vertices,
         "prior/modes": prior.modes.astype(np.float16),
         "prior/smooth": prior.smooth,
@@ -90,7 +91,8 @@ def _template_from(header: Header, arrays: Arrays) -> Template:
         raise ValueError("its nodes do not match each other")
     if modes.shape != (count, 3, len(smooth)):
         raise ValueError("its prior does not match its nodes")
-    marks = SurfacePoints(arrays["landmarks/corners"], arrays["landmarks/weights"])
+    places = SurfacePoints(arrays["landmarks/corners"], arrays["landmarks/weights"])
+    marks = Marks(places, arrays["landmarks/heights"])
     prior = Prior(surface, size, nodes, modes, smooth)
     labels = tuple(map(str, header["landmarks"]))
     template = Template(prior, labels, marks, arrays["base_vertices"])

@@ -1,10 +1,12 @@
 """The built-in model: the sculpted head's population, plus smooth modes."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from dsm.fitting.prior import Prior, combine
 from dsm.head import TRAITS, Head, Subject, draw_subject, face_region, sculpt
 from dsm.io import read_mesh
 from dsm.landmarks import Landmarks
@@ -23,7 +25,9 @@ HEADS = 300
 SMOOTHNESS = 0.5
 MARGIN_MM = (3.0, 45.0)  # from the face
 MARGIN_NODES = 600
-MARGIN_NOISE = 4.0
+MARGIN_NOISE = 6.0
+NOISE = 2.5  # relative to a model of real faces
+TRUST = 0.6  # in the size of the sculpted modes
 HAIRLINE_MM = 15.0  # above the pupils, beside the face
 
 
@@ -52,7 +56,15 @@ def _make() -> DenseSurfaceModel:
         (gaps > MARGIN_MM[0]) & (gaps < MARGIN_MM[1]) & (points[:, 1] < HAIRLINE_MM)
     )
     margin = places[bare[farthest_points(points[bare], MARGIN_NODES)]]
-    return population_model(population, face, margin, SMOOTHNESS, MARGIN_NOISE)
+    model = population_model(population, face, margin, SMOOTHNESS, MARGIN_NOISE)
+    return replace(model, template=replace(model.template, prior=_humbled(model.template.prior)))
+
+
+def _humbled(prior: Prior) -> Prior:
+    """A sculpture differs from people in detail, which a fit should not slide to chase."""
+    nodes = replace(prior.nodes, noise=prior.nodes.noise * np.where(prior.nodes.margin, 1, NOISE))
+    learned, smooth = prior.modes[..., ~prior.smooth], prior.modes[..., prior.smooth]
+    return combine(prior.surface, prior.size, nodes, TRUST * learned, smooth)
 
 
 def neutral_head() -> Head:

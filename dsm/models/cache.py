@@ -41,5 +41,6 @@ def cached(name: str, make: Callable[[], DenseSurfaceModel]) -> DenseSurfaceMode
 @cache
 def _code_digest() -> str:
     root = Path(__file__).parents[1]
-    sources = sorted(path for package in MADE_BY for path in (root / package).glob("*.*"))
+    files = (path for package in MADE_BY for path in (root / package).rglob("*"))
+    sources = sorted(path for path in files if path.suffix in (".py", ".ply"))
     return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

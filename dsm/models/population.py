@@ -11,7 +11,7 @@ from dsm.model import DenseSurfaceModel
 from dsm.shape import generalised_procrustes, pca, procrustes, quality
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
-from dsm.template import Template
+from dsm.template import Template, pin
 
 PRIOR_MODES = 100
 
@@ -44,9 +44,7 @@ def population_model(
     """
     head = population.neutral
     places = places or closest_points(head, face.vertices).places
-    both = SurfacePoints(
-        np.r_[places.corners, margin.corners], np.r_[places.weights, margin.weights]
-    )
+    both = places.joined(margin)
     count = len(face.vertices)
     on_face = np.arange(len(both.corners)) < count
 
@@ -69,7 +67,7 @@ def population_model(
     nodes = Nodes(sized.mean[count:], normals, np.full(outer, margin_noise), np.ones(outer, bool))
     prior = make_prior(face.with_vertices(sized.mean[:count]), learned, smoothness, nodes)
 
-    marks = closest_points(face, population.landmarks.points).places
+    marks = pin(face, population.landmarks.points)
     template = Template(prior, population.landmarks.labels, marks, np.arange(count))
     expressions = expressions[:, :count].astype(np.float32)
     return DenseSurfaceModel(template, shape, quality(aligned), population.source, expressions)

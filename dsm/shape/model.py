@@ -41,7 +41,7 @@ class ShapeModel:
         if count > len(self.modes):
             raise ValueError(f"{count} coefficients for a model of {len(self.modes)} modes")
         scaled = (b * self.deviations[:count]).astype(self.modes.dtype)
-        return self.mean + np.tensordot(scaled, self.modes[:count], 1)
+        return np.asarray(self.mean + np.tensordot(scaled, self.modes[:count], 1))
 
     def coefficients(self, shape: ArrayLike) -> Floats:
         """b = W⁻¹Φᵀ(x − x̄) for (..., n, d) shapes that are already aligned to the mean."""
@@ -50,7 +50,7 @@ class ShapeModel:
             raise ValueError(f"the model's shapes are {self.mean.shape}, not {shape.shape}")
         offset = (shape - self.mean).astype(self.modes.dtype)
         flat = offset.reshape(*shape.shape[:-2], self.mean.size)
-        return flat @ self.modes.reshape(-1, self.mean.size).T / self.deviations
+        return np.asarray(flat @ self.modes.reshape(-1, self.mean.size).T / self.deviations)
 
     def project(self, shape: ArrayLike) -> Floats:
         """The model's closest shape to an aligned one."""

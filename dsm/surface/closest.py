@@ -11,6 +11,7 @@ from dsm.surface.mesh import Mesh, SurfacePoints
 
 LEAF_TRIANGLES = 8
 CURVE_BITS = 10  # for each axis
+INDEX_BITS = 0xFFFFFFFF
 MAX_DEPTH = 3 * CURVE_BITS + 34  # a level for each bit of the curve, then halvings
 
 
@@ -33,12 +34,15 @@ class TriangleTree:
 
     `mesh` has the original vertices, and the finite triangles in the order of a space-filling
     curve. Row i of `spans` is a leaf's first and last-plus-one triangle, or an inner node's first
-    child and zero; row i of `boxes` is that node's lower corner, then its upper one.
+    child and zero; row i of `boxes` is that node's lower corner, then its upper one. The curve
+    fills the cube of side `width` whose lower corner is `low`.
     """
 
     mesh: Mesh
     spans: Ints
     boxes: Floats
+    low: Floats
+    width: float
 
     def closest(self, points: ArrayLike, guess: Ints | None = None) -> Closest:
         """The closest places to (n, 3) finite points.
@@ -54,9 +58,11 @@ class TriangleTree:
             raise ValueError("the guess must give one of this tree's triangles for each point")
         weights, nearest = np.empty_like(points), np.empty_like(points)
         squares = np.empty(len(points))
-        _search(
-            vertices, triangles, self.spans, self.boxes, points, found, weights, nearest, squares
-        )
+        # Taking the points along the curve keeps each search in the memory that the last one read.
+        itself = np.repeat(np.arange(len(points), dtype=np.int32), 3).reshape(-1, 3)
+        order = np.sort(_curve_keys(points, itself, self.low, self.width)) & INDEX_BITS
+        tree = (vertices, triangles, self.spans, self.boxes)
+        _search(*tree, points, order, found, weights, nearest, squares)
         places = SurfacePoints(triangles.take(found, axis=0), weights)
         return Closest(places, nearest, np.sqrt(squares), found)
 
@@ -68,13 +74,15 @@ def triangle_tree(mesh: Mesh) -> TriangleTree:
     some = some[np.isfinite(some).all(axis=1)]
     low, high = np.quantile(some, [0.01, 0.99], axis=0) if len(some) else np.zeros((2, 3))
     width = 1.5 * float((high - low).max()) or 1.0
-    keys = np.sort(_curve_keys(mesh.vertices, mesh.triangles, (low + high - width) / 2, width))
+    low = (low + high - width) / 2
+    keys = np.sort(_curve_keys(mesh.vertices, mesh.triangles, low, width))
     keys = keys[np.searchsorted(keys, 0) :]
     if not len(keys):
         raise ValueError("the mesh has no finite triangle")
-    ordered = Mesh(mesh.vertices, mesh.triangles.take(keys & 0xFFFFFFFF, axis=0))
+    ordered = Mesh(mesh.vertices, mesh.triangles.take(keys & INDEX_BITS, axis=0))
     spans = _split(keys >> 32)
-    return TriangleTree(ordered, spans, _boxes(ordered.vertices, ordered.triangles, spans))
+    boxes = _boxes(ordered.vertices, ordered.triangles, spans)
+    return TriangleTree(ordered, spans, boxes, low, width)
 
 
 def closest_points(mesh: Mesh, points: ArrayLike) -> Closest:
@@ -194,6 +202,7 @@ def _search(
     spans: Ints,
     boxes: Floats,
     points: Floats,
+    order: Ints,
     found: Ints,
     weights: Floats,
     nearest: Floats,
@@ -201,9 +210,10 @@ def _search(
 ) -> None:
     """Descend to the nearer box first, and skip each box farther than the best triangle yet."""
     waiting, waiting_square = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
-    for i in range(len(points)):
+    winner = np.int64(0)
+    for i in order:
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        winner = np.int64(max(found[i], 0))
+        winner = np.int64(found[i]) if found[i] >= 0 else winner
         best, s, r = _on_triangle(vertices, triangles, int(winner), x, y, z)
         waiting[0], waiting_square[0], depth = 0, 0.0, 1
         while depth:

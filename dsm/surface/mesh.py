@@ -23,6 +23,10 @@ class SurfacePoints:
         at_corners = values.take(self.corners, axis=0)
         return np.asarray(np.einsum("nc,nc...->n...", self.weights, at_corners))
 
+    def joined(self, more: "SurfacePoints") -> "SurfacePoints":
+        """These places, and then `more`."""
+        return SurfacePoints(np.r_[self.corners, more.corners], np.r_[self.weights, more.weights])
+
     def __getitem__(self, chosen: Ints | Mask) -> "SurfacePoints":
         return SurfacePoints(self.corners[chosen], self.weights[chosen])
 

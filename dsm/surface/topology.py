@@ -69,8 +69,8 @@ def orient(mesh: Mesh) -> Mesh:
     columns = np.r_[other // 3 + count * clash, other // 3 + count * ~clash]
     agree = sparse.coo_array((np.ones(len(rows)), (rows, columns)), (2 * count,) * 2)
     side = connected_components(agree, directed=False)[1]
-    votes = np.bincount(side[:count], minlength=side.max() + 1)
-    votes = votes + np.arange(len(votes)) / len(votes)  # a tie still needs one answer
+    sides = side.max() + 1
+    votes = np.bincount(side[:count], minlength=sides) + np.arange(sides) / sides  # breaks ties
     turn = votes[side[count:]] > votes[side[:count]]
     return Mesh(mesh.vertices, np.where(turn[:, None], mesh.triangles[:, ::-1], mesh.triangles))
 

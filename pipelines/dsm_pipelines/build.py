@@ -35,7 +35,7 @@ def build_study(
     if len(found) < 2 and not study.records():
         raise CannotStart("A model needs two scans or more. To register one, use dsm fit.")
     base_scan = Scan(read_mesh(base), landmarks_beside(absolute(base))) if base else None
-    first = load_model(start) if start else None
+    first = load_model(start, progress) if start else None
     options = {"command": "build", **run.options, "start": first and model_hash(first)}
     options["base"] = (
         base and base_scan and Entry("", base, "", base_scan.landmarks).key(content_of(base))
@@ -84,7 +84,8 @@ def _template(
         return read_template(path)
     scans = [Scan(entry.path, entry.landmarks, run.units) for entry in sample]
     with threads(run.jobs) as pool:
-        template = learn_template(scans, base, start and start.template, run.method, pool, progress)
+        first = start.template if start else None
+        template = learn_template(scans, base, first, run.method, pool, progress)
     for older in path.parent.glob("template-*.dsm"):
         older.unlink()
     save_template(path, template)

@@ -43,7 +43,7 @@ def scan_cohort(
     Returns the scans by name, and a row of name, age and sex for each.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    scans, rows = {}, []
+    scans, rows = {}, list[tuple[str, float, str]]()
     for index, name in enumerate(names):
         rng = np.random.default_rng([seed, clicked, index])
         subject = draw_subject(rng)

@@ -27,7 +27,7 @@ def fit_study(
 ) -> Outcome:
     """Fit the model that `load_model` finds at `source`. `limit` is the classic method's."""
     found = find_files(run.scans, MESH_SUFFIXES, "scans")
-    model, study = load_model(source), run.study
+    model, study = load_model(source, progress), run.study
     options = {"command": "fit", "model": model_hash(model), **run.options}
     options |= {"limit": limit} if run.method == "classic" else {}
     replaced = [Path(source)] * (Path(source).name == "model.dsm")

@@ -22,7 +22,7 @@ MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class Pairing:
-    """By scan: its `landmarks`, or the `problem` with its landmark file. `notes` are for the user."""
+    """By scan: its `landmarks`, or the `problem` with its landmark file. And `notes`."""
 
     landmarks: dict[Path, Landmarks] = field(default_factory=dict)
     problems: dict[Path, str] = field(default_factory=dict)

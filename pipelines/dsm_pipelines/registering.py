@@ -49,6 +49,7 @@ class ScanJob:
         figures = {
             "units": result.units,
             "coverage": _rounded(result.coverage),
+            "likeness": _rounded(result.likeness),
             "residual_mm": _rounded(result.residual_mm),
             "landmark_mm": _rounded(result.landmark_mm),
         }

@@ -100,7 +100,7 @@ class Study:
             path.unlink(missing_ok=True)
 
     def settings(self) -> dict[str, Any]:
-        """What the study was made with. Raises ReadError unless this is a study that can be read."""
+        """What the study was made with. Raises ReadError unless this is a readable study."""
         path = self.folder / "settings.json"
         try:
             settings: dict[str, Any] = json.loads(path.read_bytes())

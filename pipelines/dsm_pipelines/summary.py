@@ -9,7 +9,7 @@ from dsm.model import DenseSurfaceModel
 from dsm.version import __version__
 from dsm_pipelines.study import Record, Study
 
-FIGURES = ("units", "coverage", "residual_mm", "mahalanobis", "landmark_mm")
+FIGURES = ("units", "coverage", "likeness", "residual_mm", "mahalanobis", "landmark_mm")
 
 
 @dataclass(frozen=True)

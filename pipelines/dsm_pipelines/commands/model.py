@@ -1,13 +1,16 @@
 """`dsm model`: look at, sample, evaluate, import and export models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from dsm_pipelines.commands.options import Overwrite
-from dsm_pipelines.console import plain_errors, say
+from dsm_pipelines.console import plain_errors, progress_bars, say
 from dsm_pipelines.errors import CannotStart
+
+if TYPE_CHECKING:
+    from dsm.model import DenseSurfaceModel
 
 app = Typer(help="Describe, sample, evaluate, import or export a model.", no_args_is_help=True)
 
@@ -19,11 +22,10 @@ SHOWN_MODES = (1, 2, 3, 5, 10, 20, 50, 100)
 @app.command()
 def info(model: Model) -> None:
     """Print what a model holds."""
-    from dsm.api import load_model
     from dsm.io.model_file import model_hash
 
     with plain_errors():
-        loaded = load_model(model)
+        loaded = _load(model)
     mean, shares = loaded.mean, 100 * loaded.shape.shares
     lines = {
         "Learned from": loaded.source,
@@ -51,11 +53,10 @@ def sample(
     """Write random shapes, each with its landmarks, and their coefficients."""
     import numpy as np
 
-    from dsm.api import load_model
     from dsm.io import write_landmarks, write_mesh, write_table
 
     with plain_errors():
-        loaded = load_model(model)
+        loaded = _load(model)
         names = [f"sample{i + 1:0{len(str(count))}d}" for i in range(count)]
         files = [f"{name}.{suffix}" for name in names for suffix in ("ply", "csv")]
         make_room([output / name for name in (*files, "coefficients.csv")], overwrite)
@@ -78,11 +79,10 @@ def evaluate(
     overwrite: Overwrite = False,
 ) -> None:
     """Give compactness, generalisation and specificity, by the number of modes."""
-    from dsm.api import load_model
     from dsm.io import write_atomically, write_table
 
     with plain_errors():
-        quality = load_model(model).quality
+        quality = _load(model).quality
         curves = (100 * quality.compactness, quality.generalisation, quality.specificity)
         rows = list(zip(range(1, len(curves[0]) + 1), *(c.round(4) for c in curves), strict=True))
         header = ("modes", "compactness_percent", "generalisation_mm", "specificity_mm")
@@ -109,9 +109,8 @@ def import_ict(
     overwrite: Overwrite = False,
 ) -> None:
     """Make the model of `-m ict` from a copy of ICT-FaceKit on disk."""
-    from dsm.models.ict import import_ict
-
     from dsm.io.model_file import save_model
+    from dsm.models.ict import import_ict
 
     with plain_errors():
         make_room([_ending(output, ".dsm")], overwrite)
@@ -128,14 +127,20 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a model as the HDF5 file that Statismo and Scalismo read."""
-    from dsm.api import load_model
     from dsm.io.statismo import write_statismo
 
     with plain_errors():
-        loaded = load_model(model)
+        loaded = _load(model)
         make_room([_ending(output, ".h5")], overwrite)
         write_statismo(output, loaded.shape, loaded.mean.triangles, loaded.landmarks)
     say(f"Wrote {output}")
+
+
+def _load(source: str) -> "DenseSurfaceModel":
+    from dsm.api import load_model
+
+    with progress_bars() as progress:
+        return load_model(source, progress)
 
 
 def make_room(paths: list[Path], overwrite: bool) -> None:

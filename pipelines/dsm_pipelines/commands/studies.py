@@ -44,7 +44,7 @@ def build(
     from dsm_pipelines.runs import Run
 
     run = Run(
-        scans, output, method.value, units and units.value, landmarks, ignore_landmarks,
+        scans, output, method.value, units.value if units else None, landmarks, ignore_landmarks,
         jobs or core_count(), not no_report, overwrite,
     )  # fmt: skip
     with plain_errors(), progress_bars() as progress:
@@ -74,7 +74,7 @@ def fit(
     from dsm_pipelines.runs import Run
 
     run = Run(
-        scans, output, method.value, units and units.value, landmarks, ignore_landmarks,
+        scans, output, method.value, units.value if units else None, landmarks, ignore_landmarks,
         jobs or core_count(), not no_report, overwrite,
     )  # fmt: skip
     with plain_errors(), progress_bars() as progress:
