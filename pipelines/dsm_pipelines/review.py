@@ -7,6 +7,7 @@ from filelock import FileLock
 
 from dsm.errors import ReadError
 from dsm.io import read_table, write_table
+from dsm_pipelines.pairing import key
 from dsm_pipelines.study import Study
 
 Decision = Literal["accepted", "excluded"]
@@ -30,6 +31,7 @@ def read_review(study: Study) -> dict[str, Decision]:
         return {}
     table = read_table(review_file(study))
     decisions: dict[str, Decision] = {}
+    by_key: dict[str, Decision] = {}
     pairs = zip(table.column("scan"), table.column("decision"), strict=True)
     for row, (scan, text) in enumerate(pairs):
         if not text:
@@ -39,7 +41,8 @@ def read_review(study: Study) -> dict[str, Decision]:
             raise ReadError(
                 f"The decision on {table.where(row)} is {text!r}: write accepted or excluded."
             )
-        if decisions.setdefault(scan, decision) != decision:
+        decisions[scan] = decision
+        if by_key.setdefault(key(scan), decision) != decision:
             raise ReadError(f"{scan} is both accepted and excluded: see {table.where(row)}.")
     return decisions
 
@@ -55,10 +58,12 @@ def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
             header, rows = list(table.header), [list(row) for row in table.rows]
         folded = [heading.casefold() for heading in header]
         named, decided = folded.index("scan"), folded.index("decision")
-        if not any(row[named] == scan for row in rows):
-            rows.append([scan if column == named else "" for column in range(len(header))])
-        for row in rows:
-            if row[named] == scan:
-                row[decided] = decision or ""
-        kept = [row for row in rows if row[named] != scan or sum(map(bool, row)) > 1]
-        write_table(path, header, kept)
+        own = [row for row in rows if key(row[named]) == key(scan)]
+        if not own:
+            own = [[scan if column == named else "" for column in range(len(header))]]
+            rows += own
+        for row in own:
+            row[decided] = decision or ""
+        write_table(
+            path, header, (row for row in rows if row not in own or sum(map(bool, row)) > 1)
+        )

@@ -39,20 +39,30 @@ def write_report(
     model: DenseSurfaceModel | None = None,
 ) -> None:
     """Write a report on a study's scans, and on the `model` that they gave, if any."""
-    from dsm_viewer.report import PICTURED_MODES, ModelEntry, Report, ScanEntry, render_report
+    from dsm_viewer.figures import rank
+    from dsm_viewer.report import (
+        PICTURED_MODES,
+        PICTURED_SCANS,
+        ModelEntry,
+        Report,
+        ScanEntry,
+        render_report,
+    )
 
-    scans = []
-    for record in outcome.records:
+    scans: list[ScanEntry] = []
+    for record in sorted(outcome.records, key=lambda record: rank(record.status, record.figures)):
         picture = study.thumbnail(record.name)
         figures = {name: record.figures.get(name) for name in (*FIGURES, *record.figures)}
-        thumbnail = picture.read_bytes() if picture.exists() else None
+        thumbnail = (
+            picture.read_bytes() if len(scans) < PICTURED_SCANS and picture.exists() else None
+        )
         scans.append(ScanEntry(record.name, record.status, record.reason, figures, thumbnail))
     entry = None
     if model:
         shape, some = model.shape, model.shape.leading(PICTURED_MODES)
         modes = some.modes * some.deviations[:, None, None]
         entry = ModelEntry(
-            model.mean, model.landmarks, modes, shape.variances, shape.total_variance
+            model.mean, model.landmarks, modes, shape.variances, shape.total_variance, model.quality
         )
     report = Report(title, scans, entry, {**facts, "dsm version": __version__}, outcome.notes)
     write_atomically(path, render_report(report).encode())

@@ -1,1 +1,1 @@
-"""Pictures and the report."""
+"""Pictures, the report, and the scenes that `dsm view` and `dsm landmark` serve."""

@@ -22,6 +22,13 @@ MOVEMENT_RAMP: tuple[Colour, ...] = (
     (56, 150, 180),
     (48, 72, 150),
 )
+SIGNED_RAMP: tuple[Colour, ...] = (
+    (33, 86, 166),
+    (125, 178, 220),
+    (244, 241, 236),
+    (244, 160, 100),
+    (184, 48, 20),
+)
 
 
 def along_ramp(ramp: Sequence[Colour], shares: Floats) -> Floats:

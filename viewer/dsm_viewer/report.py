@@ -1,38 +1,30 @@
 """A study's report: one HTML page that opens offline."""
 
-import math
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from hashlib import sha256
 from importlib.resources import files
-from numbers import Integral
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dsm.arrays import Floats
 from dsm.landmarks import Landmarks
+from dsm.shape import Quality
 from dsm.surface.mesh import Mesh
 from dsm_viewer import palette
+from dsm_viewer.colour_maps import rounded_up
+from dsm_viewer.figures import HEADINGS, STATUSES, Figure, figure_text, rank
 from dsm_viewer.model_pictures import MODE_REACH_SD, mean_pictures, mode_pictures
+from dsm_viewer.page import DRAWING_SCRIPTS, digest, embedded, script
+from dsm_viewer.quality_chart import quality_curves
+from dsm_viewer.report_face import face_content
 from dsm_viewer.thumbnail import DISTANCE_RANGE_MM, THUMBNAIL_PIXELS
 
-STATUSES = ("failed", "check", "ok")  # Worst first.
+PICTURED_SCANS = 1000  # The worst. More would make the page too large to mail.
 PICTURED_MODES = 4
 CHARTED_MODES = 20
-
-# The heading and meaning of the figures that runs are known to give. Others show under their name.
-_FIGURES = {
-    "coverage": ("Coverage", "the share of the registered surface that the scan covers, 0 to 1"),
-    "residual_mm": ("Residual (mm)", "the distance between the registered surface and the scan"),
-    "mahalanobis": ("Mahalanobis", "how far the shape is from the model's mean, in SD"),
-    "landmark_mm": ("Landmarks (mm)", "the distance between the given and the fitted landmarks"),
-    "error_mm": ("Error (mm)", "the distance between the fitted points and their true places"),
-}
-
-Figure = float | str | None
 
 
 @dataclass(frozen=True)
@@ -62,6 +54,7 @@ class ModelEntry:
     modes: Floats
     variances: Floats
     total_variance: float
+    quality: Quality | None = None
 
 
 @dataclass(frozen=True)
@@ -77,17 +70,19 @@ class Report:
 
 def render_report(report: Report) -> str:
     """The page for `report`, to be saved as UTF-8. The same report gives the same text."""
-    style, script = (
+    style, code = (
         (files("dsm_viewer") / "templates" / name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
     )
     style += _legend_colours()
+    code += script(*DRAWING_SCRIPTS, "report-face") if report.model else ""
     page = (
         _environment()
         .get_template("report.html")
         .render(
             report=report,
-            scans=sorted(report.scans, key=lambda scan: STATUSES.index(scan.status)),
+            scans=sorted(report.scans, key=lambda scan: rank(scan.status, scan.figures)),
+            pictured=PICTURED_SCANS,
             statuses=STATUSES,
             counts=Counter(scan.status for scan in report.scans),
             columns=_columns(report.scans),
@@ -95,7 +90,7 @@ def render_report(report: Report) -> str:
             distance_range_mm=DISTANCE_RANGE_MM,
             thumbnail_pixels=THUMBNAIL_PIXELS,
             style=style,
-            script=script,
+            script=code,
         )
     )
     # A file name that is not valid Unicode must not stop the page from being saved.
@@ -111,9 +106,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        figure=_figure_text,
+        figure=figure_text,
         webp=lambda file: f"data:image/webp;base64,{b64encode(file).decode()}",
-        digest=lambda text: f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}",
+        digest=digest,
     )
     return environment
 
@@ -122,31 +117,36 @@ def _columns(scans: Sequence[ScanEntry]) -> list[dict[str, object]]:
     """The figures that any scan has, in order of appearance."""
     columns: list[dict[str, object]] = []
     for key in dict.fromkeys(key for scan in scans for key in scan.figures):
-        values = [value for scan in scans if _figure_text(value := scan.figures.get(key))]
+        values = [value for scan in scans if figure_text(value := scan.figures.get(key))]
         if values:
-            heading, meaning = _FIGURES.get(key, (key, ""))
+            heading, meaning = HEADINGS.get(key, (key, ""))
             numeric = not any(isinstance(value, str) for value in values)
             columns.append({"key": key, "heading": heading, "meaning": meaning, "numeric": numeric})
     return columns
 
 
-def _figure_text(value: Figure) -> str:
-    if value is None or isinstance(value, str | Integral):
-        return "" if value is None else str(value)
-    return f"{value:.2f}" if math.isfinite(value) else ""
-
-
 def _model_section(model: ModelEntry) -> dict[str, object]:
     percents = 100 * np.asarray(model.variances) / (model.total_variance or 1)
+    modes = model.modes[:PICTURED_MODES]
     return {
         "vertices": len(model.mean.vertices),
         "percents": percents.tolist(),
         "running_percents": np.cumsum(percents).tolist(),
         "charted": min(len(percents), CHARTED_MODES),
         "mean": mean_pictures(model.mean, model.landmarks),
-        "modes": mode_pictures(model.mean, model.landmarks, model.modes[:PICTURED_MODES]),
+        "modes": mode_pictures(model.mean, model.landmarks, modes),
         "reach_sd": MODE_REACH_SD,
+        "face": embedded(face_content(model.mean, model.landmarks, modes, percents / 100)),
+        "curves": _curves(model.quality) if model.quality else [],
     }
+
+
+def _curves(quality: Quality) -> list[dict[str, object]]:
+    return [
+        {"title": title, "label": label, "heights": curve.tolist(), "top": rounded_up(curve.max())}
+        for title, (curve, label) in quality_curves(quality).items()
+        if len(curve)
+    ]
 
 
 def _legend_colours() -> str:

@@ -65,13 +65,14 @@ def front_view(mesh: Mesh, landmarks: Landmarks | None = None, aspect: float = 1
     Face landmarks say where the front is. Without them the surface is seen from the side towards
     which it bulges, with its longest axis upright. `aspect` is the picture's width over its height.
     """
-    rotation = None if landmarks is None else _face_axes(landmarks)
+    rotation = None if landmarks is None else face_axes(landmarks)
     if rotation is None:
         rotation = _surface_axes(mesh)
     return View(rotation, np.zeros(3), 1.0).framing(mesh.vertices, aspect)
 
 
-def _face_axes(landmarks: Landmarks) -> Floats | None:
+def face_axes(landmarks: Landmarks) -> Floats | None:
+    """The rotation of the view from the front, if these are a face's landmarks and tell it."""
     rows = zip(landmarks.labels, landmarks.points, landmarks.placed, strict=True)
     at = {label.lower(): point for label, point, placed in rows if placed}
     across, upwards = (

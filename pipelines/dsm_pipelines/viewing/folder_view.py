@@ -1,0 +1,110 @@
+"""Meshes on disk as scenes: one file, an analysis's slider, or all those in a folder."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dsm.errors import DsmError, ReadError
+from dsm.io import MESH_SUFFIXES, read_mesh, read_table, read_vertex_values
+from dsm.io.vertex_values import VertexValues
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.inputs import absolute, walk
+from dsm_pipelines.pairing import landmarks_beside
+from dsm_pipelines.viewing.front import find_front
+from dsm_viewer.scene import Scene
+from dsm_viewer.scenes import ASPECT, mesh_scene, series_scene
+from dsm_viewer.server import App, Question, index_in
+
+SLIDER_TABLE = "slider.csv"
+ANALYSIS_SETTINGS = "analysis.json"
+ANALYSIS_DEPTH = 3  # Folders from an analysis down to its meshes.
+MOST_FRAMES = 1000
+NOT_MAPS = {"base_vertex", "nx", "ny", "nz", "alpha", "s", "t", "u", "v", "texture_u", "texture_v"}
+
+
+def folder_app(folder: Path) -> App:
+    """The screen for a folder's sliders and meshes. Links that lead out of it are left out."""
+    root = folder.resolve()
+    wanted = (p for p in walk(root) if p.suffix.lower() in MESH_SUFFIXES or p.name == SLIDER_TABLE)
+    files = sorted((path for path in wanted if path.resolve().is_relative_to(root)), key=_natural)
+    sliders = dict.fromkeys(path.parent for path in files if path.name == SLIDER_TABLE)
+    meshes = [path for path in files if path.parent not in sliders]
+    items = [*sliders, *meshes]
+    if not items:
+        raise CannotStart(f"{folder} is not a study, and holds no mesh.")
+    names = [each.name for each in sliders] + [m.relative_to(root).as_posix() for m in meshes]
+    contents = {"title": root.name, "names": names, "sliders": len(sliders)}
+
+    def scene(question: Question) -> Scene:
+        path = items[index_in(question, len(items))]
+        return slider_scene(path) if path in sliders else file_scene(path)
+
+    routes = {
+        "contents": lambda _: contents,
+        "scene": lambda question: scene(question).content(),
+        "face": lambda question: find_front(scene(question).mesh),
+    }
+    return App("gallery", routes)
+
+
+def file_scene(path: Path) -> Scene:
+    """A mesh with the values in its file, and the landmarks beside it."""
+    mesh, landmarks, note = read_mesh(path), None, ""
+    try:
+        landmarks = None if _is_analysed(path) else landmarks_beside(absolute(path))
+    except ReadError as error:
+        note = str(error)
+    if landmarks and landmarks.points.shape[1] != 3:
+        landmarks = None
+    try:
+        scene = mesh_scene(mesh, _values(path), landmarks, path.stem)
+    except DsmError as error:
+        raise ReadError(f"Cannot show {path}. {error}") from None
+    return _placed(replace(scene, note=note), path)
+
+
+def slider_scene(folder: Path) -> Scene:
+    """The meshes that a folder's slider.csv lists, in its order."""
+    table = read_table(folder / SLIDER_TABLE)
+    paths = [folder / name for name in table.column("file")]
+    if not 0 < len(paths) <= MOST_FRAMES:
+        raise ReadError(f"{table.path} must list from 1 to {MOST_FRAMES:,} meshes.")
+    meshes = []
+    for row, path in enumerate(paths):
+        if path.resolve().parent != folder.resolve():
+            raise ReadError(f"The file on {table.where(row)} is not in that folder.")
+        meshes.append(read_mesh(path))
+        if meshes[-1].vertices.shape != meshes[0].vertices.shape:
+            raise ReadError(f"{path} does not have the same vertices as {paths[0].name}.")
+    if not len(meshes[0].triangles):
+        raise ReadError(f"Cannot show {paths[0]}: it has points, and no surface.")
+    values = [_values(path) for path in paths]
+    return _placed(
+        series_scene(folder.resolve().name, meshes, table.column("label"), values), folder
+    )
+
+
+def _values(path: Path) -> VertexValues:
+    values = read_vertex_values(path) if path.suffix.lower() == ".ply" else {}
+    return {name: each for name, each in values.items() if name not in NOT_MAPS}
+
+
+def _is_analysed(path: Path) -> bool:
+    return any((p / ANALYSIS_SETTINGS).exists() for p in absolute(path).parents[:ANALYSIS_DEPTH])
+
+
+def _placed(scene: Scene, path: Path) -> Scene:
+    """An analysis writes its faces upright and in millimetres."""
+    if not _is_analysed(path):
+        return scene
+    points = scene.series.vertices.reshape(-1, 3) if scene.series else scene.mesh.vertices
+    view = replace(scene.view, rotation=np.eye(3)).framing(points, ASPECT)
+    return replace(scene, view=view, upright=True, mm=1.0)
+
+
+def _natural(path: Path) -> tuple[int, list[str]]:
+    """A key that puts mode2 before mode10, and a folder's own files before those below it."""
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(12), p.casefold()) for p in path.parts]
+    return len(padded), padded

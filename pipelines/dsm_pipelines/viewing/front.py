@@ -1,0 +1,20 @@
+"""Finding the front of a face that comes with no landmarks."""
+
+from dsm.errors import DsmError
+from dsm.surface.mesh import Mesh
+from dsm.units import MILLIMETRES
+from dsm_viewer.scene import view_content
+from dsm_viewer.scenes import facing
+
+
+def find_front(mesh: Mesh) -> dict[str, object]:
+    """The view and the unit's length that the built-in model finds, or nothing if it fails."""
+    from dsm.api import fit
+
+    try:
+        found = fit(mesh)
+    except DsmError:
+        return {}
+    if found.status == "failed":
+        return {}
+    return {"view": view_content(*facing(mesh, found.landmarks)), "mm": MILLIMETRES[found.units]}

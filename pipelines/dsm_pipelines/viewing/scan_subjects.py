@@ -1,0 +1,140 @@
+"""Scans in the landmark editor: reading them, fitting them, and carrying points between them."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+from threading import RLock
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dsm.errors import DsmError, FitError, ReadError
+from dsm.io import read_mesh
+from dsm.landmarks import Landmarks
+from dsm.surface.mesh import Mesh
+from dsm_pipelines.pairing import pair_landmarks
+from dsm_pipelines.viewing.subjects import Proposal, labelled
+from dsm_viewer.scene import surface_content, view_content
+from dsm_viewer.scenes import facing, with_room, with_triangles
+
+if TYPE_CHECKING:
+    from dsm.fitting.fitter import Fitter
+    from dsm.fitting.scan import PreparedScan
+    from dsm.model import DenseSurfaceModel
+    from dsm.template import Marks
+
+REMEMBERED_SCANS = 3  # The last, the present and the next.
+CARRIED_REACH = 0.05  # Of the fit's radius. A point further from the fit is not carried over.
+
+
+class ScanSubjects:
+    """The fitting code is imported after the first scan is on the screen."""
+
+    dimension = 3
+
+    def __init__(self, model: "DenseSurfaceModel | None") -> None:
+        self._given = model
+        self._lock = RLock()  # One fit at a time.
+        self._carried: dict[str, Marks] = {}
+        self._fitted: dict[Path, Mesh] = {}
+        self._mesh = lru_cache(REMEMBERED_SCANS)(_read)
+        self._prepared = lru_cache(REMEMBERED_SCANS)(self._prepare)
+
+    @cached_property
+    def _fitter(self) -> "Fitter":
+        from dsm.api import load_model
+        from dsm.fitting.fitter import Fitter
+
+        return Fitter(self._given or load_model())
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The model's landmarks."""
+        return self._fitter.model.template.labels
+
+    def content(self, path: Path) -> dict[str, object]:
+        """The surface, seen from where its front may be."""
+        mesh = self._mesh(path)
+        view, upright = facing(mesh, None)
+        return {"surface": surface_content(mesh, view.centre), "view": view_content(view, upright)}
+
+    def saved_points(self, path: Path, name: str) -> tuple[Landmarks | None, str]:
+        """The scan's landmarks in its own axes, or else what is wrong with their file."""
+        from dsm.fitting.clicks import in_scan_axes
+
+        pairing = pair_landmarks([path], [name], None, expected=False)
+        found = pairing.landmarks.get(path)
+        if found and found.points.shape[1] == self.dimension:
+            with self._lock:
+                found = in_scan_axes(found, self._prepared(path))
+        return found, pairing.problems.get(path, "")
+
+    def propose(self, path: Path, given: Landmarks | None) -> Proposal:
+        """The fit's landmarks, and the points carried over from other scans."""
+        from dsm.scan import Scan
+
+        known = given and given.select(self.labels)
+        clicks = known if known and known.placed.any() else None
+        with self._lock:
+            self._fitted.pop(path, None)
+            try:
+                fit = self._fitter.register(self._prepared(path), Scan(self._mesh(path), clicks))
+            except FitError as error:
+                return Proposal("failed", str(error))
+            if fit.status == "failed":
+                view, upright = facing(self._mesh(path), given)
+                return Proposal(
+                    "failed", fit.reason, None, view_content(view, True) if upright else None
+                )
+            recent = list(self._fitted.items())[-REMEMBERED_SCANS:]
+            self._fitted = dict(recent) | {path: fit.mesh}
+            if given:
+                self.learn(path, given)
+            view, upright = facing(fit.mesh, fit.landmarks)
+            points = self._with_carried(fit.landmarks, fit.mesh)
+            return Proposal(fit.status, fit.reason, points, view_content(with_room(view), upright))
+
+    def learn(self, path: Path, placed: Landmarks) -> Landmarks | None:
+        """Pin points that the model lacks to this scan's fit, so that other fits have them too."""
+        from dsm.template import pin
+
+        model, fitted = self._fitter.model, self._fitted.get(path)
+        own = [p for p in zip(placed.labels, placed.points, strict=True) if p[0] not in self.labels]
+        for label, point in own:
+            if fitted and np.isfinite(point).all():
+                mark = pin(fitted, point[None])
+                gap = np.linalg.norm(mark.interpolate(fitted.vertices) - point)
+                if gap < CARRIED_REACH * fitted.radius():
+                    self._carried = self._carried | {label: mark}
+        return self._with_carried(model.landmarks, model.mean) if self._carried else None
+
+    def guide(self) -> dict[str, object]:
+        """The model's mean."""
+        return guide_content(self._fitter.model)
+
+    def _prepare(self, path: Path) -> "PreparedScan":
+        from dsm.fitting.scan import prepare
+
+        return prepare(self._mesh(path))
+
+    def _with_carried(self, landmarks: Landmarks, mesh: Mesh) -> Landmarks:
+        carried = self._carried
+        more = [mark.interpolate(mesh.vertices) for mark in carried.values()]
+        return Landmarks((*landmarks.labels, *carried), np.vstack([landmarks.points, *more]))
+
+
+def guide_content(model: "DenseSurfaceModel") -> dict[str, object]:
+    """A model's mean with its landmarks, as web/guide.js takes it."""
+    view, upright = facing(model.mean, model.landmarks)
+    return {
+        "surface": surface_content(model.mean, view.centre),
+        "view": view_content(view, upright),
+        "places": labelled(model.landmarks),
+    }
+
+
+def _read(path: Path) -> Mesh:
+    mesh = read_mesh(path)
+    try:
+        return with_triangles(mesh)
+    except DsmError as error:
+        raise ReadError(f"Cannot show {path}. {error}") from None

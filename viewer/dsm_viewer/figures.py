@@ -1,0 +1,39 @@
+"""A fit's figures in words, and the order in which a person should look at fits."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+
+Figure = float | str | None
+
+STATUSES = ("failed", "check", "ok")  # Worst first.
+RANKED_BY = ("likeness", "coverage", "residual_mm")
+
+# The heading and meaning of the figures that runs are known to give. Others show under their name.
+HEADINGS = {
+    "units": ("Units", ""),
+    "coverage": ("Coverage", "the share of the registered surface that the scan covers, 0 to 1"),
+    "likeness": ("Likeness", "how closely the scan's relief repeats the model's, up to 1"),
+    "residual_mm": ("Residual (mm)", "the distance between the registered surface and the scan"),
+    "mahalanobis": ("Mahalanobis", "how far the shape is from the model's mean, in SD"),
+    "landmark_mm": ("Landmarks (mm)", "the distance between the given and the fitted landmarks"),
+    "error_mm": ("Error (mm)", "the distance between the fitted points and their true places"),
+}
+
+
+def figure_text(value: Figure) -> str:
+    """A figure as it is shown. One that is missing is empty."""
+    if value is None or isinstance(value, str | Integral):
+        return "" if value is None else str(value)
+    return f"{value:.2f}" if math.isfinite(value) else ""
+
+
+def rank(status: str, figures: Mapping[str, Figure]) -> tuple[int, float, float]:
+    """A key that sorts the worst first: by status, likeness times coverage, and residual."""
+
+    def number(name: str, otherwise: float) -> float:
+        value: object = figures.get(name)
+        return float(value) if isinstance(value, Real) and math.isfinite(value) else otherwise
+
+    merit = number("likeness", 1) * number("coverage", 1)
+    return STATUSES.index(status), merit, -number("residual_mm", 0)
