@@ -50,11 +50,13 @@ class ActiveShape:
     beside: Ints
     levels: tuple[ProfileLevel, ...]
 
-    def search(self, model: ShapeModel, levels: Pyramid, start: Floats) -> Search:
-        """Search each level until the points rest."""
+    def search(
+        self, model: ShapeModel, levels: Pyramid, start: Floats, most: int = MOST_ITERATIONS
+    ) -> Search:
+        """Search each level until the points rest, or `most` times."""
         model, points, iterations, converged = model.truncate(SHAPE_SHARE), start, 0, False
         for level in self.levels:
-            for _ in range(MOST_ITERATIONS):
+            for _ in range(most):
                 axes = _axes(model, points, self.beside) * level.step
                 matches, precisions = _match(level, levels, points, axes)
                 points, before = closest_instance(model, matches, points, precisions), points
@@ -64,17 +66,19 @@ class ActiveShape:
         return Search(points, iterations, converged)
 
 
-def learn_asm(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> ActiveShape:
+def learn_asm(
+    model: ShapeModel, examples: Sequence[Sequence[Example]], steps: Sequence[float] = STEPS
+) -> ActiveShape:
     """Learn each point's profile model at each level."""
     rng, beside = np.random.default_rng(0), guess_neighbours(model.mean)
     copies = [copy for picture in examples for copy in picture]
     repeats = max(1, TRAINING_PROFILES // len(copies))
     length = 2 * PROFILES * PROFILE_LENGTH
-    sums = np.zeros((len(STEPS), len(model.mean), length))
+    sums = np.zeros((len(steps), len(model.mean), length))
     squares = np.zeros((*sums.shape, length))
     for copy in copies:
         levels = pyramid(copy.window)
-        for index, step in enumerate(STEPS):
+        for index, step in enumerate(steps):
             shapes = [jolted(copy.points, TRAINING_JOLT * step, rng) for _ in range(repeats)]
             rows = [_profiles(levels, s, _axes(model, s, beside) * step, 0) for s in shapes]
             seen = np.concatenate(rows, axis=1)
@@ -85,7 +89,7 @@ def learn_asm(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> Activ
     variances, directions = np.linalg.eigh(covariances)
     variances = (1 - SHRINKAGE) * variances + SHRINKAGE * variances.mean(axis=-1, keepdims=True)
     whitening = (directions / np.sqrt(variances + 1e-9)[..., None, :]).astype(np.float32)
-    return ActiveShape(beside, tuple(map(ProfileLevel, STEPS, means.astype(np.float32), whitening)))
+    return ActiveShape(beside, tuple(map(ProfileLevel, steps, means.astype(np.float32), whitening)))
 
 
 def _axes(model: ShapeModel, points: Floats, beside: Ints) -> Floats:

@@ -1,6 +1,7 @@
 """Cascaded regression on gradient orientations (after Xiong and De la Torre 2013).
 
 Each stage reads a patch at each of the present points and predicts how far all are from home.
+A short profile search from the result errs in other ways, so the answer is a blend of the two.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dsm.arrays import Floats, Ints, lengths
+from dsm.image.asm import ActiveShape, learn_asm
 from dsm.image.examples import Example, jolted, random_start, starts_for_each
 from dsm.image.frame import RADIUS, Pyramid, linear_part, pose_of, pyramid
 from dsm.image.orientations import DESCRIPTOR_LENGTH, describe
@@ -20,15 +22,18 @@ from dsm.shape import ShapeModel
 STEPS = (4.0, 3.0, 2.0, 1.5, 1.2, 1.0, 0.8)  # frame pixels between a patch's samples, by stage
 MOST_SITES = 64
 COMPONENTS = 32  # kept of each site's descriptor
-PENALTY = 12.0
-DISTRICTS = 16
+PENALTY = 18.0
+DISTRICTS = 16  # groups of points with a regression of their own
 DISTRICT_SITES = 8
-LOCAL_PENALTY = 2.5
+LOCAL_PENALTY = 3.5  # both are high, as many starts share few pictures
 LOCAL_SHARE = 0.5
 STRAIN = 0.1  # standard deviation of the random stretch that stands in for other objects
 RESTLESSNESS = 0.07  # jolt between training stages, for each frame pixel of the step
 RUNS = 3  # from slightly different starts, and averaged
 RUN_REACH = 0.25
+PROFILE_STEPS = (2.0, 1.2)
+PROFILE_ITERATIONS = 2
+PROFILE_SHARE = 0.35
 AGREEMENT = 0.04 * RADIUS  # between the runs, when converged
 
 
@@ -47,6 +52,7 @@ class Cascade:
 
     sites: Ints
     stages: tuple[Stage, ...]
+    profiles: ActiveShape
 
     def search(self, model: ShapeModel, levels: Pyramid, start: Floats) -> Search:
         """Run the stages from several starts. It has converged if the runs end together."""
@@ -58,7 +64,10 @@ class Cascade:
             moves = stage.move(_reduced(seen, stage.components)).reshape(shapes.shape)
             shapes = shapes + moves @ axes.transpose(0, 2, 1)
         points = shapes.mean(axis=0)
-        return Search(points, len(self.stages), bool(lengths(shapes - points).mean() < AGREEMENT))
+        other = self.profiles.search(model, levels, points, PROFILE_ITERATIONS)
+        blend = points + PROFILE_SHARE * (other.points - points)
+        converged = bool(lengths(shapes - points).mean() < AGREEMENT)
+        return Search(blend, len(self.stages) + other.iterations, converged)
 
 
 def learn_cascade(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> Cascade:
@@ -84,7 +93,7 @@ def learn_cascade(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> C
         move, unseen = _regress(model.mean, sites, features, wanted)
         shapes = shapes + unseen.reshape(truth.shape) @ axes.swapaxes(-1, -2)
         stages.append(Stage(step, components, move))
-    return Cascade(sites, tuple(stages))
+    return Cascade(sites, tuple(stages), learn_asm(model, examples, PROFILE_STEPS))
 
 
 def spread_sites(mean: Floats, most: int = MOST_SITES) -> Ints:

@@ -26,7 +26,7 @@ LEARNERS: dict[str, Callable[[ShapeModel, Sequence[Sequence[Example]]], Fitter]]
 }
 FEWEST_PICTURES = 3
 MOST_PICTURES = 10_000
-MOST_POINTS = 2_000
+MOST_POINTS = 1_000
 THINNEST = 0.01 * RADIUS  # a mean shape narrower than this is a line
 LEAST_LIKENESS = 0.1  # among the training pictures; unrelated patches give 0
 
