@@ -7,12 +7,12 @@ import numpy as np
 from dsm.arrays import Floats, Ints
 from dsm.errors import BuildError
 from dsm.landmarks import Landmarks
-from dsm.shape import ShapeModel, generalised_procrustes, pca, thin_plate_spline
+from dsm.shape import ShapeModel, centroid_size, generalised_procrustes, pca, thin_plate_spline
 from dsm.shape.model import DEFAULT_SHARE
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 
-FARTHEST = 0.25  # step 5's threshold, as a share of the base mesh's radius: 17 mm on a face
+FARTHEST = 0.16  # step 5's threshold, as a share of the base mesh's radius: 11 mm on a face
 
 
 def build_classic(
@@ -74,5 +74,12 @@ def align_dense(shapes: Floats, *, scale: bool = False) -> Floats:
 
 
 def principal_components(aligned: Floats, share: float = DEFAULT_SHARE) -> ShapeModel:
-    """Step 7: the modes that explain `share` of the variance."""
-    return pca(aligned).truncate(share)
+    """Step 7: the modes that explain size, and `share` of the remaining variance.
+
+    Among children and adults, size alone would otherwise use up nearly all of that share.
+    """
+    model = pca(aligned)
+    if not len(model.modes):
+        raise BuildError("The scans are all the same, so there is no variation to model.")
+    of_size = np.var([centroid_size(shape) for shape in aligned], ddof=1) / model.total_variance
+    return model.truncate(min(share + (1 - share) * float(of_size), 1))

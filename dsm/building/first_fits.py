@@ -23,9 +23,9 @@ from dsm.surface.remesh import coarsen
 from dsm.template import Template, pin
 from dsm.units import MILLIMETRES
 
-MOST_VERTICES = 50_000  # of a scan that is held in memory to learn from
-CROP_NODES = 200
-CROP_MM = WIDTH_MM + 15
+MOST_VERTICES = 36_000  # of a scan that is held in memory to learn from
+CROP_NODES = 400
+CROP_MM = WIDTH_MM + 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,4 +115,5 @@ def _example(attempt: Attempt, template: Template) -> Example:
         mesh = replace(mesh, triangles=mesh.triangles[:, ::-1])
     if len(mesh.vertices) > 1.5 * MOST_VERTICES:
         mesh = coarsen(mesh, np.sqrt(1.5 * mesh.areas().sum() / MOST_VERTICES))
-    return Example(prepare(mesh), pose, displacements, attempt.clicks)
+    held = prepare(mesh)
+    return Example(replace(held, areas=held.areas.astype(np.float32)), pose, displacements, attempt.clicks)

@@ -21,10 +21,10 @@ from dsm.fitting.solve import FIRST_LEVELS, LEVELS
 from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress, Threads, silent
 from dsm.scan import Scan
-from dsm.shape import pca, procrustes, quality
+from dsm.shape import procrustes, quality
 from dsm.template import Template
 
-LEARNING_SCANS = 250  # more are sampled evenly; every scan still counts in the statistics
+LEARNING_SCANS = 200  # more are sampled evenly; every scan still counts in the statistics
 LEAST_SCANS = 2
 PRIOR_MODES = 100
 
@@ -94,15 +94,12 @@ def model_shapes(template: Template, shapes: Sequence[Floats], method: Method) -
     aligned = classic.align_dense(np.array(shapes))
     surface = template.prior.surface
     aligned = aligned @ procrustes(aligned.mean(axis=0), surface.vertices).rotation.T
-    whole = pca(aligned)
-    if not len(whole.modes):
-        raise BuildError("The scans are all the same, so there is no variation to model.")
+    shape = classic.principal_components(aligned)
     if method == "classic":
-        some = whole.leading(PRIOR_MODES)
+        some = shape.leading(PRIOR_MODES)
         learned = some.modes * some.deviations[:, None, None]
-        prior = make_prior(surface.with_vertices(whole.mean), learned, smoothness_for(len(shapes)))
+        prior = make_prior(surface.with_vertices(shape.mean), learned, smoothness_for(len(shapes)))
         template = replace(template, prior=prior)
-    shape = whole.truncate()
     source = f"{len(shapes)} scans, by the {method} method"
     return DenseSurfaceModel(template, shape, quality(aligned), source, shape.modes[:0])
 

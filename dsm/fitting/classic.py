@@ -16,8 +16,8 @@ Limit = Callable[[Floats], Floats]
 
 ICP_POINTS = 1000
 ICP_STEPS = 10
-MOST_ITERATIONS = 40
-TOLERANCE = 1e-4  # a vertex's mean step, as a share of the shape's radius
+MOST_ITERATIONS = 100
+TOLERANCE = 5e-5  # a vertex's mean step, as a share of the shape's radius
 
 
 @dataclass(frozen=True, eq=False)

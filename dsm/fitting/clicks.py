@@ -37,7 +37,7 @@ def trusted(
     """
     placed = np.asarray(np.isfinite(clicks).all(axis=1))
     good, gaps = placed.copy(), np.zeros(len(clicks))
-    if scan is not None:
+    if scan is not None and placed.any():
         gaps[placed], at_rim = _gaps(clicks[placed], scan)
         if at_rim.mean() <= 0.5:  # a point in a hole may be right, but not most of them
             gaps[np.flatnonzero(placed)[at_rim]] = 0

@@ -19,7 +19,7 @@ from dsm.units import MILLIMETRES
 
 Method = Literal["default", "classic"]
 
-ASTRAY = 0.06  # mean distance from the default fit, as a share of the radius: 4 mm on a face
+ASTRAY = 0.065  # mean distance from the default fit, as a share of the radius: 4.5 mm on a face
 
 
 @dataclass(frozen=True, eq=False)

@@ -119,12 +119,19 @@ class Registrar:
         rows = (
             Clicks(clicks[used], self._mean[used], self._mark_modes[used]) if used.any() else None
         )
-        solution = solve(prior, scan, pose, rows, self.levels)
-        smooth = prior.instance(solution.coefficients)
-        snapped = self._snapper.snap(smooth, scan, solution.pose)
-        scale = solution.pose.scale * MILLIMETRES[units] / prior.size
-        evidence = self._examiner.examine(snapped, solution.freedom, scale)
-        return Attempt(scan, units, clicks, solution, snapped, evidence)
+
+        def fit(covered: Mask) -> tuple[Attempt, Mask]:
+            hidden = prior.nodes.margin | (covered @ prior.spread > 0.3) if covered.any() else None
+            solution = solve(prior, scan, pose, rows, self.levels, hidden)
+            smooth = prior.instance(solution.coefficients)
+            snapped = self._snapper.snap(smooth, scan, solution.pose, covered)
+            scale = solution.pose.scale * MILLIMETRES[units] / prior.size
+            evidence, hair = self._examiner.examine(snapped, solution.freedom, scale)
+            return Attempt(scan, units, clicks, solution, snapped, evidence), hair
+
+        attempt, hair = fit(np.zeros(len(prior.surface.vertices), dtype=bool))
+        # A smooth fit climbs onto hair, so it is made again without the places that hair covers.
+        return fit(hair)[0] if hair.any() and attempt.status != "failed" else attempt
 
     def _from_clicks(
         self, scan: PreparedScan, clicks: Floats, units: Units | None

@@ -19,9 +19,11 @@ UNFOLDINGS = 8
 FOLDED = 0.1  # cosine between a triangle's normal and the mean's
 STEP_MM = 2.5  # a lift this high, reaching in from the rim, is hair, a collar or a hand
 REACH_MM = 3.0
+LEAST_COSINE = 0.5  # by which a height is divided
 SETTLED_MM = 0.25  # a vertex that has moved less than this keeps its match
 SEEN_MM = 1.0
 BESIDE_MM = 0.8  # a match farther to the side than this is the rim of something else
+SLOPE = 0.3  # how that allowance grows with the distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +52,11 @@ class Snapper:
     fans: sparse.csr_array
     neighbours: sparse.csr_array
 
-    def snap(self, vertices: Floats, scan: PreparedScan, pose: Similarity) -> Snapped:
-        """Move a smooth fit along its normals, a little farther up any bump in each round."""
+    def snap(self, vertices: Floats, scan: PreparedScan, pose: Similarity, covered: Mask) -> Snapped:
+        """Move a smooth fit along its normals, a little farther up any bump in each round.
+
+        Vertices known to be `covered`, as by hair, stay where they are.
+        """
         normals = self.mean.with_vertices(vertices).normals()
         before = scan.match(vertices, normals, pose)
         targets, facing, valid = (
@@ -74,18 +79,17 @@ class Snapper:
             offsets = targets - matched_at
             height = dots(offsets, facing)
             beside = np.sqrt(np.maximum(dots(offsets, offsets) - height**2, 0))
-            valid &= beside < BESIDE_MM + 0.3 * np.abs(height)
+            valid &= ~covered & (beside < BESIDE_MM + SLOPE * np.abs(height))
             wanted = dots(matched_at - vertices, normals)
-            wanted += height / np.maximum(dots(facing, normals), 0.5)
+            wanted += height / np.maximum(dots(facing, normals), LEAST_COSINE)
             pull = valid / (1 + (height / REACH_MM) ** 2) ** 2
             total = pull + stiffness * (1 + FADING)
             own, shared = pull * wanted / total, stiffness / total
             for _ in range(SWEEPS):
                 lift = own + shared * (self.neighbours @ lift)
-            moved = vertices + lift[:, None] * normals
-            rematch(moved)
-        foreign = self._foreign(lift)
-        moved = self._unfolded(np.where(foreign[:, None], vertices, moved))
+            rematch(vertices + lift[:, None] * normals)
+        foreign = covered | self.reaching_in(lift > SEEN_MM, lift > STEP_MM)
+        moved = self._unfolded(vertices + (lift * ~foreign)[:, None] * normals)
         rematch(moved)
         valid &= ~foreign
         gaps = lengths(targets - moved)[self.twins]
@@ -94,13 +98,13 @@ class Snapper:
             moved[self.twins], valid[self.twins] & (gaps < SEEN_MM), places, gaps, before
         )
 
-    def _foreign(self, lift: Floats) -> Mask:
-        """The raised patches that reach in from the rim. A bump that skin surrounds is skin."""
-        result = np.zeros(len(lift), dtype=bool)
-        if (self.rim & (lift > STEP_MM)).any():
-            raised = np.flatnonzero(lift > SEEN_MM)
-            patch = connected_components(self.neighbours[raised][:, raised], directed=False)[1]
-            result[raised] = np.isin(patch, patch[self.rim[raised] & (lift[raised] > STEP_MM)])
+    def reaching_in(self, patches: Mask, seeds: Mask) -> Mask:
+        """The patches that have a seed on the rim. Whatever skin surrounds is taken to be skin."""
+        result, entries = np.zeros_like(patches), patches & seeds & self.rim
+        if entries.any():
+            inside = np.flatnonzero(patches)
+            patch = connected_components(self.neighbours[inside][:, inside], directed=False)[1]
+            result[inside] = np.isin(patch, patch[entries[inside]])
         return result
 
     def _unfolded(self, vertices: Floats) -> Floats:

@@ -83,8 +83,13 @@ def solve(
     pose: Similarity,
     clicks: Clicks | None = None,
     levels: tuple[Level, ...] = LEVELS,
+    covered: Mask | None = None,
 ) -> Solution:
-    """Fit a prior to a scan from a rough pose, as the noise is annealed and modes are added."""
+    """Fit a prior to a scan from a rough pose, as the noise is annealed and modes are added.
+
+    Nodes that are `covered`, as by hair, are not matched.
+    """
+    covered = np.zeros_like(prior.nodes.margin) if covered is None else covered
     b, freedom = np.zeros(0), 1.0
     for level in levels:
         nodes = prior.nodes[: max(int(level.share * len(prior.nodes.points)), LEAST_NODES)]
@@ -94,10 +99,11 @@ def solve(
         # A shape far from what was learned also differs in details that no mode can follow.
         noise, guess = level.noise * nodes.noise * freedom**NOISE_POWER, None
         reach = REACH * level.noise * np.sqrt(nodes.noise)
+        used = (level.margin | ~nodes.margin) & ~covered[: len(noise)]
         for step in range(level.steps):
             points = nodes.points + prior.displacements(b, len(noise))
             matches = scan.match(points, nodes.normals, pose, guess)
-            weights = matches.weights(reach) * (level.margin | ~nodes.margin)
+            weights = matches.weights(reach) * used
             scaling = np.sqrt(weights) / noise
             rows = _rows(points, matches.normals * scaling[:, None], prior.modes, len(b))
             misfit, guess = matches.heights * scaling, matches.triangles

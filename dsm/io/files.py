@@ -17,7 +17,7 @@ MAX_FILE_BYTES = 4_000_000_000
 _SIGNATURES = {
     rb"version https://git-lfs": ("a Git LFS pointer, not the data: run 'git lfs pull'", ""),
     rb"\x89PNG|\xff\xd8\xff": ("an image", ""),
-    rb"PK\x03\x04": ("a zip archive or an Excel workbook", ".xlsx"),
+    rb"PK\x03\x04": ("a zip archive or an Excel workbook", ".xlsx .dsm"),
     rb"\x1f\x8b": ("a gzip archive", ""),
     rb"%PDF": ("a PDF document", ""),
     rb"glTF": ("a GLB file", ".glb .gltf"),
@@ -42,9 +42,10 @@ class Malformed(Exception):
 @contextmanager
 def faults_as_damage(name: str, *others: type[Exception]) -> Iterator[None]:
     """Within this, a part that is missing, or of the wrong type or size, is the file's fault."""
+    faults: tuple[type[Exception], ...] = _FAULTS + others
     try:
         yield
-    except (*_FAULTS, *others) as error:
+    except faults as error:
         detail = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
         raise Malformed(f"it is cut off, damaged or not a {name} file ({detail[:100]})") from error
 

@@ -34,7 +34,7 @@ def encode_glb(mesh: Mesh, vertex_values: VertexValues) -> bytes:
         primitive |= {"mode": TRIANGLES, "indices": len(arrays)}
         arrays["indices"] = mesh.triangles.astype("<u4").reshape(-1, 1)
 
-    accessors, views, at = [], [], 0
+    accessors, views, at = [], list[dict[str, int]](), 0
     for name, array in arrays.items():
         target = _INDEX_DATA if name == "indices" else _VERTEX_DATA
         accessors.append(_accessor(array, len(views)))

@@ -147,7 +147,7 @@ def _texture(file: _File, primitive: _Json, triangles: Ints, count: int) -> Text
     use = material.get("pbrMetallicRoughness", {}).get("baseColorTexture")
     use = use or older.get("diffuseTexture") or material.get("emissiveTexture")
     name = f"TEXCOORD_{use.get('texCoord', 0)}" if use else ""
-    if name not in primitive["attributes"]:
+    if not use or name not in primitive["attributes"]:
         return None
     texture = file.item("textures", use["index"])
     image = texture.get("extensions", {}).get("EXT_texture_webp", texture).get("source")

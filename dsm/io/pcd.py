@@ -32,7 +32,7 @@ def parse_pcd(data: bytes, source: Source) -> Mesh:
     header = {words[0]: words[1:] for words in lines if words}
     with faults_as_damage("PCD", struct.error), np.errstate(all="ignore"):
         names = header["fields"]
-        count = int((header.get("points") or [0])[0])
+        count = int((header.get("points") or ["0"])[0])
         count = count or int(header["width"][0]) * int(header["height"][0])
         check_vertex_count(count)
         layout = zip(
@@ -92,7 +92,7 @@ def _expand_lzf(packed: NDArray[np.uint8], plain: NDArray[np.uint8]) -> bool:
     """Fill `plain` from runs of literal bytes and copies of earlier ones. False if damaged."""
     at = done = 0
     while at + 1 < len(packed):
-        code = np.int64(packed[at])
+        code = int(np.int64(packed[at]))
         at += 1
         if code < 32:
             length = code + 1

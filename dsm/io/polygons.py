@@ -57,7 +57,7 @@ def triangle_mesh(vertices: Floats, triangles: Ints | Floats) -> Mesh:
 
 def vertex_numbers(corners: Ints | Floats, count: int, first: int = 0) -> Ints:
     """Indices from 0 into `count` vertices, for `corners` that count from `first`."""
-    corners = corners.astype(corners.dtype.newbyteorder("="), copy=False)
+    corners = np.asarray(corners, corners.dtype.newbyteorder("="))
     for extreme in (corners.min(), corners.max()) if corners.size else ():
         if not first <= extreme < count + first:
             raise Malformed(

@@ -147,7 +147,7 @@ def _bytes(stream: memoryview, is_raw: bool, start: int, size: int) -> memoryvie
     """`size` bytes after a header of `start`, which base64 may have padded by itself."""
     if not is_raw:
         header = -(-start // 3) * 4
-        if start and stream[header - 1 : header] == b"=":
+        if start and bytes(stream[header - 1 : header]) == b"=":
             stream, start = stream[header:], 0
         stream = memoryview(a2b_base64(stream[: -(-(start + size) // 3) * 4]))
     if start + size > len(stream):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsm.arrays import Floats, unit
+from dsm.building.classic import principal_components
 from dsm.fitting.prior import Nodes, make_prior
 from dsm.landmarks import Landmarks
 from dsm.model import DenseSurfaceModel
@@ -55,7 +56,7 @@ def population_model(
     neutral = both.interpolate(head.vertices)
     faces = generalised_procrustes(shapes[:, :count], tolerance=1e-7)
     aligned = faces.shapes @ procrustes(faces.mean, neutral[:count]).rotation.T
-    shape = pca(aligned).truncate()
+    shape = principal_components(aligned)
 
     # A fit finds the size itself, so its prior holds shape alone, at the neutral head's size.
     sized = pca([procrustes(s, neutral, on_face, scale=True)(s) for s in shapes]).leading(

@@ -11,6 +11,7 @@ from dsm.surface.mesh import Mesh, SurfacePoints
 
 LEAF_TRIANGLES = 8
 CURVE_BITS = 10  # for each axis
+ROUNDING = 1e-7  # a box grows by this share, so that single precision cannot shrink it
 INDEX_BITS = 0xFFFFFFFF
 MAX_DEPTH = 3 * CURVE_BITS + 34  # a level for each bit of the curve, then halvings
 
@@ -34,8 +35,8 @@ class TriangleTree:
 
     `mesh` has the original vertices, and the finite triangles in the order of a space-filling
     curve. Row i of `spans` is a leaf's first and last-plus-one triangle, or an inner node's first
-    child and zero; row i of `boxes` is that node's lower corner, then its upper one. The curve
-    fills the cube of side `width` whose lower corner is `low`.
+    child and zero; row i of `boxes` is that node's lower corner, then its upper one, measured
+    from `low`. That is the lower corner of the cube of side `width` that the curve fills.
     """
 
     mesh: Mesh
@@ -61,7 +62,7 @@ class TriangleTree:
         # Taking the points along the curve keeps each search in the memory that the last one read.
         itself = np.repeat(np.arange(len(points), dtype=np.int32), 3).reshape(-1, 3)
         order = np.sort(_curve_keys(points, itself, self.low, self.width)) & INDEX_BITS
-        tree = (vertices, triangles, self.spans, self.boxes)
+        tree = (vertices, triangles, self.spans, self.boxes, self.low)
         _search(*tree, points, order, found, weights, nearest, squares)
         places = SurfacePoints(triangles.take(found, axis=0), weights)
         return Closest(places, nearest, np.sqrt(squares), found)
@@ -81,7 +82,7 @@ def triangle_tree(mesh: Mesh) -> TriangleTree:
         raise ValueError("the mesh has no finite triangle")
     ordered = Mesh(mesh.vertices, mesh.triangles.take(keys & INDEX_BITS, axis=0))
     spans = _split(keys >> 32)
-    boxes = _boxes(ordered.vertices, ordered.triangles, spans)
+    boxes = _boxes(ordered.vertices, ordered.triangles, spans, low)
     return TriangleTree(ordered, spans, boxes, low, width)
 
 
@@ -139,8 +140,8 @@ def _split(codes: Ints) -> Ints:
 
 
 @compiled
-def _boxes(vertices: Floats, triangles: Ints, spans: Ints) -> Floats:
-    boxes = np.empty((len(spans), 6))
+def _boxes(vertices: Floats, triangles: Ints, spans: Ints, origin: Floats) -> Floats:
+    boxes = np.empty((len(spans), 6), np.float32)
     for node in range(len(spans) - 1, -1, -1):
         first, end = spans[node, 0], spans[node, 1]
         for axis in range(3):
@@ -150,9 +151,10 @@ def _boxes(vertices: Floats, triangles: Ints, spans: Ints) -> Floats:
                 high = max(boxes[first, axis + 3], boxes[first + 1, axis + 3])
             for t in range(first, end):
                 for corner in range(3):
-                    value = vertices[triangles[t, corner], axis]
+                    value = vertices[triangles[t, corner], axis] - origin[axis]
                     low, high = min(low, value), max(high, value)
-            boxes[node, axis], boxes[node, axis + 3] = low, high
+            boxes[node, axis] = low - ROUNDING * abs(low)
+            boxes[node, axis + 3] = high + ROUNDING * abs(high)
     return boxes
 
 
@@ -201,6 +203,7 @@ def _search(
     triangles: Ints,
     spans: Ints,
     boxes: Floats,
+    low: Floats,
     points: Floats,
     order: Ints,
     found: Ints,
@@ -213,6 +216,7 @@ def _search(
     winner = np.int64(0)
     for i in order:
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        u, v, w = x - low[0], y - low[1], z - low[2]
         winner = np.int64(found[i]) if found[i] >= 0 else winner
         best, s, r = _on_triangle(vertices, triangles, int(winner), x, y, z)
         waiting[0], waiting_square[0], depth = 0, 0.0, 1
@@ -221,8 +225,8 @@ def _search(
             node, square = waiting[depth], waiting_square[depth]
             while square < best and spans[node, 1] == 0:
                 node = np.int64(spans[node, 0])
-                square = _box_square(boxes, int(node), x, y, z)
-                other = _box_square(boxes, int(node + 1), x, y, z)
+                square = _box_square(boxes, int(node), u, v, w)
+                other = _box_square(boxes, int(node + 1), u, v, w)
                 swap = other < square
                 waiting[depth], waiting_square[depth] = node + 1 - swap, max(square, other)
                 depth += waiting_square[depth] < best

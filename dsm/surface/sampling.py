@@ -14,7 +14,7 @@ def even_points(mesh: Mesh, count: int, areas: Floats | None = None) -> SurfaceP
 
     They are evenly spread if neighbouring triangles are listed together, as a tree's mesh has them.
     """
-    total = np.cumsum(mesh.areas() if areas is None else areas)
+    total = np.cumsum(mesh.areas() if areas is None else areas, dtype=float)
     steps = np.arange(count) + 0.5
     chosen = np.searchsorted(total, steps * (total[-1] / count))
     square = steps[:, None] / [PLASTIC, PLASTIC**2] % 1

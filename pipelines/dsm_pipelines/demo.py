@@ -13,7 +13,9 @@ from dsm.io import read_mesh, write_landmarks, write_mesh, write_table
 from dsm.models.builtin import FACE_FILE, neutral_head
 from dsm.parallel import Progress, silent
 from dsm.surface.closest import closest_points
+from dsm_pipelines.analyse.demo import demo_analyses
 from dsm_pipelines.build import build_study
+from dsm_pipelines.console import say
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.fit import fit_study
 from dsm_pipelines.runs import Run
@@ -104,6 +106,11 @@ def run_demo(folder: Path, jobs: int, progress: Progress = silent) -> Demo:
         "Mean error against the truth": f"{demo.vertex_error_mm:.2f} mm",
     }
     write_report(folder / "report.html", "dsm demo", fit.study, demo.outcome, facts, built)
+
+    advance = progress("Analysing growth and the sexes", 1)
+    pages = demo_analyses(folder / "built", folder / "subjects.csv", folder / "analyses")
+    advance()
+    say(f"Analyses: {', '.join(map(str, pages))}")
     return demo
 
 

@@ -120,6 +120,8 @@ def _from_table(
             owners.setdefault(key(alias), set()).add(scan)
     left = []
     for name, landmarks in specimens.items():
+        if landmarks.points.shape[1] != 3 or owners.keys() & map(key, landmarks.labels):
+            continue  # a photograph's points, or a table of subjects
         owner = owners.get(key(name)) or owners.get(key(Path(name).stem), set())
         if len(owner) != 1:
             left.append(path.name if len(specimens) == 1 else f"{name} in {path.name}")

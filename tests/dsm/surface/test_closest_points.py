@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from trimesh.triangles import closest_point
+
+from dsm.surface.closest import closest_points, triangle_tree
+from dsm.surface.mesh import Mesh
+from specimens import sheet, sphere
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 7, 300]), st.sampled_from([1e-8, 1.0, 1e8]))
+def test_the_search_finds_what_trying_every_triangle_does(seed, count, size):
+    rng = np.random.default_rng(seed)
+    corners = rng.normal(0, 3, (count, 1, 3)) + rng.normal(size=(count, 3, 3))
+    points = rng.normal(0, 4, (8, 3))
+    tree = triangle_tree(Mesh(size * corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3)))
+    every = [closest_point(corners, np.tile(p, (count, 1))) - p for p in points]
+    for guess in (None, rng.integers(count, size=8)):
+        found = tree.closest(size * points, guess)
+        assert_allclose(found.distances / size, np.linalg.norm(every, axis=2).min(axis=1))
+        assert_allclose(
+            found.places.interpolate(tree.mesh.vertices), found.points, atol=1e-9 * size
+        )
+        assert found.places.weights.min() >= 0
+
+
+def test_triangles_without_area_are_their_edges():
+    mesh = Mesh([[0, 0, 0], [1, 0, 0], [2, 0, 0], [9, 9, 9]], [[0, 1, 2], [3, 3, 3]])
+    found = closest_points(mesh, [[1.5, 1, 0], [9, 9, 10]])
+    assert_allclose(found.points, [[1.5, 0, 0], [9, 9, 9]])
+
+
+def test_many_triangles_in_one_place_do_not_overflow_the_search():
+    mesh = Mesh(np.eye(3), np.tile([0, 1, 2], (50_000, 1)))
+    assert closest_points(mesh, [[1, 1, 1]]).distances == pytest.approx(2 / 3**0.5)
+
+
+def test_triangles_that_are_not_finite_are_left_out():
+    mesh = sheet(5)
+    mesh.vertices[[0, 24]] = [[np.nan, 0, 0], [1, np.inf, 0]]
+    assert closest_points(mesh, [[0.5, 0.5, 2]]).distances == pytest.approx(2)
+
+
+def test_a_mesh_far_from_the_origin_loses_no_accuracy():
+    ball, far = sphere(), np.array([3e6, -2e6, 1e6])
+    near = closest_points(ball, 1.1 * ball.vertices).distances
+    moved = closest_points(ball.with_vertices(ball.vertices + far), 1.1 * ball.vertices + far)
+    assert_allclose(moved.distances, near, atol=1e-8)
+
+
+def test_bad_indices_are_refused_before_compiled_code_sees_them():
+    with pytest.raises(ValueError, match="index"):
+        Mesh(np.eye(3), [[0, 1, 3]])
+    with pytest.raises(ValueError, match="guess"):
+        triangle_tree(sheet(2)).closest([[0, 0, 0]], np.array([2]))
+    with pytest.raises(ValueError, match="finite"):
+        closest_points(sheet(2), [[np.nan, 0, 0]])

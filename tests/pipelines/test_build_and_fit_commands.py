@@ -1,0 +1,234 @@
+import csv
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from filelock import FileLock
+from numpy.testing import assert_allclose
+from typer.testing import CliRunner
+
+import dsm
+from dsm.io import read_vertex_values
+from dsm_pipelines.cli import app
+from specimens import head_scan, landmark_error, sphere
+
+SAMPLES = Path(__file__).parents[2] / "meshes"
+
+
+def run(*words):
+    return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig") as file:
+        return {row["scan"]: row for row in csv.DictReader(file)}
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def write_scans(folder, seeds):
+    folder.mkdir(exist_ok=True)
+    for seed in seeds:
+        dsm.write_mesh(folder / f"s{seed}.ply", head_scan(seed, 30).mesh)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    root = tmp_path_factory.mktemp("mixed")
+    scans, metres = write_scans(root / "scans", [1]), head_scan(2, 30).mesh
+    dsm.write_mesh(scans / "=1+1 顔.OBJ", metres.with_vertices(metres.vertices / 1000))
+    dsm.write_mesh(scans / "egg.ply", sphere(3, [75, 105, 90]))
+    (scans / "cut.ply").write_bytes((scans / "s1.ply").read_bytes()[:5000])
+    (scans / "._s1.ply").write_bytes(b"\0\5\26\7")
+    before = contents(scans)
+    result = run("fit", scans, "-o", root / "study", "--jobs", 2)
+    assert contents(scans) == before
+    return root / "study", result
+
+
+def test_bad_scans_get_a_reason_and_the_rest_go_on(mixed):
+    study, result = mixed
+    rows = table(study / "results.csv")
+    assert result.exit_code == 1
+    assert {name: row["status"] for name, row in rows.items()} == {
+        "'=1+1 顔": "ok", "cut": "failed", "egg": "failed", "s1": "ok",
+    }  # fmt: skip
+    assert "cut.ply" in rows["cut"]["reason"]
+    assert "2 ok, 0 to check, 2 failed" in result.output
+    assert sorted(path.stem for path in (study / "meshes").iterdir()) == ["=1+1 顔", "s1"]
+    assert list(table(study / "coefficients.csv")) == ["'=1+1 顔", "s1"]
+    assert "egg" in (study / "report.html").read_text(encoding="utf-8")
+
+
+def test_results_are_in_each_scan_s_own_coordinates_and_units(mixed):
+    study = mixed[0]
+    assert table(study / "results.csv")["'=1+1 顔"]["units"] == "m"
+    found = dsm.read_landmarks(study / "landmarks/=1+1 顔.csv")
+    in_mm = dsm.Landmarks(found.labels, found.points * 1000)
+    assert landmark_error(in_mm, head_scan(2, 30).truth.landmarks) < 2
+
+    direct = dsm.fit(study.parent / "scans/s1.ply")
+    values = read_vertex_values(study / "meshes/s1.ply")
+    assert_allclose(
+        dsm.read_mesh(study / "meshes/s1.ply").vertices, direct.mesh.vertices, atol=1e-3
+    )
+    assert_allclose(values["seen"], direct.seen)
+    assert_allclose(values["uncertainty"], direct.uncertainty_mm, rtol=1e-4)
+
+
+def test_other_settings_are_refused_and_nothing_is_touched(mixed):
+    study = mixed[0]
+    before = contents(study)
+    result = run("fit", study.parent / "scans", "-o", study, "--method", "classic")
+    assert (result.exit_code, contents(study)) == (2, before)
+    assert "--overwrite" in result.output
+
+
+def test_two_runs_cannot_share_a_study(mixed):
+    with FileLock(mixed[0] / ".records/lock"):
+        result = run("fit", mixed[0].parent / "scans", "-o", mixed[0])
+    assert result.exit_code == 2
+    assert "Another run" in result.output
+
+
+@pytest.mark.parametrize(("scans", "output"), [("scans", "scans"), ("study/meshes", "study")])
+def test_a_run_never_writes_beside_or_over_its_input(mixed, scans, output):
+    root = mixed[0].parent
+    before = contents(root)
+    assert run("fit", root / scans, "-o", root / output, "--overwrite").exit_code == 2
+    assert contents(root) == before
+
+
+def test_someone_else_s_results_are_not_replaced_unasked(tmp_path):
+    scans = write_scans(tmp_path / "scans", [1])
+    (tmp_path / "out/meshes").mkdir(parents=True)
+    (tmp_path / "out/meshes/mine.ply").write_text("mine")
+    assert run("fit", scans, "-o", tmp_path / "out").exit_code == 2
+    assert run("fit", scans, "-o", tmp_path / "out", "--overwrite").exit_code == 0
+    assert (tmp_path / "out/meshes/mine.ply").read_text() == "mine"
+
+
+def test_a_study_redoes_only_what_changed_and_keeps_scans_from_elsewhere(tmp_path):
+    scans, study = write_scans(tmp_path / "scans", [1]), tmp_path / "study"
+
+    def fit(folder=scans):
+        assert run("fit", folder, "-o", study, "--no-report").exit_code == 0
+        return {path.stem: path.stat().st_mtime_ns for path in (study / "meshes").iterdir()}
+
+    first = fit()
+    write_scans(scans, [2])
+    second = fit()
+    assert second == first | {"s2": second["s2"]}
+    dsm.write_landmarks(scans / "s2.csv", head_scan(2, 30).landmarks)
+    third = fit()
+    assert (third["s1"], third["s2"] > second["s2"]) == (first["s1"], True)
+    scans = scans.rename(tmp_path / "moved")
+    assert fit(scans) == third
+    assert fit(write_scans(tmp_path / "more", [3])).keys() == {"s1", "s2", "s3"}
+    (scans / "s1.ply").unlink()
+    assert fit(scans).keys() == table(study / "results.csv").keys() == {"s2", "s3"}
+
+
+def test_an_unreadable_landmark_file_flags_its_scan(tmp_path):
+    scans = write_scans(tmp_path / "scans", [1])
+    (scans / "s1.csv").write_text("label,x,y,z\nnasion,1,2,3\npronasale,1,,3\n")
+    assert run("fit", scans, "-o", tmp_path / "a").exit_code == 0
+    row = table(tmp_path / "a/results.csv")["s1"]
+    assert (row["status"], "s1.csv" in row["reason"]) == ("check", True)
+    run("fit", scans, "-o", tmp_path / "b", "--ignore-landmarks")
+    assert table(tmp_path / "b/results.csv")["s1"]["status"] == "ok"
+
+
+def test_a_killed_run_goes_on_to_the_same_bytes_with_any_number_of_jobs(tmp_path):
+    scans = write_scans(tmp_path / "scans", range(1, 7))
+    assert run("fit", scans, "-o", tmp_path / "whole", "--jobs", 2).exit_code == 0
+    words = ["fit", str(scans), "-o", str(tmp_path / "broken"), "--jobs", "1"]
+    with subprocess.Popen([sys.executable, "-m", "dsm_pipelines", *words]) as process:
+        while process.poll() is None and len(list(tmp_path.glob("broken/.records/*.json"))) < 2:
+            time.sleep(0.01)
+        process.kill()
+    assert not (tmp_path / "broken/results.csv").exists()
+    assert run(*words).exit_code == 0
+    assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    root = tmp_path_factory.mktemp("built")
+    (root / "scans").mkdir()
+    for path in sorted(SAMPLES.glob("head0[1-5].*")):
+        shutil.copy(path, root / "scans")
+    assert run("build", root / "scans", "-o", root / "study", "--jobs", 2).exit_code == 0
+    return root / "study"
+
+
+def test_a_build_writes_a_model_that_its_settings_name_and_that_fits(built, tmp_path):
+    digest = hashlib.sha256((built / "model.dsm").read_bytes()).hexdigest()
+    assert json.loads((built / "settings.json").read_text())["model"] == digest
+    b1 = [float(row["b1"]) for row in table(built / "coefficients.csv").values()]
+    assert np.std(b1, ddof=1) == pytest.approx(1, abs=0.01)
+    result = run(
+        "fit",
+        SAMPLES / "head12.ply",
+        "-m",
+        built / "model.dsm",
+        "--ignore-landmarks",
+        "-o",
+        tmp_path,
+    )
+    assert result.exit_code == 0
+    found = dsm.read_landmarks(tmp_path / "landmarks/head12.csv")
+    assert landmark_error(found, dsm.read_landmarks(SAMPLES / "head12.csv")) < 3
+
+
+def test_a_build_gives_the_same_bytes_on_one_core_and_when_run_again(built):
+    before = contents(built)
+    assert (
+        run("build", built.parent / "scans", "-o", built.parent / "b", "--jobs", 1).exit_code == 0
+    )
+    assert run("build", built.parent / "scans", "-o", built).exit_code == 0
+    assert contents(built.parent / "b") == contents(built) == before
+
+
+def test_a_build_in_which_every_scan_fails_says_why_and_makes_no_model(tmp_path):
+    for name in ("a.ply", "b.ply"):
+        (tmp_path / name).touch()
+    result = run("build", tmp_path, "-o", tmp_path / "study")
+    assert result.exit_code == 1
+    assert "No model was made" in result.output
+    assert "empty" in table(tmp_path / "study/results.csv")["a"]["reason"]
+    assert not (tmp_path / "study/model.dsm").exists()
+
+
+def test_the_model_commands_do_what_they_say(built, tmp_path):
+    model = built / "model.dsm"
+    assert "5 scans" in run("model", "info", model).output
+    assert run("model", "sample", model, "-o", tmp_path, "--count", 2).exit_code == 0
+    b = [
+        float(value) for value in list(table(tmp_path / "coefficients.csv")["sample2"].values())[1:]
+    ]
+    expected = dsm.load_model(model).instance(b).vertices
+    assert_allclose(dsm.read_mesh(tmp_path / "sample2.ply").vertices, expected, atol=1e-3)
+    assert run("model", "sample", model, "-o", tmp_path).exit_code == 2
+
+    assert run("model", "evaluate", model, "-o", tmp_path).exit_code == 0
+    curves = np.loadtxt(tmp_path / "quality.csv", delimiter=",", skiprows=1)
+    assert curves[-1, :2].tolist() == [4, 100]
+    assert run("model", "export", model, "-o", tmp_path / "m.h5").exit_code == 0
+    assert (tmp_path / "m.h5").read_bytes().startswith(b"\x89HDF")
+    assert run("model", "info", tmp_path / "absent.dsm").exit_code == 2
+
+
+def test_help_needs_no_heavy_library():
+    code = "import sys, dsm_pipelines.cli; print({'numpy', 'scipy', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

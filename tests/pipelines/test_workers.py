@@ -1,0 +1,22 @@
+import pytest
+
+from dsm_pipelines.workers import run_each
+from worker_jobs import misbehave
+
+
+def test_a_crash_or_an_error_costs_only_its_own_item():
+    results = dict(run_each(misbehave, [1, "crash", 2, "raise", 3, 4], jobs=2))
+    assert [results[item] for item in (1, 2, 3, 4)] == [2, 4, 6, 8]
+    assert "crashed" in results["crash"].reason
+    assert "KeyError" in results["raise"].reason
+
+
+def test_a_job_that_hangs_is_stopped():
+    results = dict(run_each(misbehave, ["hang", 1], jobs=2, patience_s=4))
+    assert "was stopped" in results["hang"].reason
+    assert results[1] == 2
+
+
+def test_a_full_disk_stops_the_run():
+    with pytest.raises(OSError, match="No space"):
+        list(run_each(misbehave, ["full", 1], jobs=1))
