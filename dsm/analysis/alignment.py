@@ -14,8 +14,9 @@ from dsm.surface.mesh import Mesh
 
 STARTING_SHAPES = 40
 MOST_PASSES = 20
-TOLERANCE = 1e-5  # the mean's last move, as a share of its size
+TOLERANCE = 2e-5  # the mean's last move, as a share of its size
 FEWEST_POINTS = 3
+UNSEEN_WEIGHT = 1e-9  # so that a vertex that no scan shows still has a place
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +60,7 @@ def signed_lengths(vectors: Floats, normals: Floats | None) -> Floats:
     return lengths(vectors) if normals is None else dots(vectors, normals)
 
 
-def superimpose(
-    sample: Sample,
-    remove_size: bool = False,
-    *,
-    in_place: bool = False,
-    tolerance: float = TOLERANCE,
-) -> Aligned:
+def superimpose(sample: Sample, remove_size: bool = False, *, in_place: bool = False) -> Aligned:
     """Generalised Procrustes analysis, in which each person counts once.
 
     With `remove_size`, shapes take their mean centroid size and are projected on the tangent
@@ -81,18 +76,20 @@ def superimpose(
     if not placed.any(axis=0).all():
         raise AnalysisError(f"Point {placed.any(axis=0).argmin() + 1} is missing in every shape.")
     _check_seen(sample.seen)
-    mean = generalised_procrustes(start, placed, scale=remove_size, tolerance=tolerance).mean
+    mean = generalised_procrustes(start, placed, scale=remove_size, tolerance=TOLERANCE).mean
     for _ in range(MOST_PASSES):
-        total, size = np.zeros_like(mean), 0.0
+        total, shares, size = np.zeros_like(mean), np.zeros(len(mean)), 0.0
         for points, seen, weight in zip(sample.points, sample.seen, weights, strict=True):
             shape, own = _placed(points, seen, mean, remove_size)
-            total += weight * shape
+            share = weight * (seen + UNSEEN_WEIGHT)
+            total += share[:, None] * shape
+            shares += share
             size += weight * own
-        previous, mean = mean, total / weights.sum()
-        mean -= mean.mean(axis=0)
+        previous, mean = mean, total / shares[:, None]
+        mean = procrustes(mean, previous)(mean)
         if remove_size:
             mean *= size / weights.sum() / centroid_size(mean)
-        if np.linalg.norm(mean - previous) <= tolerance * centroid_size(mean):
+        if np.linalg.norm(mean - previous) <= TOLERANCE * centroid_size(mean):
             break
     aligned = align_to(sample, mean, remove_size, in_place=in_place)
     shift = np.nan_to_num(seen_mean(aligned.offsets, aligned.seen, aligned.people))

@@ -14,6 +14,9 @@ FITTED_VERTICES = 1000
 TRIMMING_STEPS = 3
 ROBUST_STEPS = 8
 TUKEY_MEDIANS = 3.0
+SETTLING_STEPS = 5
+ACROSS_MEDIANS = 5.0
+SLIDING_WEIGHT = 0.1  # of a miss along the skin, against one across it
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +49,18 @@ def change(
     usable = seen if stable is None else seen & stable
     if usable.sum() < FEWEST_POINTS:
         raise AnalysisError("The two scans do not both show the part to align them on.")
+    some = np.flatnonzero(usable)[:: -(-usable.sum() // FITTED_VERTICES)]
+    source, target = after[some], before[some]
     if stable is None:
-        some = np.flatnonzero(seen)[:: -(-seen.sum() // FITTED_VERTICES)]
-        moved = _robust(after[some], before[some], remove_size)(after)
+        move = _robust(source, target, remove_size)
+    else:
+        move = procrustes(source, target, scale=remove_size)
+    if (facing := surface_normals(before, triangles)) is not None:
+        move = _settled(move, source, target, facing[some], remove_size, robust=stable is None)
+    moved = move(after)
+    if stable is None:
         distances = lengths(moved - before)
         usable = seen & (distances <= np.median(distances[seen]))
-    else:
-        moved = procrustes(after, before, usable, scale=remove_size)(after)
     movement, volumes = moved - before, np.zeros(len(before))
     if len(triangles):
         # A triangle's area vector is quadratic along the way, so Simpson's rule is exact.
@@ -69,7 +77,7 @@ def change(
 
 
 def _robust(source: Floats, target: Floats, scale: bool) -> Similarity:
-    """Least trimmed squares from the whole and from each half of the shape, then Tukey's weights."""
+    """Least trimmed squares from the whole and from each half, then Tukey's weights."""
     count = max(len(source) // 2 + 1, FEWEST_POINTS)
 
     def least(values: Floats) -> Mask:
@@ -86,9 +94,37 @@ def _robust(source: Floats, target: Floats, scale: bool) -> Similarity:
     starts = [np.ones(len(source), bool), *(least(centred @ axis) for axis in (*axes, *-axes))]
     misses = min(map(trimmed, starts), key=lambda each: np.sum(each[least(each)] ** 2))
     for _ in range(ROBUST_STEPS):
-        reach = TUKEY_MEDIANS * misses[least(misses)].max() + 1e-12
-        move = procrustes(
-            source, target, np.maximum(1 - (misses / reach) ** 2, 0) ** 2, scale=scale
-        )
+        weights = _tukey(misses, TUKEY_MEDIANS * misses[least(misses)].max())
+        move = procrustes(source, target, weights, scale=scale)
         misses = lengths(move(source) - target)
     return move
+
+
+def _settled(
+    move: Similarity, source: Floats, target: Floats, normals: Floats, scale: bool, robust: bool
+) -> Similarity:
+    """Refine a fit by the gaps between the surfaces.
+
+    Registration slides along the skin far more than it errs across it, and a tenth of a
+    millimetre across a whole face is millilitres.
+    """
+    sliding = SLIDING_WEIGHT**2
+    metric = sliding * np.eye(3) + (1 - sliding) * normals[:, :, None] * normals[:, None]
+    for _ in range(SETTLING_STEPS):
+        placed = move(source)
+        arms, gaps = placed - placed.mean(axis=0), target - placed
+        turns = [np.cross(axis, arms) for axis in np.eye(3)]
+        shifts = [np.broadcast_to(axis, arms.shape) for axis in np.eye(3)]
+        motions = np.stack([*turns, *shifts, *[arms] * scale], axis=2)
+        weighted = metric @ motions
+        if robust:
+            misses = np.sqrt(np.einsum("vi,vij,vj->v", gaps, metric, gaps))
+            weighted *= _tukey(misses, ACROSS_MEDIANS * np.median(misses))[:, None, None]
+        rows = weighted.reshape(arms.size, -1).T
+        step = np.linalg.lstsq(rows @ motions.reshape(arms.size, -1), rows @ gaps.ravel())[0]
+        move = procrustes(source, placed + motions @ step, scale=scale)
+    return move
+
+
+def _tukey(misses: Floats, reach: float) -> Floats:
+    return np.asarray(np.maximum(1 - (misses / (reach + 1e-12)) ** 2, 0) ** 2)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dsm.analysis.errors import AnalysisError, NotCovered
-from dsm.analysis.sample import blocks, numbered
+from dsm.analysis.sample import blocks, numbered, seen_mean
 from dsm.arrays import Floats, Ints, Mask
 
 AGE_SHIFT_YEARS = 2.0
@@ -26,6 +26,7 @@ WIDTHS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.75, 1.2)
 END_MARGIN = 0.03
 NEAR = 0.35
 SLOPE_RIDGE = 0.02
+KEPT_DECIMALS = 2  # so that no end or width gives away one person's age
 FEWEST_NEAR = 3  # people within NEAR of an age, for it to be covered
 KERNEL_PEOPLE = 12  # the kernel widens until so many lie within its standard deviation
 MOST_LEVERAGE = 1 / 3  # an expected value must be as sure as a mean of three people
@@ -133,6 +134,8 @@ class Curves:
         """What is expected of an age and sex, or NotCovered. `without` is one person's scans."""
         sex = EVERYONE if EVERYONE in self.by_sex else sex
         who = "controls" if sex == EVERYONE else f"{sex} controls"
+        if sex == EVERYONE and sex not in self.by_sex:
+            raise NotCovered("the norms are by sex, and the subject's is not given")
         if sex not in self.by_sex:
             raise NotCovered(f"there are too few {who} (the controls are {', '.join(self.by_sex)})")
         if without is not None:
@@ -191,9 +194,12 @@ def shareable(curves: Curves) -> Curves:
 
 def _curve(cohort: Cohort, rows: Ints, count: int) -> Curve | None:
     ages, people = log_age(cohort.ages[rows]), numbered(cohort.people[rows])
-    step = -(-cohort.values.shape[1] // VALIDATED_VALUES)
-    width = _best_width(ages, people, cohort.values[rows, ::step], cohort.seen[rows, ::step])
-    survey = np.linspace(ages.min() - END_MARGIN, ages.max() + END_MARGIN, SURVEYED_AGES)
+    shown = cohort.seen[rows].sum(axis=0)
+    fullest = np.flatnonzero(shown >= np.median(shown))
+    some = np.ix_(rows, fullest[:: -(-len(fullest) // VALIDATED_VALUES)])
+    width = _best_width(ages, people, cohort.values[some], cohort.seen[some])
+    ends = np.array([ages.min() - END_MARGIN, ages.max() + END_MARGIN]).round(KEPT_DECIMALS)
+    survey = np.linspace(ends[0], ends[1], SURVEYED_AGES)
     gaps = _gaps(survey, ages, people)
     shares = _smoother(survey, _widths(gaps, width), ages, people)
     leverage = np.array([np.sum(np.bincount(people, row) ** 2) for row in shares])
@@ -216,7 +222,7 @@ def _gaps(at: Floats, ages: Floats, people: Ints) -> Floats:
 
 def _widths(gaps: Floats, least: float) -> Floats:
     rank = min(KERNEL_PEOPLE, gaps.shape[1]) - 1
-    return np.asarray(np.maximum(np.partition(gaps, rank, axis=1)[:, rank], least))
+    return np.maximum(np.partition(gaps, rank, axis=1)[:, rank], least).round(KEPT_DECIMALS)
 
 
 def _weights(at: Floats, widths: Floats, ages: Floats, people: Ints) -> tuple[Floats, Floats]:
@@ -241,7 +247,8 @@ def _smoother(
 
 def _best_width(ages: Floats, people: Ints, values: Floats, seen: Mask) -> float:
     tried = np.argsort(ages, kind="stable")[:: -(-len(ages) // VALIDATED_SCANS)]
-    scale = values.std(axis=0, dtype=float)
+    values = (values - np.nan_to_num(seen_mean(values, seen, people))) * seen[..., None]
+    scale = values.std(axis=0)
     data, gaps = values / np.where(scale > 0, scale, 1), _gaps(ages[tried], ages, people)
     errors = []
     for width in WIDTHS:

@@ -84,7 +84,7 @@ STANDARD_LABELS = tuple(dict.fromkeys(label for each in MEASURES for label in ea
 
 
 def measures_for(labels: Sequence[str]) -> list[Measure]:
-    """The standard measures that these landmarks allow; if none, and they are few, all distances."""
+    """The standard measures that the landmarks allow; if none, and they are few, all distances."""
     standard = [each for each in MEASURES if set(each.landmarks) <= set(labels)]
     if standard or len(labels) > MOST_UNNAMED:
         return standard

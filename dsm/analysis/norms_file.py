@@ -1,4 +1,4 @@
-"""The norms file: sums over many controls, with no name, age or face of any one of them."""
+"""The norms file: sums over many controls, with no name and no one's face."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path

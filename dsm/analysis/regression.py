@@ -86,7 +86,8 @@ def compare(
     labels, levels = np.array(as_text(group)), levels_of(group)
     if len(levels) != 2:
         raise AnalysisError(
-            f"A comparison needs two groups, and {name} has {len(levels)}: {', '.join(levels[:10])}."
+            f"A comparison needs two groups, and {name} has {len(levels)}: "
+            f"{', '.join(levels[:10])}."
         )
     first, second = order or levels
     sizes = [len(np.unique(aligned.people[labels == level])) for level in (first, second)]

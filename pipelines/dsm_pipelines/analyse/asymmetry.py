@@ -66,9 +66,9 @@ def run_asymmetry(
 
         overall = _write_scores(results, data, aligned, found, region)
         findings = [
-            f"A face differs from its mirror image by {np.nanmedian(overall):.3g} mm, root mean square"
-            + f" (the median of {len(overall):,} scans)" * (len(overall) > 1) + "."
-        ]  # fmt: skip
+            f"A face differs from its mirror image by {np.nanmedian(overall):.3g} mm, root mean "
+            "square" + f" (the median of {len(overall):,} scans)" * (len(overall) > 1) + "."
+        ]
         _write_faces(
             results, data, aligned, found, named, np.argsort(-overall, kind="stable").tolist()
         )
@@ -83,7 +83,8 @@ def run_asymmetry(
             method["Permutations"] = f"{request.permutations:,}, from seed {request.seed}"
         else:
             data.roll.notes.append(
-                f"Directional and fluctuating asymmetry need {FEWEST_RESIDUAL_DF + 1} people or more."
+                f"Directional and fluctuating asymmetry need {FEWEST_RESIDUAL_DF + 1} people or "
+                "more."
             )
         results.coverage(data, aligned.mean, people_seen(found.seen, found.people))
         return results.finish("Asymmetry", data, findings, method, identifiable=data.is_surface)
@@ -157,10 +158,15 @@ def _write_scores(
         for r, each in enumerate(regions)
     ]
     results.figure(
-        "scores", strip_chart(dict(zip(regions, total.T, strict=True)), "Root-mean-square distance from the mirror image (mm)"),
-        "By region", "Each dot is a scan, and each bar their mean.",
+        "scores",
+        strip_chart(
+            dict(zip(regions, total.T, strict=True)),
+            "Root-mean-square distance from the mirror image (mm)",
+        ),
+        "By region",
+        "Each dot is a scan, and each bar their mean.",
         [results.table("asymmetry", ("scan", "region", "total_mm", "fluctuating_mm"), rows)],
-    )  # fmt: skip
+    )
     return total[:, 0]
 
 
@@ -187,10 +193,13 @@ def _write_faces(
         for start in range(0, len(panels), PICTURED_SCANS)
     ]
     results.figure(
-        "faces", face_figure(rows, aligned.triangles), "Scans" if named else "The most asymmetric scans",
-        "Each against its own mirror image." + " Red stands out more than the same place on the other side." * data.is_surface,
+        "faces",
+        face_figure(rows, aligned.triangles),
+        "Scans" if named else "The most asymmetric scans",
+        "Each against its own mirror image."
+        + " Red stands out more than the same place on the other side." * data.is_surface,
         files,
-    )  # fmt: skip
+    )
 
 
 def _write_population(
@@ -211,6 +220,10 @@ def _write_population(
         "fluctuating_mm": found.fluctuating,
     }
     if found.error is not None:
+        data.roll.notes.append(
+            "Differences between a person's scans are taken as measurement error. If faces "
+            "changed between scans, choose one visit with --where."
+        )
         spreads["Measurement error"] = values["error_mm"] = found.error
     panels = [
         Panel(title, mean, each, turn) for title, each in spreads.items() for turn in (0, OBLIQUE)
@@ -228,10 +241,13 @@ def _write_population(
         ),
     ]
     results.figure(
-        "asymmetry", face_figure(rows, aligned.triangles), "The population",
-        "Directional asymmetry is what people share, and fluctuating asymmetry how each departs from it.",
+        "asymmetry",
+        face_figure(rows, aligned.triangles),
+        "The population",
+        "Directional asymmetry is what people share, and fluctuating asymmetry how each departs "
+        "from it.",
         results.maps("asymmetry", data, mean, values),
-    )  # fmt: skip
+    )
     table = {"directional": tests.directional} | (
         {"fluctuating": tests.fluctuating} if tests.fluctuating else {}
     )

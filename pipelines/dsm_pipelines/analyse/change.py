@@ -1,13 +1,13 @@
 """`dsm analyse change`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
 from dsm.analysis import AnalysisError, change
 from dsm.analysis.alignment import vertex_areas
-from dsm.analysis.change import Change
 from dsm.analysis.regions import regional_means
 from dsm.arrays import Floats, Mask, lengths
 from dsm_pipelines.analyse.dataset import Dataset, load
@@ -16,73 +16,60 @@ from dsm_pipelines.analyse.results import Results, Summary, movement, movement_s
 from dsm_pipelines.analyse.visits import visit_pairs
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.analysis.charts import strip_chart
-from dsm_viewer.analysis.faces import OBLIQUE, Panel, Row, around, face_figure
+from dsm_viewer.analysis.faces import Panel, Row, around, face_figure
 
 PICTURED_PAIRS = 4
 MOST_MESHES = 100
 MM3_PER_ML = 1000
 
 
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two scans of a person. `figures` has each region's signed mm, mm moved, and volume in ml.
+
+    The first few pairs keep their shapes, to be drawn.
+    """
+
+    person: str
+    names: tuple[str, str]
+    figures: Floats
+    stable_mm: float
+    signed_mm: Floats
+    shapes: tuple[Floats, Floats] | None
+
+
 def run_change(
-    request: Request, before: str | None = None, after: str | None = None, time: str | None = None,
-    order: str | None = None, stable: str | None = None,
-) -> Summary:  # fmt: skip
-    """From the scan `before` to the scan `after`, or from each person's first `time` to their last."""
+    request: Request,
+    before: str | None = None,
+    after: str | None = None,
+    time: str | None = None,
+    order: str | None = None,
+    stable: str | None = None,
+) -> Summary:
+    """From the scan `before` to the scan `after`, or from each person's first `time` to last."""
     if bool(before) != bool(after) or bool(before) == bool(time):
         raise CannotStart("Name two scans with --before and --after, or give --subject and --time.")
     with writing(request, stable) as results:
         whole = load(request, [time] if time else [], whole=True)
         if before and after:
-            pairs = [(whole.index_of(before), whole.index_of(after))]
-            if pairs[0][0] == pairs[0][1]:
+            scans = [(whole.index_of(before), whole.index_of(after))]
+            if scans[0][0] == scans[0][1]:
                 raise CannotStart("--before and --after name the same scan.")
         else:
-            pairs = visit_pairs(whole, time or "", order)
-        keep, still = whole.mask(request.region or "face"), whole.mask(stable) if stable else None
+            scans = visit_pairs(whole, time or "", order)
+        keep = whole.mask(request.region or "face")
         data = whole.part(keep, request.region or "")
-        points, seen, triangles = whole.sample.points, whole.sample.seen, whole.sample.triangles
-        areas, rows, figures, used = vertex_areas(data.reference, data.sample.triangles), [], [], []
-        total, counts, pictured, files = np.zeros(keep.sum()), np.zeros(keep.sum(), int), [], []
-        for first, last in pairs:
-            names = whole.names[first], whole.names[last]
-            try:
-                both = seen[first] & seen[last]
-                own = change(
-                    points[first], points[last], triangles, both, still, request.remove_size
-                )
-            except AnalysisError as error:
-                if len(pairs) == 1:
-                    raise
-                whole.roll.leave_out(names, str(error).lower().rstrip("."))
-                continue
-            used += names
-            signed = own.signed_mm[keep]
-            figures.append(_regional(data, own, keep, areas))
-            rows += [(whole.persons[first], *names, region, *row, own.stable_mm)
-                     for region, row in zip(data.regions, figures[-1], strict=True)]  # fmt: skip
-            total, counts = total + np.nan_to_num(signed), counts + np.isfinite(signed)
-            if len(figures) <= MOST_MESHES:
-                is_shown = len(figures) <= PICTURED_PAIRS
-                values = {
-                    "signed_mm": signed,
-                    **movement(own.movement[keep], None),
-                    "stable": own.stable[keep],
-                }
-                name = "faces/" * (not is_shown) + f"change_{results.stem(names[1])}"
-                files.append(results.mesh(name, data, own.after[keep], values))
-                pictured += [
-                    (
-                        names,
-                        np.nan_to_num(points[first][keep]),
-                        np.nan_to_num(own.after[keep]),
-                        signed,
-                    )
-                ] * is_shown
-        if not figures:
-            raise CannotStart("No pair of scans shows the part to align them on.")
-        others = sorted(set(whole.names) - set(used) - set(whole.roll.left_out))
-        whole.roll.leave_out(others, "not in a pair", noted=False)
+        pairs = _measure(results, whole, data, scans, whole.mask(stable) if stable else None)
+        used = {name for pair in pairs for name in pair.names} | set(whole.roll.left_out)
+        whole.roll.leave_out(
+            [n for n in whole.names if n not in used], "not in a pair", noted=False
+        )
 
+        rows = [
+            (pair.person, *pair.names, region, *figures, pair.stable_mm)
+            for pair in pairs
+            for region, figures in zip(data.regions, pair.figures, strict=True)
+        ]
         header = (
             "person",
             "before",
@@ -93,77 +80,108 @@ def run_change(
             "volume_ml",
             "stable_mm",
         )
-        table = results.table("change", header, rows)
-        if len(figures) > 1:
-            _write_group(
-                results, data, np.array(figures), total / np.where(counts, counts, np.nan), table
-            )
-        else:
-            results.show(
-                "By region", "Means over each region's area, and the volume gained.",
-                ("Region", "Signed (mm)", "Moved (mm)", "Volume (ml)"), [row[3:7] for row in rows], table,
-            )  # fmt: skip
-        _write_pairs(results, data, pictured, files[:PICTURED_PAIRS], len(figures))
-        if len(figures) > 1:
+        table, figures = results.table("change", header, rows), np.array([p.figures for p in pairs])
+        if len(pairs) > 1:
+            maps = np.array([pair.signed_mm for pair in pairs])
+            counts = np.isfinite(maps).sum(axis=0)
+            mean = np.nansum(maps, axis=0) / np.where(counts, counts, np.nan)
+            _write_group(results, data, figures, mean, table)
+            _write_pairs(results, data, pairs)
             results.coverage(data, data.reference, counts)
-        _, moved, volume = (
-            np.nanmean(np.array(figures)[:, 0], axis=0)
-            if data.is_surface
-            else (0, np.nanmean(np.array(figures)[:, 0, 1]), 0)
-        )
-        who = (
-            f"In {len(figures):,} people, on average,"
-            if len(figures) > 1
-            else f"From {used[0]} to {used[1]},"
-        )
-        findings = [
-            f"{who} the {next(iter(data.regions))} moved by {moved:.2f} mm"
-            + f" and its volume changed by {volume:+.2f} ml" * data.is_surface + "."
-        ]  # fmt: skip
+            who = f"In {len(pairs):,} people, on average,"
+        else:
+            _write_pairs(results, data, pairs)
+            results.show(
+                "By region",
+                "Means over each region's area, and the volume gained.",
+                ("Region", "Signed (mm)", "Moved (mm)", "Volume (ml)"),
+                [row[3:7] for row in rows],
+                table,
+            )
+            who = "From {} to {},".format(*pairs[0].names)
+        moved, volume = (_interval(figures[:, 0, column])[0] for column in (1, 2))
+        finding = f"{who} the {next(iter(data.regions))} moved by {moved:.2f} mm"
+        finding += f" and its volume changed by {volume:+.2f} ml." if data.is_surface else "."
         if not stable:
             data.roll.notes.append(
                 "The scans were aligned on the half that moved least. If most of the face changed, "
                 "as in growth, name a stable region, as in --stable forehead."
             )
-        method = {
-            "Aligned on": stable
-            or "the half that moved least (trimmed squares, then Tukey's weights)"
-        }
-        return results.finish("Change", whole, findings, method, identifiable=data.is_surface)
+        method = {"Aligned on": stable or "the half that moved least, by robust least squares"}
+        return results.finish("Change", whole, [finding], method, identifiable=data.is_surface)
 
 
-def _regional(data: Dataset, own: Change, keep: Mask, areas: Floats) -> Floats:
-    """For each region: the mean signed change, the mean distance moved, and the volume in ml."""
-    signed = regional_means(own.signed_mm[keep], areas, data.regions)
-    moved = regional_means(lengths(own.movement[keep]), areas, data.regions)
-    volumes = np.array([np.nansum(own.volumes_mm3[keep][mask]) for mask in data.regions.values()])
-    return np.column_stack(
-        [
-            signed,
-            moved,
-            np.where(np.isnan(signed) | (not data.is_surface), np.nan, volumes / MM3_PER_ML),
-        ]
-    )
-
-
-def _write_pairs(
-    results: Results, data: Dataset, pairs: Sequence[tuple[tuple[str, str], Floats, Floats, Floats]],
-    files: Sequence[str], count: int,
-) -> None:  # fmt: skip
-    scale = movement_scale(data, [signed for *_, signed in pairs])
-    rows = [
-        Row(
-            [Panel("Before", before), Panel("After", after, origin=before), Panel("Change", after, signed),
-             Panel("From the right", after, signed, OBLIQUE), Panel("From the left", after, signed, -OBLIQUE)],
-            scale, f"{first} to {last}",
+def _measure(
+    results: Results,
+    whole: Dataset,
+    data: Dataset,
+    scans: Sequence[tuple[int, int]],
+    stable: Mask | None,
+) -> list[Pair]:
+    """Align the `whole` shapes, measure the part that is `data`, and write the first meshes."""
+    sample, keep, pairs = whole.sample, data.vertices, list[Pair]()
+    areas = vertex_areas(data.reference, data.sample.triangles)
+    for first, last in scans:
+        names, seen = (
+            (whole.names[first], whole.names[last]),
+            sample.seen[first] & sample.seen[last],
         )
-        for (first, last), before, after, signed in pairs
-    ]  # fmt: skip
+        before, after = (
+            np.where(np.isfinite(points), points, whole.reference)
+            for points in sample.points[[first, last]]
+        )
+        try:
+            own = change(before, after, sample.triangles, seen, stable, results.request.remove_size)
+        except AnalysisError:
+            whole.roll.leave_out(names, "the part to align on was not seen")
+            continue
+        signed, is_drawn = own.signed_mm[keep], len(pairs) < PICTURED_PAIRS
+        means = [
+            regional_means(v, areas, data.regions) for v in (signed, lengths(own.movement[keep]))
+        ]
+        volumes = np.array(
+            [np.nansum(own.volumes_mm3[keep][mask]) for mask in data.regions.values()]
+        )
+        volumes[np.isnan(means[0]) | (not data.is_surface)] = np.nan
+        if len(pairs) < MOST_MESHES:
+            values = {
+                "signed_mm": signed,
+                **movement(own.movement[keep], None),
+                "stable": own.stable[keep],
+            }
+            name = "faces/" * (not is_drawn) + f"change_{results.stem(names[1])}"
+            results.mesh(name, data, own.after[keep], values)
+        figures = np.column_stack([*means, volumes / MM3_PER_ML])
+        shapes = (before[keep], own.after[keep]) if is_drawn else None
+        pairs.append(
+            Pair(
+                whole.persons[first],
+                names,
+                figures,
+                own.stable_mm,
+                signed.astype(np.float32),
+                shapes,
+            )
+        )
+    if not pairs:
+        raise CannotStart("No two scans both show the part to align them on.")
+    return pairs
+
+
+def _write_pairs(results: Results, data: Dataset, pairs: Sequence[Pair]) -> None:
+    drawn = {pair: pair.shapes for pair in pairs if pair.shapes}
+    scale, rows = movement_scale(data, [pair.signed_mm for pair in drawn]), []
+    for pair, (before, after) in drawn.items():
+        panels = [Panel("Before", before), Panel("After", after, origin=before)]
+        panels += around(Panel("Change", after, pair.signed_mm))
+        rows.append(Row(panels, scale, " to ".join(pair.names)))
     results.figure(
-        "change", face_figure(rows, data.sample.triangles),
-        "The change" if count == len(pairs) else f"The first {len(pairs)} people",
-        "Red has moved outwards, and blue inwards." if data.is_surface else "How far each landmark moved.", files,
-    )  # fmt: skip
+        "change",
+        face_figure(rows, data.sample.triangles),
+        "The change" if len(drawn) == len(pairs) else f"The first {len(drawn)} people",
+        "Red has moved outwards, and blue inwards." if data.is_surface else "How far each moved.",
+        [f"change_{results.stem(pair.names[1])}.ply" for pair in drawn],
+    )
 
 
 def _write_group(
@@ -171,14 +189,22 @@ def _write_group(
 ) -> None:
     row = Row(around(Panel("", data.reference, mean)), movement_scale(data, mean))
     results.figure(
-        "mean_change", face_figure([row], data.sample.triangles), "The mean change",
-        f"Of {len(figures):,} people.", results.maps("mean_change", data, data.reference, {"signed_mm": mean}),
-    )  # fmt: skip
+        "mean_change",
+        face_figure([row], data.sample.triangles),
+        "The mean change",
+        f"Of {len(figures):,} people.",
+        results.maps("mean_change", data, data.reference, {"signed_mm": mean}),
+    )
     by_region = dict(zip(data.regions, figures.swapaxes(0, 1), strict=True))
     results.figure(
-        "regions", strip_chart({name: own[:, 0] for name, own in by_region.items()}, "Mean signed change (mm)"),
-        "By region", "Each dot is a person, and each bar their mean.", [table],
-    )  # fmt: skip
+        "regions",
+        strip_chart(
+            {name: own[:, 0] for name, own in by_region.items()}, "Mean signed change (mm)"
+        ),
+        "By region",
+        "Each dot is a person, and each bar their mean.",
+        [table],
+    )
     rows = [
         (name, int(np.isfinite(own[:, 0]).sum()), *_interval(own[:, 0]), *_interval(own[:, 2]))
         for name, own in by_region.items()
@@ -194,9 +220,12 @@ def _write_group(
         "volume_high",
     )
     results.show(
-        "Means", "With 95% intervals.", ("Region", "People", "Signed (mm)", "From", "To", "Volume (ml)", "From", "To"),
-        rows, results.table("regions", header, rows),
-    )  # fmt: skip
+        "Means",
+        "With 95% intervals.",
+        ("Region", "People", "Signed (mm)", "From", "To", "Volume (ml)", "From", "To"),
+        rows,
+        results.table("regions", header, rows),
+    )
 
 
 def _interval(values: Floats) -> tuple[float, float, float]:

@@ -19,7 +19,7 @@ LEAST_SEEN_SHARE = 0.5  # of a region, for a scan to be classified by it
 
 
 def run_classify(request: Request, group: str, covariates: str = "", folds: int = FOLDS) -> Summary:
-    """Cross-validate each classifier of a column's groups, on the whole shape and on each region."""
+    """Cross-validate each classifier of a column's groups, on the whole and on each region."""
     request, names = effects.for_formula(request, covariates)
     with writing(request) as results:
         data = load(request, [group, *names])
@@ -33,16 +33,24 @@ def run_classify(request: Request, group: str, covariates: str = "", folds: int 
             rows = np.flatnonzero(shown >= max(LEAST_SEEN_SHARE * mask.sum(), FEWEST_POINTS))
             if len(rows) < len(shown):
                 data.roll.notes.append(
-                    f"{region}: {len(shown) - len(rows):,} of the scans show less than half of it, and are left out."
+                    f"{region}: {len(shown) - len(rows):,} of the scans show less than half of "
+                    "it, and are left out."
                 )
             try:
                 if not len(rows):
                     raise AnalysisError("No scan shows half of the region.")
-                found[region] = rows, classify(
-                    sample if len(rows) == len(shown) else sample.scans(rows), labels[rows], covariates,
-                    {name: values[rows] for name, values in columns.items()},
-                    request.remove_size, folds, request.seed,
-                )  # fmt: skip
+                found[region] = (
+                    rows,
+                    classify(
+                        sample if len(rows) == len(shown) else sample.scans(rows),
+                        labels[rows],
+                        covariates,
+                        {name: values[rows] for name, values in columns.items()},
+                        request.remove_size,
+                        folds,
+                        request.seed,
+                    ),
+                )
             except AnalysisError as error:
                 if not found:
                     raise
@@ -52,7 +60,8 @@ def run_classify(request: Request, group: str, covariates: str = "", folds: int 
 
         region, (_, whole) = next(iter(found.items()))
         findings = [
-            f"{name} from the {region}, by {method}: AUC {roc.auc:.2f} (95% interval {roc.low:.2f} to {roc.high:.2f})."
+            f"{group} {name}, by {method} on the {region}: AUC {roc.auc:.2f} (95% interval "
+            f"{roc.low:.2f} to {roc.high:.2f})."
             for method in METHODS
             for name, roc in _curves(whole, method).items()
             if len(whole.groups) == 2 or method == "LDA"
@@ -61,7 +70,7 @@ def run_classify(request: Request, group: str, covariates: str = "", folds: int 
             "Covariates": covariates or "none",
             "Validation": f"{whole.folds.max() + 1} folds of people, from seed {request.seed}; "
             "alignment, PCA and adjustment are learned in each",
-            "Intervals": "Newcombe's score interval, with the variance doubled for cross-validation",
+            "Intervals": "Newcombe's score interval, its variance doubled for cross-validation",
         }
         return results.finish(f"Classifying {group}", data, findings, facts)
 
@@ -116,15 +125,28 @@ def _write_tables(
         "Accuracy",
         "On people who took no part in training. An AUC of 0.5 is chance. The best of many rows "
         "flatters: choose the region and method beforehand, or confirm them on new people.",
-        ("Region", "Method", "Group", "Cases", "AUC", "From", "To", "Sensitivity", "Specificity"), rows,
-        results.table("accuracy", (*keys, "cases", "auc", "auc_low", "auc_high", "sensitivity", "specificity"), rows),
+        ("Region", "Method", "Group", "Cases", "AUC", "From", "To", "Sensitivity", "Specificity"),
+        rows,
+        results.table(
+            "accuracy",
+            (*keys, "cases", "auc", "auc_low", "auc_high", "sensitivity", "specificity"),
+            rows,
+        ),
         results.table("roc", (*keys, "false_positive_rate", "true_positive_rate"), points),
         results.table(
             "predictions",
-            ("region", "method", "person", "group", "fold", "predicted", *(f"score_{g}" for g in groups)),
+            (
+                "region",
+                "method",
+                "person",
+                "group",
+                "fold",
+                "predicted",
+                *(f"score_{g}" for g in groups),
+            ),
             predictions,
         ),
-    )  # fmt: skip
+    )
 
 
 def _write_figures(results: Results, data: Dataset, found: dict[str, Classification]) -> None:
@@ -148,7 +170,16 @@ def _write_figures(results: Results, data: Dataset, found: dict[str, Classificat
         Scale("AUC", 0.5, 1),
     )
     results.figure(
-        "regions", face_figure([row], data.sample.triangles), "Regions",
+        "regions",
+        face_figure([row], data.sample.triangles),
+        "Regions",
         "How well each region tells the groups apart by itself.",
-        [results.mesh("auc", data, data.reference, {"auc_" + m.lower().replace(" ", "_"): v for m, v in maps.items()})],
-    )  # fmt: skip
+        [
+            results.mesh(
+                "auc",
+                data,
+                data.reference,
+                {"auc_" + m.lower().replace(" ", "_"): v for m, v in maps.items()},
+            )
+        ],
+    )

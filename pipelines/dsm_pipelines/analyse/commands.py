@@ -75,9 +75,18 @@ def _request(
     jobs: Jobs = None,
 ) -> Request:
     return Request(
-        study, output, table, subject, where or (), region, remove_size, units.value if units else None,
-        permutations, seed, jobs or core_count(),
-    )  # fmt: skip
+        study,
+        output,
+        table,
+        subject,
+        where or (),
+        region,
+        remove_size,
+        units.value if units else None,
+        permutations,
+        seed,
+        jobs or core_count(),
+    )
 
 
 def _verb(*extras: str) -> Callable[[Callable[..., "Summary"]], None]:

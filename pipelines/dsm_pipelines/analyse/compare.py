@@ -34,14 +34,22 @@ def run_compare(
         if len(order) != 2 or order[0] == order[1]:
             advice = " Name two, as --groups A,B." * (len(order) > 2)
             raise CannotStart(
-                f"A comparison needs two groups, and {group} has {len(set(order)):,}: {listed(order)}.{advice}"
+                f"A comparison needs two groups, and {group} has {len(set(order)):,}: "
+                f"{listed(order)}.{advice}"
             )
         columns = effects.columns_of(data, covariates, names)
         aligned = superimpose(data.sample, request.remove_size, in_place=True)
         found = compare(
-            aligned, labels, covariates, columns, order, request.permutations, request.seed,
-            request.jobs, group,
-        )  # fmt: skip
+            aligned,
+            labels,
+            covariates,
+            columns,
+            order,
+            request.permutations,
+            request.seed,
+            request.jobs,
+            group,
+        )
         (first, second), effect = found.groups, found.effect
         distance = float(np.sqrt(np.nanmean(lengths(effect.maps.effects[0]) ** 2)))
 
@@ -60,9 +68,12 @@ def run_compare(
         results.table("comparison", header, [row])
         rows = effects.regional_rows(data, aligned, effects.effect_values(effect, 0, aligned))
         results.show(
-            "By region", f"{second} less {first}: means over each region's area.",
-            effects.REGIONAL_HEADINGS, rows, results.table("regions", effects.REGIONAL_HEADER, rows),
-        )  # fmt: skip
+            "By region",
+            f"{second} less {first}: means over each region's area.",
+            effects.REGIONAL_HEADINGS,
+            rows,
+            results.table("regions", effects.REGIONAL_HEADER, rows),
+        )
         results.coverage(data, aligned.mean, effect.maps.people)
         findings = [
             f"The means of {second} ({found.people[1]:,} people) and {first} ({found.people[0]:,}) "
@@ -85,26 +96,48 @@ def _write_faces(
         for name, points in means.items()
     ]
     results.figure(
-        "means", face_figure([Row(panels)], aligned.triangles), "The two means",
+        "means",
+        face_figure([Row(panels)], aligned.triangles),
+        "The two means",
         f"Both at the same {covariates}." if covariates else "With no adjustment.",
-        [results.mesh(f"mean_{results.stem(name)}", data, points) for name, points in means.items()],
-    )  # fmt: skip
+        [
+            results.mesh(f"mean_{results.stem(name)}", data, points)
+            for name, points in means.items()
+        ],
+    )
     signed = signed_lengths(maps.effects[0], aligned.normals)
     rows = [
-        Row(effects.effect_panels(aligned.mean, signed, maps.p), movement_scale(data, signed),
-            f"Difference: {second} − {first}"),
-        Row(effects.effect_panels(aligned.mean, found.cohens_d, maps.p),
-            Scale.fitting("Cohen's d", found.cohens_d, data.is_surface), "Effect size"),
-    ]  # fmt: skip
+        Row(
+            effects.effect_panels(aligned.mean, signed, maps.p),
+            movement_scale(data, signed),
+            f"Difference: {second} − {first}",
+        ),
+        Row(
+            effects.effect_panels(aligned.mean, found.cohens_d, maps.p),
+            Scale.fitting("Cohen's d", found.cohens_d, data.is_surface),
+            "Effect size",
+        ),
+    ]
     values = effects.effect_values(found.effect, 0, aligned) | {"cohens_d": found.cohens_d}
     text = f"Red is where {second} stands out from {first}, and blue where it lies behind. "
     results.figure(
-        "difference", face_figure(rows, aligned.triangles), "The difference",
-        text * data.is_surface + "Effect size is the difference over the residual standard deviation.",
+        "difference",
+        face_figure(rows, aligned.triangles),
+        "The difference",
+        text * data.is_surface
+        + "Effect size is the difference over the residual standard deviation.",
         results.maps("difference", data, aligned.mean, values),
-    )  # fmt: skip
-    results.slider("difference", data, (
-        (times, {0.0: first, 1.0: second}.get(times, f"{first} {times:+g} × the difference"),
-         found.means[0] + times * step, movement(times * step, aligned.normals))
-        for times in SLIDER_TIMES.tolist()
-    ))  # fmt: skip
+    )
+    results.slider(
+        "difference",
+        data,
+        (
+            (
+                times,
+                {0.0: first, 1.0: second}.get(times, f"{first} {times:+g} × the difference"),
+                found.means[0] + times * step,
+                movement(times * step, aligned.normals),
+            )
+            for times in SLIDER_TIMES.tolist()
+        ),
+    )

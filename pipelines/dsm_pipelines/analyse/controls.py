@@ -14,7 +14,7 @@ from dsm.analysis.norms_file import SharedNorms
 from dsm.arrays import Floats, Ints
 from dsm_pipelines.analyse.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
-from dsm_pipelines.analyse.subjects import STRAY_ROWS, stray_note
+from dsm_pipelines.analyse.subjects import SEXES, STRAY_ROWS, stray_note
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.pairing import key
 
@@ -42,11 +42,12 @@ class Matching:
         return ages
 
     def sexes(self, data: Dataset) -> tuple[str, ...]:
-        """Each scan's sex: empty if it is missing, and EVERYONE's if the table has no such column."""
+        """Each scan's sex: empty if it is missing, and EVERYONE if there is no such column."""
         if self.sex == "sex" and not data.subjects.heading(self.sex):
             data.roll.notes.append("There is no column sex, so the sexes are pooled.")
             return (EVERYONE,) * len(data.names)
-        return tuple("" if sex == "nan" else sex for sex in as_text(data.column(self.sex)))
+        sexes = as_text(data.column(self.sex))
+        return tuple("" if sex == "nan" else SEXES.get(key(sex), sex) for sex in sexes)
 
 
 @dataclass(frozen=True, eq=False)

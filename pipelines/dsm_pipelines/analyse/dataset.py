@@ -130,11 +130,8 @@ def load(
         roll.leave_out([n for n, out in zip(names(), unwanted, strict=True) if out], reason, noted)
 
     wanted = [*needed, *(name for name in if_present if subjects.heading(name))]
-    person = request.subject or subjects.person_heading(names())
-    if person and not request.subject:
-        roll.notes.append(f"The column {person} is taken to say who each scan is of.")
     if subjects.table and (rowless := [name for name in names() if name not in subjects.rows]):
-        if wanted or person or request.where:
+        if wanted or request.where or request.subject or subjects.person_heading(names()):
             roll.leave_out(rowless, "no row in the table")
         else:
             roll.notes.append(f"Scans with no row in the table: {listed(rowless)}.")
@@ -142,6 +139,9 @@ def load(
         drop(~subjects.meeting(condition, names()), f"not {condition}", noted=False)
     for name in wanted:
         drop(missing(subjects.column(name, names())), f"no value for {name}")
+    person = request.subject or subjects.person_heading(names())
+    if person and not request.subject:
+        roll.notes.append(f"The column {person} is taken to say who each scan is of.")
     if person:
         drop(np.array(subjects.people(person, names())) == "", f"no value for {person}")
     if not roll.sources:
@@ -155,12 +155,22 @@ def load(
     count = len(shapes.reference)
     regions = face_regions(shapes.reference, mean) if has_face_landmarks(mean) else {}
     data = Dataset(
-        names(), persons, shapes.prints,
+        names(),
+        persons,
+        shapes.prints,
         Sample(shapes.points, shapes.seen, numbered(persons), shapes.triangles),
-        subjects, roll, shapes.base, np.arange(count), shapes.reference,
+        subjects,
+        roll,
+        shapes.base,
+        np.arange(count),
+        shapes.reference,
         {WHOLE if regions else "whole": np.ones(count, bool)} | regions,
-        shapes.colours, mean, shapes.landmarks(), shapes.sizes, shapes.to_mm,
-    )  # fmt: skip
+        shapes.colours,
+        mean,
+        shapes.landmarks(),
+        shapes.sizes,
+        shapes.to_mm,
+    )
     return (
         data.part(data.mask(request.region), request.region)
         if request.region and not whole

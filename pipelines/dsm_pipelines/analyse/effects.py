@@ -16,7 +16,7 @@ from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import SIGNIFICANT, Results, movement
 from dsm_pipelines.analyse.subjects import Column
 from dsm_pipelines.errors import CannotStart
-from dsm_viewer.analysis.faces import OBLIQUE, Panel
+from dsm_viewer.analysis.faces import Panel, towards
 
 MOST_CODES = 5  # whole numbers in a column that may stand for groups
 
@@ -36,7 +36,8 @@ def columns_of(data: Dataset, formula: str, names: Sequence[str]) -> dict[str, C
         is_whole = values.dtype.kind == "f" and not (values % 1).any()
         if is_whole and 2 < len(set(values)) <= MOST_CODES and (name,) in parse_formula(formula):
             data.roll.notes.append(
-                f"{name} is used as a quantity. If its numbers stand for groups, write factor({name})."
+                f"{name} is used as a quantity. If its numbers stand for groups, write "
+                f"factor({name})."
             )
     return columns
 
@@ -105,14 +106,14 @@ def effect_panels(points: Floats, values: Floats, p: Floats) -> list[Panel]:
     return [
         Panel(name, points, values, degrees, shown)
         for name, shown in (("Everywhere", None), (title, p <= SIGNIFICANT))
-        for degrees in (0, OBLIQUE)
+        for degrees in (0, towards(points, values))
     ]
 
 
 def regional_rows(
     data: Dataset, aligned: Aligned, values: dict[str, Floats]
 ) -> list[tuple[object, ...]]:
-    """For each region: the mean effect along the normal and in length, R², and the significant part."""
+    """For each region, the figures of REGIONAL_HEADER."""
     blank = np.full(len(aligned.mean), np.nan)
     maps = values.get("normal_mm", blank), values["length_mm"], values["partial_r2"]
     means = [
@@ -144,7 +145,8 @@ def effect_sentence(name: str, effect: Effect, aligned: Aligned) -> str:
 def permutation_facts(request: Request, data: Dataset) -> dict[str, str]:
     """How the tests were made, for a paper's methods."""
     facts = {
-        "Whole shape": "Goodall's F with type II sums of squares, by permuting the reduced model's residuals",
+        "Whole shape": "Goodall's F with type II sums of squares, by permuting the reduced "
+        "model's residuals",
         "Maps": "Pillai's trace at each point; p is corrected over all points, for each term, by "
         "the permutations' maxima",
         "Permutations": f"{request.permutations:,}, from seed {request.seed}",

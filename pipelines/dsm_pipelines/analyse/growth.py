@@ -45,9 +45,12 @@ class Stage:
 
 
 def run_growth(
-    request: Request, age: str = "age", sex: str = "sex", scan: str | None = None,
+    request: Request,
+    age: str = "age",
+    sex: str = "sex",
+    scan: str | None = None,
     to_age: float | None = None,
-) -> Summary:  # fmt: skip
+) -> Summary:
     """The expected face by age and sex, a norms file, and one `scan` aged `to_age`."""
     if (scan is None) != (to_age is None):
         raise CannotStart("To age a face, give both --scan and --to-age.")
@@ -72,6 +75,7 @@ def run_growth(
                 _write_aged(results, data, aligned, norms, index, ages[index], sexes[index], to_age)
             )
         paths = {name: _stages(norms, curve) for name, curve in norms.curves.by_sex.items()}
+        paths = {name: stages for name, stages in paths.items() if stages}
         for name, stages in paths.items():
             _write_stages(results, data, norms, name, stages)
         _write_trajectories(results, data, aligned, paths, ages, sexes)
@@ -89,10 +93,10 @@ def run_growth(
             results.path(NORMS_FILE),
             SharedNorms(norms, data.base, data.vertices, names, curves, size),
         )
-        findings.append(f"{NORMS_FILE} holds these norms as aggregates, for --controls.")
+        findings.append(f"{NORMS_FILE} holds these norms as aggregates, for dsm analyse signature.")
         method = {
-            "Method": "local linear regression for each sex, with a Gaussian kernel in log(age + 2) "
-            "whose width best predicts people left out"
+            "Method": "local linear regression for each sex, with a Gaussian kernel in "
+            "log(age + 2) whose width best predicts people left out"
         }
         return results.finish("Growth", data, findings, method, identifiable=scan is not None)
 
@@ -153,17 +157,23 @@ def _write_stages(
         ),
     ]
     results.figure(
-        f"growth_{stem}", face_figure(rows, norms.triangles),
+        f"growth_{stem}",
+        face_figure(rows, norms.triangles),
         "Growth" if sex == EVERYONE else f"Growth: {sex}",
-        "The expected shape at each age, how fast it is changing, and how much people of that age differ.",
+        "The expected shape at each age, how fast it is changing, and how much people of that "
+        "age differ.",
         files,
-    )  # fmt: skip
+    )
 
 
 def _write_trajectories(
-    results: Results, data: Dataset, aligned: Aligned, paths: dict[str, list[Stage]],
-    ages: Floats, sexes: tuple[str, ...],
-) -> None:  # fmt: skip
+    results: Results,
+    data: Dataset,
+    aligned: Aligned,
+    paths: dict[str, list[Stage]],
+    ages: Floats,
+    sexes: tuple[str, ...],
+) -> None:
     model = principal_modes(aligned.offsets, aligned.people, 10).leading(TRAJECTORY_MODES)
     root = np.sqrt(len(aligned.mean))
 
@@ -199,18 +209,25 @@ def _write_trajectories(
         ),
     ]
     results.figure(
-        "trajectories", scatter_chart(plots, None if EVERYONE in lines else Colouring("Sex", sexes)),
+        "trajectories",
+        scatter_chart(plots, None if EVERYONE in lines else Colouring("Sex", sexes)),
         "Trajectories",
         "Dots are scans, and lines the expected shape. Radius is the points' root-mean-square "
         "distance from their centre, and the modes are principal components, on the same scale.",
         files,
-    )  # fmt: skip
+    )
 
 
 def _write_aged(
-    results: Results, data: Dataset, aligned: Aligned, norms: Norms, index: int, age: float,
-    sex: str, to_age: float,
-) -> str:  # fmt: skip
+    results: Results,
+    data: Dataset,
+    aligned: Aligned,
+    norms: Norms,
+    index: int,
+    age: float,
+    sex: str,
+    to_age: float,
+) -> str:
     name, shape = data.names[index], aligned.mean + aligned.offsets[index]
     try:
         aged = norms.aged(shape, age, to_age, sex)
@@ -222,8 +239,11 @@ def _write_aged(
     ]
     stem = f"aged_{results.stem(name)}"
     results.figure(
-        stem, face_figure([Row(panels)], norms.triangles), f"{name}, aged",
-        "The scan, moved as the expected face moves. Its own departures from that face stay as they are.",
+        stem,
+        face_figure([Row(panels)], norms.triangles),
+        f"{name}, aged",
+        "The scan, moved as the expected face moves. Its own departures from that face stay as "
+        "they are.",
         [results.mesh(stem, data, aged, movement(aged - shape, norms.normals))],
-    )  # fmt: skip
+    )
     return f"{name} was aged from {age:g} to {to_age:g} years."

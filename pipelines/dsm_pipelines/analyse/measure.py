@@ -89,6 +89,9 @@ def run_measure(
                 results, data, "manual", measures, values[once], theirs[once]
             )
         if data.people < len(data.names):
+            data.roll.notes.append(
+                "Agreement between repeats assumes that the face had not changed."
+            )
             first = first_scans(data.sample.people)
             later = np.setdiff1d(np.arange(len(data.names)), first)
             second = later[first_scans(data.sample.people[later])]
@@ -180,10 +183,14 @@ def _write_summary(
         rows.append((each.name, each.unit, count, mean, sd, ", ".join(each.landmarks)))
     header = ("measure", "unit", "people", "mean", "sd", "landmarks")
     results.show(
-        "Summary", "Each person counts once. An angle is at its second landmark, and a ratio is the "
-        "first distance over the second.", ("Measure", "Unit", "People", "Mean", "SD", "Landmarks"),
-        rows, table, results.table("summary", header, rows),
-    )  # fmt: skip
+        "Summary",
+        "Each person counts once. An angle is at its second landmark, and a ratio is the "
+        "first distance over the second.",
+        ("Measure", "Unit", "People", "Mean", "SD", "Landmarks"),
+        rows,
+        table,
+        results.table("summary", header, rows),
+    )
 
 
 def _manual_values(
@@ -218,7 +225,8 @@ def _manual_values(
     theirs = measure(points, labels, measures)
     if np.isnan(theirs).all():
         raise CannotStart(
-            f"The labels in {path} allow none of the measures. They must be such as {listed(labels[:3])}."
+            f"The labels in {path} allow none of the measures. They must be such as "
+            f"{listed(labels[:3])}."
         )
     ratios = (theirs / ours)[:, [each.unit == "mm" for each in measures]]
     if (
@@ -252,21 +260,36 @@ def _write_agreement(
     results.show(
         f"Agreement {what}",
         ("ICC(1,1) of each person's first two scans" if repeats else "ICC(2,1), absolute agreement")
-        + ", with its 95% interval. The limits hold 95% of the differences. TEM is the technical error of measurement.",
-        ("Measure", "Unit", "People", "ICC", "From", "To", "Bias", "Lower limit", "Upper limit", "TEM"),
-        [(*row[:7], *row[9:]) for row in rows], results.table(f"agreement_{kind}", header, rows),
-    )  # fmt: skip
+        + ", with its 95% interval. The limits hold 95% of the differences. "
+        "TEM is the technical error of measurement.",
+        (
+            "Measure",
+            "Unit",
+            "People",
+            "ICC",
+            "From",
+            "To",
+            "Bias",
+            "Lower limit",
+            "Upper limit",
+            "TEM",
+        ),
+        [(*row[:7], *row[9:]) for row in rows],
+        results.table(f"agreement_{kind}", header, rows),
+    )
     label, panels = (
         "First − second" if repeats else "Automatic − manual",
         list(found.items())[:MOST_PANELS],
     )
     results.figure(
-        f"bland_altman_{kind}", bland_altman_chart({f"{m.name} ({m.unit})": own for m, own in panels}, label),
+        f"bland_altman_{kind}",
+        bland_altman_chart({f"{m.name} ({m.unit})": own for m, own in panels}, label),
         f"Bland–Altman plots: {label.lower()}",
         "The line is the bias, and the dashes are the limits of agreement."
         + f" These are the first {MOST_PANELS} measures." * (len(found) > MOST_PANELS),
-    )  # fmt: skip
+    )
     iccs = [agreed.icc for _, _, agreed in found.values()]
     return [
-        f"Agreement {what}: median ICC {np.median(iccs):.2f} over {len(iccs)} measures, the lowest {min(iccs):.2f}."
+        f"Agreement {what}: median ICC {np.median(iccs):.2f} over {len(iccs)} measures, the "
+        f"lowest {min(iccs):.2f}."
     ]

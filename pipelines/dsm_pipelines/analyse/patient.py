@@ -15,7 +15,7 @@ from dsm.arrays import Floats
 from dsm.version import __version__
 from dsm_pipelines.analyse.dataset import Dataset
 from dsm_pipelines.analyse.results import Results, movement, movement_scale
-from dsm_viewer.analysis.faces import SIDE, Panel, Row, Scale, face_figure
+from dsm_viewer.analysis.faces import SIDE, Panel, Row, Scale, face_figure, towards
 from dsm_viewer.analysis.page import Page, render_page
 
 USUAL_Z = 2.0
@@ -99,14 +99,17 @@ def write_page(results: Results, data: Dataset, aligned: Aligned, case: Case, co
             f"nearest_normal_{stem}", data, normal, movement(excess, norms.normals, "patient_")
         ),
     ]
-    maps = [Panel("Outwards", shape, z), Panel("Outwards", shape, z, SIDE)] * data.is_surface
+    maps = [
+        Panel("Outwards", shape, z),
+        Panel("Outwards", shape, z, towards(shape, z, SIDE)),
+    ] * data.is_surface
     maps += [Panel(title, shape, each) for title, each in zip(_AXES, own.z.T, strict=False)]
     faces = [
         Panel("This scan", shape),
         Panel("Expected", expected),
         Panel("Nearest normal", normal),
         Panel("Scan − nearest normal", shape, signed),
-        Panel("From the side", shape, signed, SIDE),
+        Panel("From the side", shape, signed, towards(shape, signed, SIDE)),
     ]
     rows = [
         Row(maps, Scale("z-score", -SCALE_Z, SCALE_Z), "Signature"),
@@ -117,31 +120,36 @@ def write_page(results: Results, data: Dataset, aligned: Aligned, case: Case, co
         ),
     ]
     page.figure(
-        f"signature_{stem}", face_figure(rows, norms.triangles), "The face",
+        f"signature_{stem}",
+        face_figure(rows, norms.triangles),
+        "The face",
         "Red is farther than expected in the direction named, and blue the opposite. The nearest "
-        "normal face is the one most like this within the controls' range of variation.", files,
-    )  # fmt: skip
+        "normal face is the one most like this within the controls' range of variation.",
+        files,
+    )
     means = regional_means(z, aligned.areas, data.regions)
     spreads = regional_means(z**2, aligned.areas, data.regions) ** 0.5
     shares = regional_means(
         np.where(np.isnan(z), np.nan, 100 * (np.abs(z) > USUAL_Z)), aligned.areas, data.regions
     )
     page.show(
-        "Regions", f"In a typical control, about 5% of the face is beyond ±{USUAL_Z:g}.",
+        "Regions",
+        f"In controls, on average, 5% of the face is beyond ±{USUAL_Z:g}.",
         ("Region", "Mean z", "RMS z", f"Beyond ±{USUAL_Z:g} (%)"),
-        list(zip(data.regions, means.round(1), spreads.round(1), shares.round(), strict=True)),
-    )  # fmt: skip
+        list(zip(data.regions, means, spreads, shares, strict=True)),
+    )
     if case.measures:
-        unusual = [(*row[:5], round(row[5], 1)) for row in case.measures if abs(row[5]) > USUAL_Z]
+        unusual = [row for row in case.measures if abs(row[5]) > USUAL_Z]
         count = sum(np.isfinite(row[5]) for row in case.measures)
         header = ("measure", "unit", "value", "expected", "sd", "z")
         page.show(
             "Measurements",
-            f"{len(unusual) or 'None'} of {count} {'is' if len(unusual) < 2 else 'are'} beyond "
-            f"±{USUAL_Z:g}. About one in twenty is, by chance.",
-            ("Measure", "Unit", "Value", "Expected", "SD", "z"), unusual,
+            f"Beyond ±{USUAL_Z:g}: {len(unusual) or 'none'} of {count}. By chance, one in twenty "
+            "is.",
+            ("Measure", "Unit", "Value", "Expected", "SD", "z"),
+            unusual,
             results.table(f"measures_{stem}", header, case.measures),
-        )  # fmt: skip
+        )
     place = centile(own.rms, norms)
     findings = [
         f"Age {case.age:g}" + f", {case.sex}" * (case.sex != EVERYONE) + ".",
@@ -155,7 +163,7 @@ def write_page(results: Results, data: Dataset, aligned: Aligned, case: Case, co
         if norms.size_removed
         else "kept, so a large or small face scores high all over",
         "Z-scores": METHOD,
-        "Use": "a description of shape, not a diagnosis; expression, weight and ancestry also move it",
+        "Use": "a description, not a diagnosis: expression, weight and ancestry also move it",
         "dsm version": __version__,
     }
     doubtful = name in data.roll.doubtful

@@ -32,14 +32,20 @@ def run_pca(request: Request, colour: str | None = None, modes: int = 4) -> Summ
 
         rows = [Row(around(Panel("", aligned.mean, colours=data.colours)))]
         results.figure(
-            "average", face_figure(rows, aligned.triangles), "The average", "Each person counts once.",
+            "average",
+            face_figure(rows, aligned.triangles),
+            "The average",
+            "Each person counts once.",
             results.maps("average", data, aligned.mean, {}, data.colours),
-        )  # fmt: skip
+        )
         variance = zip(range(1, len(percents) + 1), model.variances, percents, strict=True)
         results.figure(
-            "scree", scree_chart(percents), "Variance", "How much of the variation each mode holds.",
+            "scree",
+            scree_chart(percents),
+            "Variance",
+            "How much of the variation each mode holds.",
             [results.table("variance", ("mode", "variance", "percent"), variance)],
-        )  # fmt: skip
+        )
         _scores(results, data, aligned, found, colouring)
         _modes(results, data, aligned, found, min(modes, len(percents)))
         odd = _outliers(results, data, found)
@@ -47,7 +53,8 @@ def run_pca(request: Request, colour: str | None = None, modes: int = 4) -> Summ
 
         needed = len(model.truncate(0.95).modes)
         findings = [
-            f"Of the variation among {data.people:,} people, the first mode holds {percents[0]:.1f}%"
+            f"Of the variation among {data.people:,} people, the first mode holds "
+            f"{percents[0]:.1f}%"
             + (
                 f", and the first {needed} hold {percents[:needed].sum():.1f}%."
                 if needed > 1
@@ -79,10 +86,13 @@ def _scores(
     ]
     if plots:
         results.figure(
-            "scores", scatter_chart(plots, colouring), "Scores",
+            "scores",
+            scatter_chart(plots, colouring),
+            "Scores",
             "Each dot is a scan. The axes give the root-mean-square movement of a point: the "
-            "table's score over the root of the number of points.", [table],
-        )  # fmt: skip
+            "table's score over the root of the number of points.",
+            [table],
+        )
 
 
 def _modes(
@@ -105,10 +115,14 @@ def _modes(
         heading = f"Mode {k + 1}: {100 * model.shares[k]:.1f}%"
         rows.append(Row(panels, movement_scale(data, signed), heading))
         files.append(results.mesh(name, data, mean, movement(step, aligned.normals, "per_sd_")))
-        results.slider(name, data, (
-            (sd, f"{sd:+g} SD", mean + sd * step, movement(sd * step, aligned.normals))
-            for sd in np.linspace(-REACH_SD, REACH_SD, 4 * REACH_SD + 1).tolist()
-        ))  # fmt: skip
+        results.slider(
+            name,
+            data,
+            (
+                (sd, f"{sd:+g} SD", mean + sd * step, movement(sd * step, aligned.normals))
+                for sd in np.linspace(-REACH_SD, REACH_SD, 4 * REACH_SD + 1).tolist()
+            ),
+        )
         swing = -REACH_SD * np.cos(np.linspace(0, np.pi, FRAMES))
         films[name] = animation([mean + sd * step for sd in swing], aligned.triangles)
         results.path(f"figures/{name}.gif").write_bytes(films[name])
@@ -138,7 +152,8 @@ def _outliers(results: Results, data: Dataset, found: Components) -> list[str]:
         "Outliers",
         f"The scans farthest out, in standard deviations over the first {found.counted} modes, and "
         "the distance that those modes leave. Look at an outlier's fit before you exclude it.",
-        ("Scan", "Mahalanobis", "Residual (mm)", "Outlier"), rows[: max(5, found.outliers.sum())],
+        ("Scan", "Mahalanobis", "Residual (mm)", "Outlier"),
+        rows[: max(5, found.outliers.sum())],
         results.table("outliers", ("scan", "mahalanobis", "residual_mm", "outlier"), rows),
-    )  # fmt: skip
+    )
     return [data.names[index] for index in order if found.outliers[index]]

@@ -29,10 +29,12 @@ def run_regress(request: Request, formula: str) -> Summary:
         effects.write_anova(results, tests, text)
         rows = [row for effect in found for row in _write_effect(results, data, aligned, effect)]
         results.show(
-            "By region", "Means over each region's area.",
-            ("Term", "Effect", *effects.REGIONAL_HEADINGS), rows,
+            "By region",
+            "Means over each region's area.",
+            ("Term", "Effect", *effects.REGIONAL_HEADINGS),
+            rows,
             results.table("regions", ("term", "effect", *effects.REGIONAL_HEADER), rows),
-        )  # fmt: skip
+        )
         results.coverage(data, aligned.mean, np.min([e.maps.people for e in found], axis=0))
         findings = [effects.effect_sentence(e.term.name, e, aligned) for e in found]
         method = {"Formula": formula, **effects.permutation_facts(request, data)}
@@ -63,10 +65,14 @@ def _write_effect(
         else:
             amounts = np.linspace(-2, 2, SLIDER_STEPS)
             labels = [f"{amount:+g} × ({label})" for amount in amounts]
-        results.slider(f"effect_{stem}", data, (
-            (amount, text, mean + amount * step, movement(amount * step, aligned.normals))
-            for amount, text in zip(amounts.tolist(), labels, strict=True)
-        ))  # fmt: skip
+        results.slider(
+            f"effect_{stem}",
+            data,
+            (
+                (amount, text, mean + amount * step, movement(amount * step, aligned.normals))
+                for amount, text in zip(amounts.tolist(), labels, strict=True)
+            ),
+        )
     shares = Row(
         effects.effect_panels(mean, maps.r_squared, maps.p),
         Scale.fitting("Partial R²", maps.r_squared),
@@ -77,8 +83,9 @@ def _write_effect(
         face_figure([*pictured[:PICTURED_COLUMNS], shares], aligned.triangles),
         term.name,
         "How each point moves with this term when the others are held fixed. A point can be "
-        "significant and pale, if it moves along the skin." if data.is_surface else
-        "How far each landmark moves with this term when the others are held fixed.",
+        "significant and pale, if it moves along the skin."
+        if data.is_surface
+        else "How far each landmark moves with this term when the others are held fixed.",
         files,
-    )  # fmt: skip
+    )
     return regional

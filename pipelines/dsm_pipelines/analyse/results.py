@@ -72,10 +72,14 @@ class Results:
         return f"{name}.csv"
 
     def mesh(
-        self, name: str, data: Dataset, points: Floats, values: Values | None = None,
+        self,
+        name: str,
+        data: Dataset,
+        points: Floats,
+        values: Values | None = None,
         colours: Floats | None = None,
-    ) -> str:  # fmt: skip
-        """Write a PLY with named values. A part of the base mesh gives each vertex's index there."""
+    ) -> str:
+        """Write a PLY with named values. A region's gives each vertex's index in the base mesh."""
         values = dict(values or {})
         if data.is_surface and data.vertices[-1] != len(data.vertices) - 1:
             values["base_vertex"] = data.vertices
@@ -121,9 +125,13 @@ class Results:
         self.sections.append(Section(heading, text, {"": picture.preview}, files=[*own, *files]))
 
     def show(
-        self, heading: str, text: str, header: Sequence[str], rows: Sequence[Sequence[object]],
+        self,
+        heading: str,
+        text: str,
+        header: Sequence[str],
+        rows: Sequence[Sequence[object]],
         *files: str,
-    ) -> None:  # fmt: skip
+    ) -> None:
         """Show a table on the page."""
         self.sections.append(Section(heading, text, header=header, rows=rows, files=files))
 
@@ -137,15 +145,21 @@ class Results:
             f"from {counts.min():,} to {most:,}" if counts.min() < most else f"{most:,} everywhere"
         )
         self.figure(
-            "people", face_figure(rows, data.sample.triangles), "People at each point",
+            "people",
+            face_figure(rows, data.sample.triangles),
+            "People at each point",
             f"A person is left out of a map wherever their scan was filled in. Remaining: {span}.",
             [self.mesh("people", data, points, {"people": counts})],
-        )  # fmt: skip
+        )
 
     def finish(
-        self, title: str, data: Dataset, findings: Sequence[str], method: Mapping[str, str],
+        self,
+        title: str,
+        data: Dataset,
+        findings: Sequence[str],
+        method: Mapping[str, str],
         identifiable: bool = False,
-    ) -> Summary:  # fmt: skip
+    ) -> Summary:
         """Write the list of scans, the settings and the page."""
         request, left_out = self.request, data.roll.left_out
         used = [
@@ -159,7 +173,7 @@ class Results:
         facts = {
             "Input": ", ".join(Path(path).resolve().name for path in request.inputs),
             "Table": request.table and Path(request.table).name,
-            "Scans": f"{len(used):,} of {people:,} people; {len(left_out):,} left out (see scans.csv)",
+            "Scans": f"{len(used):,} of {people:,} people; {len(left_out):,} left out",
             "Only": ", ".join(request.where),
             "Region": request.region,
             "Size": "removed" if request.remove_size else "kept",

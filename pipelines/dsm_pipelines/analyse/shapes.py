@@ -72,7 +72,9 @@ def read_shapes(sources: Sequence[Source], notes: list[str]) -> Shapes:
         points, seen, triangles, colours = _meshes(sources)
         labels = () if len(triangles) else tuple(str(n + 1) for n in range(points.shape[1]))
     if (short := seen.sum(axis=1) < FEWEST_POINTS).any():
-        raise CannotStart(f"{sources[int(short.argmax())].name} has fewer than {FEWEST_POINTS} points.")
+        raise CannotStart(
+            f"{sources[int(short.argmax())].name} has fewer than {FEWEST_POINTS} points."
+        )
     prints = [sha256(shape.tobytes()).digest() for shape in points]
     base = sha256(repr(points.shape[1:]).encode() + triangles.astype("<i4").tobytes()).hexdigest()
     to_mm = _scales(sources, points, triangles, notes)
@@ -165,7 +167,7 @@ def _scales(sources: Sequence[Source], points: Floats, triangles: Ints, notes: l
     found: dict[str, float] = {}
     for source, shape in zip(sources, points, strict=True):
         if source.to_mm is None and source.origin not in found:
-            face = _as_face(Mesh(shape, triangles))
+            face = _as_face(Mesh(shape, triangles)) if len(triangles) else None
             found[source.origin] = face[1] if face else 1.0
             units = next(
                 name for name, scale in MILLIMETRES.items() if scale == found[source.origin]
@@ -181,7 +183,8 @@ def _check_sizes(sources: Sequence[Source], sizes: Floats) -> None:
     worst = int(np.abs(np.log(ratios)).argmax())
     if sources[worst].points is None and abs(np.log(ratios[worst])) > np.log(MOST_SIZE_RATIO):
         raise CannotStart(
-            f"{sources[worst].path} is {ratios[worst]:.3g} times the usual size, so its units differ."
+            f"{sources[worst].path} is {ratios[worst]:.3g} times the usual size, so its units "
+            "differ."
         )
 
 
@@ -206,11 +209,7 @@ def _as_face(mesh: Mesh) -> tuple[Landmarks, float] | None:
     from dsm.api import fit
 
     try:
-        result = fit(mesh) if len(mesh.triangles) else None
+        result = fit(mesh)
     except DsmError:
         return None
-    return (
-        (result.landmarks, MILLIMETRES[result.units])
-        if result and result.status != "failed"
-        else None
-    )
+    return (result.landmarks, MILLIMETRES[result.units]) if result.status != "failed" else None

@@ -1,6 +1,7 @@
 """`dsm analyse signature`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -80,7 +81,8 @@ def run_signature(
     matching = matching or Matching()
     with writing(request, matching.controls, matching.table) as results:
         matched = match_controls(request, matching, [matching.age], [matching.sex])
-        stick = _yardstick(request, matching, matched)
+        alone = {matched.own[matched.data.index_of(name)] for name in scans}
+        stick = _yardstick(request, matching, matched, alone.pop() if len(alone) == 1 else -1)
         data, subjects = stick.data, {matched.data.names[index] for index in matched.subjects}
         named = list(dict.fromkeys(data.index_of(name) for name in scans))
         wanted = named or [index for index, name in enumerate(data.names) if name in subjects]
@@ -106,14 +108,16 @@ def run_signature(
                 "--controls, as in --controls group=control."
             )
         findings = [
-            f"{len(scored):,} {'scan was' if len(scored) == 1 else 'scans were'} scored against {cover}.",
+            f"{len(scored):,} {'scan was' if len(scored) == 1 else 'scans were'} scored against "
+            f"{cover}.",
             f"Printable pages: {listed(list(pages.values()))}.",
         ]
         method = {"Controls": cover, "Z-scores": patient.METHOD}
         return results.finish("Facial signatures", data, findings, method)
 
 
-def _yardstick(request: Request, matching: Matching, matched: Matched) -> Yardstick:
+def _yardstick(request: Request, matching: Matching, matched: Matched, barred: int) -> Yardstick:
+    """The control numbered `barred` has no say even in the mean face or the kernel's width."""
     data, given = matched.data, matched.controls
     own = dict(zip(data.names, matched.own, strict=True))
     keep, name = data.mask(request.region or "face"), request.region or "the norms' region"
@@ -126,6 +130,9 @@ def _yardstick(request: Request, matching: Matching, matched: Matched) -> Yardst
             norms = replace(norms, centiles=norms.centiles[:0])  # they are of another area
         aligned = align_to(data.sample, norms.mean, request.remove_size, in_place=True)
     else:
+        before = dict(zip(given.sample.people.tolist(), given.persons, strict=True))
+        if barred >= 0 and given.people > 1:
+            given = given.scans(np.flatnonzero(given.sample.people != barred))
         is_same, data = given is data, data.part(keep, name)
         given = data if is_same else given.part(keep, name)
         ages, sexes, size = matching.ages(given), matching.sexes(given), float(given.sizes.mean())
@@ -139,21 +146,29 @@ def _yardstick(request: Request, matching: Matching, matched: Matched) -> Yardst
         )
         curves = fit_curves(cohort) if kinds else Curves({})
         numbers = dict(zip(given.persons, given.sample.people, strict=True))
-        before = dict(zip(matched.controls.sample.people, matched.controls.persons, strict=True))  # type: ignore[union-attr]
         own = {scan: numbers.get(before.get(number, ""), -1) for scan, number in own.items()}
         if not is_same:
             aligned = align_to(data.sample, norms.mean, request.remove_size, in_place=True)
     return Yardstick(
-        data, aligned, norms, controls, np.array([own[scan] for scan in data.names]),
-        matching.ages(data), matching.sexes(data), shown, measures, curves, cohort,
+        data,
+        aligned,
+        norms,
+        controls,
+        np.array([own[scan] for scan in data.names]),
+        matching.ages(data),
+        matching.sexes(data),
+        shown,
+        measures,
+        curves,
+        cohort,
         size if request.remove_size else None,
-    )  # fmt: skip
+    )
 
 
 def _score(
     results: Results, stick: Yardstick, wanted: Sequence[int], refuse: bool
 ) -> tuple[list[int], Floats, Floats, Floats]:
-    """Write the tables. Returns the scans scored, their rms z, their thinned maps, and the mean map."""
+    """Write the tables. Returns the scans scored, their rms z and thinned maps, and the mean."""
     data, areas, weights = stick.data, stick.aligned.areas, scan_weights(stick.aligned.people)
     scored, rows, regional, thinned, refused = [], [], [], [], {}
     total, count = np.zeros((2, len(areas)))
@@ -166,8 +181,17 @@ def _score(
             continue
         z = patient.main_map(own, data)
         scored.append(index)
-        rows.append((name, stick.ages[index], stick.sexes[index], own.weight, own.rms,
-                     patient.beyond_percent(z, areas), patient.centile(own.rms, stick.norms)))  # fmt: skip
+        rows.append(
+            (
+                name,
+                stick.ages[index],
+                stick.sexes[index],
+                own.weight,
+                own.rms,
+                patient.beyond_percent(z, areas),
+                patient.centile(own.rms, stick.norms),
+            )
+        )
         means = (
             regional_means(z, areas, data.regions),
             regional_means(z**2, areas, data.regions) ** 0.5,
@@ -206,16 +230,24 @@ def _list(
 ) -> None:
     names = stick.data.names
     rows = [
-        (Link(names[i], pages[i]) if i in pages else names[i], stick.ages[i], stick.sexes[i],
-         spreads[i], patient.centile(spreads[i], stick.norms))
+        (
+            Link(names[i], pages[i]) if i in pages else names[i],
+            stick.ages[i],
+            stick.sexes[i],
+            spreads[i],
+            patient.centile(spreads[i], stick.norms),
+        )
         for i in order
-    ]  # fmt: skip
+    ]
     results.show(
         "Subjects",
         "The most unusual first. The root-mean-square z-score is about 1 in controls, and the "
         "centile is its place among theirs. For any scan's page, name it with --scan.",
-        ("Scan", "Age", "Sex", "RMS z", "Centile"), rows, "signatures.csv", "regions.csv",
-    )  # fmt: skip
+        ("Scan", "Age", "Sex", "RMS z", "Centile"),
+        rows,
+        "signatures.csv",
+        "regions.csv",
+    )
 
 
 def _write_group(
@@ -229,10 +261,12 @@ def _write_group(
     data, points = stick.data, stick.norms.mean
     scale = Scale.fitting("Mean z-score", np.r_[mean, 1], signed=data.is_surface)
     results.figure(
-        "mean_signature", face_figure([Row(around(Panel("", points, mean)), scale)], stick.norms.triangles),
-        "The mean signature", "What these subjects have in common.",
+        "mean_signature",
+        face_figure([Row(around(Panel("", points, mean)), scale)], stick.norms.triangles),
+        "The mean signature",
+        "What these subjects have in common.",
         results.maps("mean_signature", data, points, {"mean_z": mean}),
-    )  # fmt: skip
+    )
     graph, names = (
         signature_graph(thinned, stick.aligned.people[scored]),
         [data.names[i] for i in scored],
@@ -241,10 +275,14 @@ def _write_group(
         names, (names[i] for i in graph.nearest), graph.cosines, graph.clusters + 1, strict=True
     )
     results.figure(
-        "graph", graph_chart(graph, names, Colouring(colour, data.column(colour)[scored]) if colour else None),
-        "Similar signatures", "Each scan is joined to the other person whose pattern is most like its own.",
+        "graph",
+        graph_chart(
+            graph, names, Colouring(colour, data.column(colour)[scored]) if colour else None
+        ),
+        "Similar signatures",
+        "Each scan is joined to the other person whose pattern is most like its own.",
         [results.table("graph", ("scan", "nearest", "cosine", "cluster"), rows)],
-    )  # fmt: skip
+    )
 
 
 def _write_patient(results: Results, stick: Yardstick, index: int, cover: str) -> str:
@@ -253,9 +291,10 @@ def _write_patient(results: Results, stick: Yardstick, index: int, cover: str) -
     if stick.measures and not results.request.region:
         cohort = stick.measure_cohort
         without = cohort and cohort.scans(np.flatnonzero(cohort.people == person))
-        expected = stick.measure_curves.expected(age, sex, without)
         kinds, values = measured(data, stick.size)
-        rows = patient.measure_rows(kinds, values[index], stick.measures, expected)
+        with suppress(NotCovered):
+            expected = stick.measure_curves.expected(age, sex, without)
+            rows = patient.measure_rows(kinds, values[index], stick.measures, expected)
     variation = stick.controls.variation_without(person) if stick.controls else norms.variation
     case = patient.Case(
         index, age, sex, stick.signature(index), replace(norms, variation=variation), rows

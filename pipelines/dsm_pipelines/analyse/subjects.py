@@ -26,8 +26,8 @@ MISSING_CODES = (-9999, -999, -99, 999, 9999)
 _SCAN_HEADING = re.compile(r"(scan|file|mesh|specimen)[ _]?(name|id)?|name|id")
 _PERSON_HEADING = re.compile(r"(subject|person|participant|individual|patient)[ _]?(id|no|number)?")
 _OTHER_NAMES = {"age": r"age[ _]*[(\[]?(in )?(y|yr|yrs|years)[)\]]?", "sex": "gender"}
-_SEXES = dict.fromkeys(("f", "female", "woman", "girl"), "female")
-_SEXES |= dict.fromkeys(("m", "male", "man", "boy"), "male")
+SEXES = dict.fromkeys(("f", "female", "woman", "girl"), "female")
+SEXES |= dict.fromkeys(("m", "male", "man", "boy"), "male")
 _SUFFIXES = (*MESH_SUFFIXES, *LANDMARK_SUFFIXES, ".jpg", ".jpeg", ".png", ".tif")
 _CONDITION = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.+)")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -74,7 +74,7 @@ class Subjects:
             return numbers
         cells = _one_spelling(cells)
         if heading and heading == self.heading("sex"):
-            cells = [_SEXES.get(key(cell), cell) for cell in cells]
+            cells = [SEXES.get(key(cell), cell) for cell in cells]
         return np.array(cells, dtype=str)
 
     def people(self, name: str, scans: Sequence[str]) -> list[str]:
@@ -114,7 +114,7 @@ def levels_named(text: str, values: Column, name: str) -> list[Any]:
     levels = np.unique(values[~missing(values)]).tolist()
     known = {key(f"{level:.15g}" if isinstance(level, float) else level): level for level in levels}
     words = [text] if key(text) in known else [word.strip() for word in text.split(",")]
-    found = [known.get(key(word), known.get(_SEXES.get(key(word), ""))) for word in words]
+    found = [known.get(key(word), known.get(SEXES.get(key(word), ""))) for word in words]
     if None in found:
         raise CannotStart(
             f"No scan has {words[found.index(None)]} for {name}. There are: {listed(known)}."
@@ -147,7 +147,8 @@ def join(path: Path | None, roll: Roll) -> Subjects:
     for row, name in enumerate(matches[column]):
         if name and table.rows[rows.setdefault(name, row)] != table.rows[row]:
             raise CannotStart(
-                f"{name} has two rows that differ: line {table.lines[rows[name]]} and {table.where(row)}."
+                f"{name} has two rows that differ: line {table.lines[rows[name]]} and "
+                f"{table.where(row)}."
             )
     roll.notes += stray_note(
         table, column, {row for row, name in enumerate(matches[column]) if name}

@@ -87,6 +87,12 @@ def around(panel: Panel) -> list[Panel]:
     return [replace(panel, title=title, degrees=degrees) for title, degrees in sides.items()]
 
 
+def towards(points: Floats, values: Floats, degrees: float = OBLIQUE) -> float:
+    """The turn that shows the side on which a map is greatest."""
+    peak = points[np.nan_to_num(np.abs(values)).argmax(), 0]
+    return -degrees if peak > (points[:, 0].min() + points[:, 0].max()) / 2 else degrees
+
+
 @pictured
 def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
     """All panels have one scale, which a bar at the foot gives."""
@@ -127,13 +133,8 @@ def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
         if row.scale:
             box = (columns * width + 0.08, top + 0.08 * height, 0.1, 0.84 * height)
             _colour_bar(figure, tuple(share * box), row.scale, row.panels)
-    length = float(
-        max(
-            s
-            for s in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, extent / 3)
-            if s <= extent / 3
-        )
-    )
+    decade = 10 ** np.floor(np.log10(extent / 3))
+    length = decade * max(step for step in (1, 2, 5) if step * decade <= extent / 3)
     end = 0.1 + length * height / extent
     figure.add_artist(
         Line2D([0.1, end], [0.13, 0.13], color=INK, transform=inches, solid_capstyle="butt")
@@ -219,7 +220,14 @@ def _dots(
         lines = np.stack([_turned(panel.origin, panel.degrees)[:, :2], flat])
         axes.plot(lines[..., 0], lines[..., 1], color=FAINT, linewidth=0.8, zorder=0)
     fill = INK if colours is None else colours / 255
-    axes.scatter(flat[:, 0], flat[:, 1], s=10 if colours is None else 26, c=fill, edgecolors=INK, linewidths=0.3)
+    axes.scatter(
+        flat[:, 0],
+        flat[:, 1],
+        s=10 if colours is None else 26,
+        c=fill,
+        edgecolors=INK,
+        linewidths=0.3,
+    )
     for number, point in enumerate(flat if len(flat) <= MOST_NUMBERED else [], 1):
         axes.annotate(str(number), point, (3, 2), textcoords="offset points", size=5, color=FAINT)
     centre = (flat.min(axis=0) + flat.max(axis=0)) / 2

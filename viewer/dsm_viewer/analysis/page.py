@@ -5,11 +5,13 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from numbers import Real
+from numbers import Integral, Real
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 MOST_ROWS = 60
+MOST_DECIMALS = 7
+UNITLESS = ("z", "ICC", "From", "To")  # headings, in a table whose rows have their own units
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def render_page(page: Page) -> bytes:
     environment = Environment(
         loader=PackageLoader("dsm_viewer.analysis"), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters.update(cell=cell_text, embedded=_embedded)
+    environment.filters.update(cell=cell_text, decimals=_decimals, embedded=_embedded)
     environment.tests.update(link=lambda value: isinstance(value, Link))
     sheets = files("dsm_viewer") / "templates/report.css", files(__package__) / "templates/page.css"
     style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
@@ -60,17 +62,42 @@ def render_page(page: Page) -> bytes:
     return text.encode(errors="replace")
 
 
-def cell_text(value: object) -> str:
-    """A number to three significant figures or to the unit, or text as it is."""
-    if value is None or not isinstance(value, Real):
+def cell_text(value: object, decimals: int | None = None) -> str:
+    """Text as it is, and a number to so many `decimals`, or else to three figures."""
+    if not isinstance(value, Real):
         return "" if value is None else str(value)
     number = float(value)
     if not math.isfinite(number):
         return ""
-    if isinstance(value, int) or abs(number) >= 1000:
-        return f"{number:,.0f}".replace("-", "−")
-    return (f"{number:.1f}" if abs(number) >= 100 else f"{number:.3g}").replace("-", "−")
+    if isinstance(value, Integral):
+        decimals = 0
+    return f"{number:z,.{_three_figures(number) if decimals is None else decimals}f}".replace(
+        "-", "−"
+    )
+
+
+def _three_figures(number: float) -> int:
+    """The decimals that show them."""
+    return min(max(2 - math.floor(math.log10(abs(number) or 1)), 0), MOST_DECIMALS)
+
+
+def _decimals(section: Section) -> list[int | None]:
+    """For each column, the decimals that line it up; None where its rows differ in scale."""
+    result: list[int | None] = []
+    for heading, cells in zip(
+        section.header, zip(*section.rows[:MOST_ROWS], strict=True), strict=True
+    ):
+        sizes = [abs(cell) for cell in cells if isinstance(cell, float) and math.isfinite(cell)]
+        is_mixed = "Unit" in section.header and heading not in UNITLESS
+        places = _three_figures(max(sizes, default=0))
+        if heading == "p":
+            places = max(3, _three_figures(min(sizes, default=1)) - 2)
+        elif heading in ("z", "Mean z", "Age"):
+            places = 1
+        result.append(None if is_mixed else places)
+    return result
 
 
 def _embedded(file: bytes) -> str:
-    return f"data:image/{'gif' if file.startswith(b'GIF') else 'webp'};base64,{b64encode(file).decode()}"
+    kind = "gif" if file.startswith(b"GIF") else "webp"
+    return f"data:image/{kind};base64,{b64encode(file).decode()}"

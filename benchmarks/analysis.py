@@ -1,0 +1,302 @@
+"""The analyses' speed, and their error rates when there is no effect.
+
+    python benchmarks/analysis.py null [--repeats 2000]
+    python benchmarks/analysis.py bump
+    python benchmarks/analysis.py speed [--faces 1000] [--jobs 2] [--verbs pca,growth]
+
+The first two use sculpted heads, and the last the built-in model's faces.
+Every random number comes from SEED.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dsm.analysis import (
+    NotCovered,
+    Sample,
+    asymmetry,
+    asymmetry_tests,
+    classify,
+    fit_norms,
+    label_twins,
+    landmark_mirror,
+    procrustes_anova,
+    regress,
+    signature,
+    superimpose,
+)  # fmt: skip
+from dsm.analysis.hypotheses import term_hypotheses
+from dsm.analysis.regression import model_terms
+from dsm.analysis.vertex_test import vertex_test
+from dsm.api import load_model
+from dsm.head import draw_subject, scan_head, sculpt
+from dsm.io import read_mesh, read_vertex_values, write_landmarks, write_mesh, write_table
+from dsm.models.builtin import FACE_FILE, neutral_head
+from dsm_pipelines.analyse.compare import run_compare
+from dsm_pipelines.analyse.dataset import load
+from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.fit import fit_study
+from dsm_pipelines.runs import Run
+from dsm_pipelines.study import Study
+
+SEED = 2015
+LEVEL = 0.05
+NULL_PERMUTATIONS = 99
+POPULATION = 3000
+FORMULA = "age + sex + group"
+LOOPED_PERMUTATIONS = 3
+BUMP_MM, BUMP_SD_MM, BUMP_PEOPLE = 2.0, 10.0, 160
+VERBS = {
+    "pca": ["--colour", "group"],
+    "regress": ["--formula", FORMULA],
+    "compare": ["--covariates", "age + sex"],
+    "growth": [],
+    "signature": [],
+    "classify": [],
+    "asymmetry": ["--subject", "pair"],
+    "change": ["--subject", "pair", "--time", "visit"],
+    "measure": ["--subject", "pair"],
+}
+
+
+def null(repeats):
+    """Print how often each test rejects, the AUC of shuffled labels, and the spread of z."""
+    rng = np.random.default_rng(SEED)
+    subjects = [draw_subject(rng) for _ in range(POPULATION)]
+    heads = [sculpt(subject).landmarks for subject in subjects]
+    points = np.array([head.points for head in heads])
+    everyone = superimpose(Sample.of(points))
+    print("| No effect of | Whole shape (%) | Any point, corrected (%) |\n|---|---|---|")
+    for index, (name, design) in enumerate(DESIGNS.items()):
+        rng, rejected = np.random.default_rng([SEED, index]), np.zeros(2)
+        for repeat in range(repeats):
+            aligned, formula, columns = design(everyone, rng)
+            terms = model_terms(aligned, formula, columns)
+            tested = term_hypotheses(terms, aligned.people)[-1]
+            whole = procrustes_anova(aligned, formula, columns, NULL_PERMUTATIONS, repeat)
+            maps = vertex_test(aligned.offsets, aligned.seen, tested, NULL_PERMUTATIONS, repeat)
+            rejected += whole[terms[-1].name].p <= LEVEL, np.nanmin(maps.p) <= LEVEL
+        print("| {} | {:.1f} | {:.1f} |".format(name, *100 * rejected / repeats), flush=True)
+    _null_asymmetry(everyone, heads[0].labels, repeats)
+    _null_auc(points, repeats // 10)
+    _null_z(everyone, subjects)
+
+
+def _drawn(everyone, rng, people, error_mm=0.5):
+    """Scans of random people, with an error of their own."""
+    rows = rng.choice(POPULATION, people.max() + 1, replace=False)[people]
+    offsets = everyone.offsets[rows] + rng.normal(0, error_mm, everyone.offsets[rows].shape)
+    return replace(everyone, offsets=offsets, seen=everyone.seen[rows], people=people)
+
+
+def _two_groups(everyone, rng):
+    return _drawn(everyone, rng, np.arange(20)), "group", {"group": np.repeat(["a", "b"], [6, 14])}
+
+
+def _confounded(everyone, rng):
+    aligned, group = _drawn(everyone, rng, np.arange(30)), np.arange(30) % 2
+    age = rng.normal(group, 0.7)
+    aligned.offsets[:] += 0.1 * age[:, None, None] * everyone.mean
+    return aligned, "age + group", {"age": age, "group": group.astype(str)}
+
+
+def _holes(everyone, rng):
+    aligned, formula, columns = _confounded(everyone, rng)
+    share = np.where(columns["group"] == "1", 0.4, 0.1)[:, None]
+    return replace(aligned, seen=rng.random(aligned.seen.shape) > share), formula, columns
+
+
+def _repeated(everyone, rng):
+    people = np.repeat(np.arange(20), np.r_[rng.integers(2, 5, 8), rng.integers(1, 3, 12)])
+    age = rng.normal(size=20)[people] + rng.normal(0, 0.05, len(people))
+    columns = {"age": age, "group": (people < 8).astype(str)}
+    return _drawn(everyone, rng, people), "age + group", columns
+
+
+def _interaction(everyone, rng):
+    people, visit = np.repeat(np.arange(16), 2), np.tile([0, 1], 16)
+    aligned = _drawn(everyone, rng, people)
+    aligned.offsets[:] += 0.02 * (visit + (people < 7))[:, None, None] * everyone.mean
+    return aligned, "group * visit", {"group": (people < 7).astype(str), "visit": visit.astype(str)}
+
+
+DESIGNS = {
+    "group, of 6 and 14 people": _two_groups,
+    "group, confounded with a real effect of age": _confounded,
+    "the same, with 40% and 10% of the groups' points filled in": _holes,
+    "group, with 1 to 4 scans of each of 20 people": _repeated,
+    "group × visit within 16 people, beside real effects of both": _interaction,
+}
+
+
+def _null_asymmetry(everyone, labels, repeats):
+    twins, rng = label_twins(labels), np.random.default_rng([SEED, 10])
+    mirror, rejected, people = landmark_mirror(twins), np.zeros(3), np.repeat(np.arange(10), 2)
+    for repeat in range(repeats):
+        aligned = _drawn(everyone, rng, people, 0)
+        shapes = aligned.mean + aligned.offsets
+        shapes = (shapes + shapes[:, twins] * [-1, 1, 1]) / 2 + rng.normal(0, 0.3, shapes.shape)
+        found = asymmetry(replace(aligned, offsets=shapes - aligned.mean), mirror)
+        tests = asymmetry_tests(found, None, NULL_PERMUTATIONS, repeat)
+        rejected += np.array([tests.directional.p, tests.p.min(), tests.fluctuating.p]) <= LEVEL
+    rates = 100 * rejected / repeats
+    print("| directional asymmetry, in 10 people | {:.1f} | {:.1f} |".format(*rates))
+    print(f"| fluctuating asymmetry, against measurement error | {rates[2]:.1f} | |")
+
+
+def _null_auc(points, repeats):
+    rng, people, found = np.random.default_rng([SEED, 11]), np.repeat(np.arange(40), 2), []
+    for repeat in range(repeats):
+        shapes = points[rng.choice(POPULATION, 40, replace=False)[people]]
+        sample = Sample.of(shapes + rng.normal(0, 0.3, shapes.shape), people=people)
+        curves = classify(sample, people % 2, seed=repeat).curves
+        found.append([(c[1].auc, c[1].low <= 0.5 <= c[1].high) for c in curves.values()])
+    for method, (auc, covered) in zip(curves, np.mean(found, axis=0), strict=True):
+        print(f"Shuffled labels, {method}: AUC {auc:.3f}; {covered:.0%} of intervals hold 0.5")
+
+
+def _null_z(everyone, subjects):
+    ages, sexes = (np.array([getattr(s, name) for s in subjects]) for name in ("age", "sex"))
+    for count in (30, 100, 1000):
+        z, rng = [], np.random.default_rng([SEED, count])
+        for _ in range(10):
+            rows, new = np.split(rng.choice(POPULATION, count + 200, replace=False), [count])
+            some = replace(
+                everyone, offsets=everyone.offsets[rows], seen=everyone.seen[rows],
+                people=np.arange(count),
+            )  # fmt: skip
+            norms = fit_norms(some, ages[rows], sexes[rows]).norms
+            for i in new:
+                try:
+                    own = signature(norms, everyone.offsets[i], everyone.seen[i], ages[i], sexes[i])
+                except NotCovered:
+                    continue
+                z.append(own.z)
+        print(
+            f"New healthy people against {count} controls: z has SD {np.std(z):.2f}, "
+            f"{np.mean(np.abs(z) > 1.96):.1%} beyond 1.96; {len(z) / 2000:.0%} are covered"
+        )
+
+
+def bump():
+    """Plant a bump on the left cheek of every other adult, scan them all, and look for it."""
+    rng, neutral, rows = np.random.default_rng(SEED), neutral_head().mesh.vertices, []
+    centre = neutral[np.linalg.norm(neutral - [40, -35, 85], axis=1).argmin()]
+    height = BUMP_MM * np.exp(-np.sum((neutral - centre) ** 2, axis=1) / (2 * BUMP_SD_MM**2))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "scans").mkdir()
+        for index in range(BUMP_PEOPLE):
+            subject = draw_subject(rng, rng.uniform(20, 60))
+            head = sculpt(subject)
+            skin = head.mesh.vertices + index % 2 * height[:, None] * head.mesh.normals()
+            scan = scan_head(replace(head, mesh=head.mesh.with_vertices(skin)), rng)
+            write_mesh(folder / f"scans/s{index}.ply", scan.mesh)
+            rows.append((f"s{index}", subject.age, subject.sex, ("control", "bump")[index % 2]))
+        write_table(folder / "table.csv", ("scan", "age", "sex", "group"), rows)
+        fit_study(Run([folder / "scans"], folder / "study", report=False), "built-in")
+        request = Request([folder / "study"], folder / "out", folder / "table.csv")
+        run_compare(request, "group", "age + sex")
+        maps = read_vertex_values(folder / "out/difference.ply")
+    away = np.linalg.norm(read_mesh(FACE_FILE).vertices - centre, axis=1)
+    peak, significant = np.nanargmax(maps["normal_mm"]), maps["significant"] > 0
+    print(
+        f"Peak {maps['normal_mm'][peak]:.2f} mm, {away[peak]:.1f} mm from where it was put; "
+        f"{significant.sum()} significant vertices, within {away[significant].max():.0f} mm of it"
+    )
+
+
+def speed(faces, jobs, verbs):
+    """Print the time of the tests in memory, and the time and memory of each command."""
+    with tempfile.TemporaryDirectory() as folder:
+        study, table = Study(Path(folder, "study")), Path(folder, "subjects.csv")
+        columns = _write_study(study, table, faces)
+        for verb in (verb for verb in verbs if verb in VERBS):
+            command = [sys.executable, "-c", "from dsm_pipelines.cli import main; main()"]
+            command += ["analyse", verb, study.folder, "--table", table, "-o", Path(folder, verb)]
+            command += ["--jobs", str(jobs)] * (verb in ("regress", "compare", "asymmetry"))
+            start = time.perf_counter()
+            process = subprocess.Popen(command + VERBS[verb], stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            print(
+                f"{verb}: {time.perf_counter() - start:.1f} s, "
+                f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB"
+                + " FAILED"
+                * bool(status),
+                flush=True,
+            )
+        if "tests" in verbs:  # last, since a child's memory counts its parent's
+            sample = load(Request([study.folder], Path(folder))).sample
+            _time_tests(superimpose(sample, in_place=True), columns, jobs)
+
+
+def _write_study(study, table, faces):
+    """A study in which every other face has a hole somewhere."""
+    model, rng = load_model(), np.random.default_rng(SEED)
+    names = [f"face{index:05d}" for index in range(faces)]
+    for path in (study.mesh("_"), study.landmarks("_")):
+        path.parent.mkdir(parents=True)
+    for index, name in enumerate(names):
+        mesh = model.sample(rng)
+        mesh = mesh.with_vertices(mesh.vertices + rng.normal(0, 0.1, mesh.vertices.shape))
+        hole = mesh.vertices[rng.integers(len(mesh.vertices))]
+        shown = np.linalg.norm(mesh.vertices - hole, axis=1) >= 15 * (index % 2)
+        write_mesh(study.mesh(name), mesh, {"seen": shown})
+        write_landmarks(study.landmarks(name), model.template.landmarks(mesh.vertices))
+    study.save_settings({"command": "fit"})
+    rows = [(name, "ok", "mm") for name in names]
+    write_table(study.folder / "results.csv", ("scan", "status", "units"), rows)
+    columns = {
+        "age": rng.uniform(3, 70, faces).round(1),
+        "sex": rng.choice(["female", "male"], faces),
+        "group": rng.choice(["control", "patient"], faces),
+        "pair": np.arange(faces) // 2,
+        "visit": np.arange(faces) % 2,
+    }
+    write_table(table, ("scan", *columns), zip(names, *columns.values(), strict=True))
+    return columns
+
+
+def _time_tests(aligned, columns, jobs):
+    def timed(name, job, times=1):
+        start, cpu = time.perf_counter(), time.process_time()
+        job()
+        wall, cpu = times * (time.perf_counter() - start), times * (time.process_time() - cpu)
+        print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU", flush=True)
+
+    def plain_loop():
+        data, rng = aligned.offsets.reshape(len(aligned.offsets), -1), np.random.default_rng(SEED)
+        terms = model_terms(aligned, FORMULA, columns)
+        full = np.column_stack([*(term.columns for term in terms), np.ones(len(data))])
+        for _ in range(LOOPED_PERMUTATIONS):
+            shuffled = data[rng.permutation(len(data))]
+            for design in (full, full[:, 1:]):
+                np.linalg.lstsq(design, shuffled)
+
+    timed("Whole-shape test, three terms", lambda: procrustes_anova(aligned, FORMULA, columns))
+    timed("The same with maps", lambda: regress(aligned, FORMULA, columns, jobs=jobs))
+    timed("A loop of lstsq, scaled up", plain_loop, 3 * 1000 / LOOPED_PERMUTATIONS)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["null", "bump", "speed"])
+    parser.add_argument("--repeats", type=int, default=2000)
+    parser.add_argument("--faces", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--verbs", default=",".join(["tests", *VERBS]))
+    given = parser.parse_args()
+    if given.what == "null":
+        null(given.repeats)
+    elif given.what == "bump":
+        bump()
+    else:
+        speed(given.faces, given.jobs, given.verbs.split(","))

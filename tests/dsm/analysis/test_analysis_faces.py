@@ -1,0 +1,127 @@
+"""Regions, asymmetry, change and measures, on the sculpted face."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+
+from dsm.analysis import (
+    Sample,
+    asymmetry,
+    asymmetry_tests,
+    change,
+    face_regions,
+    label_twins,
+    landmark_mirror,
+    measure,
+    measures_for,
+    superimpose,
+    surface_mirror,
+)
+from dsm.arrays import dots, lengths
+from dsm.io import read_mesh
+from dsm.landmarks import Landmarks
+from dsm.models.builtin import FACE_FILE, neutral_head
+
+FACE, MARKS = read_mesh(FACE_FILE), neutral_head().landmarks
+TURN = Rotation.from_rotvec([0.4, -1.1, 2.0]).as_matrix()
+EVERYWHERE = np.ones(len(FACE.vertices), bool)
+CHEEK = int(lengths(FACE.vertices - [42, -35, 85]).argmin())
+
+
+def bump(centre, height, sd=8):
+    share = np.exp(-(lengths(FACE.vertices - FACE.vertices[centre]) ** 2) / (2 * sd**2))
+    return height * share[:, None] * FACE.normals()
+
+
+def test_each_region_holds_its_landmark_in_any_pose_and_size():
+    regions = face_regions(
+        FACE.vertices @ TURN / 2, Landmarks(MARKS.labels, MARKS.points @ TURN / 2)
+    )
+    inside = {"pronasale": "nose", "palpebrale_superius_l": "eyes", "stomion": "mouth"}
+    for label, name in (inside | {"pogonion": "chin", "glabella": "forehead"}).items():
+        assert regions[name][lengths(FACE.vertices - MARKS[label]).argmin()]
+    assert regions["cheeks"][CHEEK] and np.sum(list(regions.values()), axis=0).max() == 1
+
+
+@pytest.mark.parametrize("landmarks", [MARKS, None])
+def test_a_symmetric_face_on_a_lopsided_mesh_has_no_asymmetry_but_the_bump_put_there(landmarks):
+    keep = FACE.vertices[:, 0] > -62
+    face, kept = FACE.select(keep)
+    sample = Sample.of(
+        [face.vertices, (face.vertices + bump(CHEEK, 2)[kept]) @ TURN], face.triangles
+    )
+    mirror = surface_mirror(face, landmarks)
+    found = asymmetry(superimpose(sample), mirror)
+    assert not mirror.paired[face.vertices[:, 0] > 64].any()
+    assert np.sqrt(np.mean(lengths(found.differences[0, found.seen[0]]) ** 2)) < 0.05
+    signed = dots(found.differences[1], face.normals())
+    assert lengths(face.vertices[signed.argmax()] - FACE.vertices[CHEEK]) < 3
+    assert (signed.max(), signed.min()) == pytest.approx((2, -2), abs=0.15)
+
+
+def test_a_lean_of_the_nose_that_everyone_shares_is_not_paired_away():
+    def leaning(points):
+        return points + np.exp(-(lengths(points - MARKS["pronasale"]) ** 2) / 800)[:, None] * [
+            3,
+            0,
+            0,
+        ]
+
+    face = FACE.with_vertices(leaning(FACE.vertices))
+    mirror = surface_mirror(face, Landmarks(MARKS.labels, leaning(MARKS.points)))
+    found = asymmetry(superimpose(Sample.of([face.vertices], face.triangles)), mirror)
+    tip = lengths(FACE.vertices - MARKS["pronasale"]).argmin()
+    assert found.directional[tip, 0] == pytest.approx(6, rel=0.2)
+
+
+def test_directional_and_fluctuating_asymmetry_are_told_from_each_other_and_from_error():
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(60), 2)
+    points = MARKS.points + rng.normal(0, 0.5, (60, 35, 3))[people]
+    points += rng.normal(0, 0.25, points.shape)
+    alare = MARKS.labels.index("alare_l")
+    points[:, alare, 2] += 1.5
+    found = asymmetry(
+        superimpose(Sample.of(points, people=people)), landmark_mirror(label_twins(MARKS.labels))
+    )
+    tests, paired = asymmetry_tests(found, None, 199), [label[-2] == "_" for label in MARKS.labels]
+    assert found.directional[alare, 2] == pytest.approx(1.5, abs=0.25)
+    assert found.fluctuating[paired].mean() == pytest.approx(0.5 * 6**0.5, rel=0.1)
+    assert found.error[paired].mean() == pytest.approx(0.25 * 6**0.5, rel=0.1)
+    assert {MARKS.labels[i] for i in np.flatnonzero(tests.p <= 0.05)} == {"alare_l", "alare_r"}
+    assert tests.directional.p == tests.fluctuating.p == 0.005
+
+
+@pytest.mark.parametrize("stable", [None, FACE.vertices[:, 1] > 0])
+def test_a_swelling_is_recovered_with_its_volume_though_a_third_of_the_face_moved(stable):
+    jaw = np.clip((-70 - FACE.vertices[:, 1]) / 10, 0, 1)[:, None] * [0, 0, 6]
+    after = (FACE.vertices + bump(CHEEK, 3, 6) + jaw) @ TURN + 50
+    found = change(FACE.vertices, after, FACE.triangles, EVERYWHERE, stable)
+    near = lengths(FACE.vertices - FACE.vertices[CHEEK]) < 25
+    assert found.signed_mm[CHEEK] == pytest.approx(3, abs=0.03)
+    assert found.volumes_mm3[near].sum() == pytest.approx(3 * 2 * np.pi * 36, rel=0.05)
+
+
+def test_sliding_along_the_skin_adds_no_volume():
+    normals = FACE.normals()
+    slide = np.array([0, 0, 0.6]) - 0.6 * normals[:, 2:] * normals
+    found = change(FACE.vertices, FACE.vertices + slide, FACE.triangles, EVERYWHERE)
+    assert abs(found.volumes_mm3.sum()) < 500
+
+
+def test_the_volume_between_two_closed_surfaces_is_exact():
+    points = np.r_[np.zeros((1, 3)), 30 * np.eye(3)]
+    triangles = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+    found = change(points, points * [2, 1, 1.5], triangles, np.ones(4, bool), np.ones(4, bool))
+    assert found.volumes_mm3.sum() == pytest.approx(2 * 30**3 / 6)
+
+
+def test_distances_angles_and_ratios_are_what_a_ruler_gives():
+    labels = ("nasion", "pronasale", "subnasale", "alare_r", "alare_l")
+    points = np.array([[[0, 50, 0], [0, 18, 24], [0, 0, 0], [-20, 0, 0], [20, 0, 0]]]) @ TURN
+    measures = measures_for(labels)
+    values = dict(
+        zip((m.name for m in measures), measure(points, labels, measures)[0], strict=True)
+    )
+    names = ("nose height", "nasal tip protrusion", "nasal tip angle", "nasal index")
+    assert_allclose([values[name] for name in names], [50, 30, 90, 0.8])

@@ -1,0 +1,259 @@
+"""Alignment, PCA and the linear models, against known truths, statsmodels and scikit-learn."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.spatial.transform import Rotation
+from sklearn.decomposition import PCA
+from statsmodels.formula.api import ols
+from statsmodels.multivariate.manova import MANOVA
+from statsmodels.stats.anova import anova_lm
+
+from dsm.analysis import (
+    AnalysisError,
+    Sample,
+    compare,
+    principal_components,
+    procrustes_anova,
+    regress,
+    superimpose,
+)
+from dsm.analysis.components import principal_modes
+from dsm.analysis.formula import formula_terms, parse_formula
+from dsm.analysis.hypotheses import term_hypotheses
+from dsm.analysis.vertex_test import vertex_test
+
+MEAN = np.random.default_rng(0).normal(0, 40, (6, 3))
+
+
+def cohort(seed=0, count=30, people=None):
+    rng = np.random.default_rng(seed)
+    people = np.arange(count) if people is None else people
+    columns = {
+        "age": rng.uniform(5, 60, len(people)),
+        "sex": np.array(["f", "m"])[np.arange(len(people)) % 2],
+        "site": rng.permutation(np.resize(["a", "b", "c", "c"], len(people))),
+    }
+    points = MEAN + rng.normal(size=(people.max() + 1, 6, 3))[people]
+    points += rng.normal(0, 0.3, points.shape)
+    return superimpose(Sample.of(points, people=people)), columns
+
+
+def summed_anova(aligned, formula, columns):
+    coordinates = aligned.offsets.reshape(len(aligned.offsets), -1).T
+    fits = (ols(f"y ~ {formula}", pd.DataFrame({"y": y, **columns})).fit() for y in coordinates)
+    return sum(anova_lm(fit, typ=2)["sum_sq"] for fit in fits)
+
+
+@pytest.mark.parametrize("count", [14, 30])  # fewer scans than coordinates, and more
+def test_sums_of_squares_are_those_of_statsmodels(count):
+    aligned, columns = cohort(count=count)
+    expected = summed_anova(aligned, "age * sex + site", columns)
+    for name, test in procrustes_anova(aligned, "age * sex + site", columns, 19).items():
+        assert test.ss == pytest.approx(expected[name])
+        assert test.residual_ss == pytest.approx(expected["Residual"])
+        assert test.residual_df == count - 6
+
+
+def test_the_order_of_the_terms_changes_nothing():
+    aligned, columns = cohort()
+    one, other = (procrustes_anova(aligned, f, columns, 99) for f in ("age+site", "site+age"))
+    for name in one:
+        assert (one[name].f, one[name].p) == pytest.approx((other[name].f, other[name].p))
+
+
+def test_p_is_that_of_refitting_the_permuted_residuals_of_the_reduced_model():
+    aligned, columns = cohort(3)
+    data, ones = aligned.offsets.reshape(30, -1), np.ones(30)
+    reduced = np.column_stack([ones, columns["age"]])
+    full = np.column_stack([reduced, columns["sex"] == "m"])
+
+    def left(design, values):
+        return values - design @ np.linalg.lstsq(design, values)[0]
+
+    orders = np.argsort(np.argsort(np.random.default_rng(7).random((100, 30))))
+    orders[0] = np.arange(30)
+    trials = [left(reduced, data)[order] for order in orders]
+    f = np.array([np.sum(left(reduced, y) ** 2) / np.sum(left(full, y) ** 2) for y in trials])
+    found = procrustes_anova(aligned, "age + sex", columns, 99, seed=7)["sex"]
+    assert found.p == pytest.approx(np.mean(f >= f[0]))
+
+
+def test_each_vertex_is_fitted_on_those_who_show_it_as_statsmodels_fits_them():
+    aligned, columns = cohort(1)
+    seen = np.random.default_rng(1).random((30, 6)) > 0.25
+    spoilt = np.where(seen[..., None], aligned.offsets, 50.0)
+    maps = regress(replace(aligned, offsets=spoilt, seen=seen), "age + site", columns, 19)[1].maps
+    assert (maps.people == seen.sum(axis=0)).all()
+    for vertex in range(6):
+        table = pd.DataFrame(dict(zip("xyz", aligned.offsets[:, vertex].T, strict=True)) | columns)
+        table = table[seen[:, vertex]]
+        fits = [ols(f"{axis} ~ age + site", table).fit() for axis in "xyz"]
+        before = sum(ols(f"{axis} ~ age", table).fit().ssr for axis in "xyz")
+        assert_allclose(maps.effects[1, vertex], [fit.params["site[T.c]"] for fit in fits])
+        assert_allclose(np.diag(maps.covariance[vertex]), [fit.scale for fit in fits])
+        assert maps.r_squared[vertex] == pytest.approx(1 - sum(f.ssr for f in fits) / before)
+        manova = MANOVA.from_formula("x + y + z ~ age + site", table).mv_test()
+        assert maps.pillai[vertex] == pytest.approx(manova["site"]["stat"].iloc[1, 0])
+
+
+def test_a_vertex_that_one_group_never_shows_has_no_result():
+    aligned, columns = cohort()
+    seen = aligned.seen.copy()
+    seen[columns["sex"] == "m", 2] = False
+    maps = regress(replace(aligned, seen=seen), "sex", columns, 19)[0].maps
+    assert np.isnan(maps.p).tolist() == np.isnan(maps.effects[0, :, 0]).tolist()
+    assert np.flatnonzero(np.isnan(maps.p)).tolist() == [2]
+
+
+def test_scanning_everyone_again_adds_no_evidence():
+    aligned, columns = cohort()
+    rows = np.repeat(np.arange(30), 1 + np.arange(30) % 3)
+    again = replace(aligned, offsets=aligned.offsets[rows], seen=aligned.seen[rows], people=rows)
+    once = regress(aligned, "age + sex", columns, 99)
+    twice = regress(again, "age + sex", {n: v[rows] for n, v in columns.items()}, 99)
+    for first, second in zip(once, twice, strict=True):
+        assert (second.shape.f, second.shape.p) == pytest.approx((first.shape.f, first.shape.p))
+        assert_allclose(second.maps.p, first.maps.p)
+
+
+def test_a_term_that_varies_within_people_is_tested_as_in_a_paired_design():
+    people = np.repeat(np.arange(12), 2)
+    aligned, _ = cohort(people=people)
+    columns = {"visit": np.tile(["before", "after"], 12), "person": people.astype(str)}
+    aligned.offsets[1::2, 0, 0] += 1.5
+    (effect,) = regress(aligned, "visit", columns, 199)
+    expected = summed_anova(aligned, "visit + person", columns)
+    assert (effect.shape.stratum, effect.shape.residual_df) == ("within people", 11)
+    assert effect.shape.f == pytest.approx(11 * expected["visit"] / expected["Residual"])
+    assert effect.term.labels == ("after − before",)
+    assert np.flatnonzero(effect.maps.p <= 0.05).tolist() == [0]
+
+
+def test_no_effect_is_rejected_one_time_in_twenty_despite_holes_and_a_confounder():
+    rng, rejected = np.random.default_rng(5), []
+    for repeat in range(400):
+        group = np.arange(24) % 2
+        age = rng.normal(group, 0.7)
+        values = rng.normal(size=(24, 5, 3)) + 3 * age[:, None, None]
+        terms = formula_terms("group + age", {"group": group, "age": age})
+        (hypothesis,) = term_hypotheses(terms, np.arange(24), 1)
+        seen = rng.random((24, 5)) > 0.1 + 0.2 * group[:, None]
+        rejected.append(np.nanmin(vertex_test(values, seen, hypothesis, 39, repeat).p) <= 0.05)
+    assert 0.025 < np.mean(rejected) < 0.08
+
+
+def test_the_number_of_threads_changes_no_digit():
+    rng = np.random.default_rng(0)
+    aligned = superimpose(Sample.of(rng.normal(0, 40, (1200, 3)) + rng.normal(size=(12, 1200, 3))))
+    one, two = (regress(aligned, "x", {"x": np.arange(12)}, 19, jobs=n)[0].maps for n in (1, 2))
+    assert (one.p == two.p).all() and (one.effects == two.effects).all()
+
+
+def test_allometry_is_the_change_of_shape_for_a_tenth_more_size():
+    rng = np.random.default_rng(0)
+    sizes, stretch = rng.uniform(0.7, 1.4, 40), MEAN * [0.05, -0.05, 0]
+    points = (MEAN + np.log(sizes)[:, None, None] * stretch) * sizes[:, None, None]
+    sample = Sample.of(points + rng.normal(0, 0.01, points.shape))
+    aligned = superimpose(sample, remove_size=True)
+    (effect,) = regress(aligned, "size", {}, 99)
+    ends = superimpose(Sample.of([MEAN, MEAN + np.log(1.1) * stretch]), remove_size=True)
+    expected = np.linalg.norm(np.diff(ends.offsets, axis=0)) * sizes.mean()
+    assert np.linalg.norm(effect.maps.effects) == pytest.approx(expected, rel=0.03)
+    assert effect.shape.r_squared > 0.99
+    with pytest.raises(AnalysisError, match="size was removed"):
+        regress(superimpose(sample), "size", {})
+
+
+def test_compared_means_are_adjusted_and_d_is_cohens():
+    aligned, columns = cohort()
+    group = np.where(columns["age"] > 30, "patient", "control")
+    plain = compare(aligned, group, permutations=19)
+    along = plain.effect.maps.effects[0, 0]
+    t = stats.ttest_ind(*(aligned.offsets[group == g, 0] @ along for g in ("patient", "control")))
+    assert plain.cohens_d[0] == pytest.approx(
+        t.statistic * np.sqrt(sum(1 / np.array(plain.people)))
+    )
+    assert_allclose(plain.means[0], aligned.mean + aligned.offsets[group == "control"].mean(axis=0))
+    aged = replace(aligned, offsets=aligned.offsets + columns["age"][:, None, None])
+    before, after = (compare(a, group, "age", columns, permutations=19) for a in (aligned, aged))
+    assert_allclose(np.diff(after.means, axis=0), np.diff(before.means, axis=0), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("age + one", "one is 1 for every scan"),
+        ("age + months", "age is collinear with months"),
+        ("sex + gender", "sex is collinear with gender"),
+        ("name", "too many for groups"),
+        ("age:sex", "needs age too"),
+        ("age + + sex", "not a formula"),
+        ("height", "no column height"),
+        ("sex + sex^2", "has no power"),
+        ("factor(many)", "too few subjects"),
+    ],
+)
+def test_a_model_that_cannot_be_fitted_is_explained(formula, message):
+    aligned, columns = cohort()
+    columns |= {"one": np.ones(30), "months": 12 * columns["age"], "gender": columns["sex"]}
+    columns |= {"name": np.arange(30).astype(str), "many": np.arange(30) % 29}
+    with pytest.raises(AnalysisError, match=message):
+        procrustes_anova(aligned, formula, columns, 19)
+
+
+def test_one_group_or_a_tiny_one_is_explained():
+    aligned, _ = cohort()
+    with pytest.raises(AnalysisError, match="needs two groups"):
+        compare(aligned, ["a"] * 30)
+    with pytest.raises(AnalysisError, match="b has 2"):
+        compare(aligned, ["a"] * 28 + ["b"] * 2)
+
+
+def test_formulas_are_read_as_in_r():
+    assert parse_formula("shape ~ a*b + I(a^2)") == [("a",), ("b",), ("a", "b"), ("a", "a")]
+
+
+@given(st.integers(0, 1000), st.booleans())
+def test_the_pose_of_each_scan_changes_no_variance(seed, remove_size):
+    rng = np.random.default_rng(seed)
+    points = MEAN + rng.normal(size=(5, 6, 3))
+    moved = points @ Rotation.random(5, seed).as_matrix() + rng.normal(0, 99, (5, 1, 3))
+    found = [principal_components(superimpose(Sample.of(p), remove_size)) for p in (points, moved)]
+    assert_allclose(found[0].model.variances, found[1].model.variances, rtol=1e-4)
+
+
+def test_what_was_filled_in_does_not_steer_the_alignment():
+    rng = np.random.default_rng(0)
+    points = rng.normal(0, 40, (30, 3)) + rng.normal(size=(60, 30, 3))
+    seen = rng.random((60, 30)) > 0.2
+    clean, spoilt = (
+        np.linalg.norm(superimpose(Sample.of(p, seen=seen)).offsets, axis=2)[seen]
+        for p in (points, points + 30 * ~seen[..., None])
+    )
+    assert_allclose(spoilt, clean, atol=0.005)
+
+
+@pytest.mark.parametrize("most", [100, 4])  # exact, and by iteration
+def test_modes_are_those_of_scikit_learn_with_each_person_once(most):
+    rng = np.random.default_rng(0)
+    shapes = rng.normal(size=(80, 20, 3)) * 0.8 ** np.arange(60).reshape(20, 3)
+    expected, people = PCA().fit(shapes.reshape(80, -1)), np.r_[np.arange(80), [0] * 30]
+    model = principal_modes(shapes[people], people, most)
+    assert_allclose(model.shares[:3], expected.explained_variance_ratio_[:3], rtol=1e-4)
+    assert_allclose(model.variances[:3], expected.explained_variance_[:3], rtol=1e-4)
+
+
+def test_a_planted_outlier_is_always_found_and_others_seldom():
+    rng, flags = np.random.default_rng(2), []
+    for _ in range(20):
+        points = rng.normal(0, 40, (30, 3)) + rng.normal(size=(50, 30, 3))
+        points[0, :3] += 9
+        flags.append(principal_components(superimpose(Sample.of(points))).outliers)
+    assert np.all(np.array(flags)[:, 0]) and np.mean(np.array(flags)[:, 1:]) < 0.005

@@ -1,0 +1,179 @@
+"""The commands, from files to files."""
+
+import json
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from dsm.head import draw_subject, scan_head, sculpt
+from dsm.io import read_mesh, read_table, read_vertex_values, write_mesh, write_table
+from dsm.models.builtin import FACE_FILE, neutral_head
+
+DOCS = Path(__file__).parents[3] / "docs"
+
+
+def rows(path):
+    table = read_table(path)
+    return [dict(zip(table.header, row, strict=True)) for row in table.rows]
+
+
+def test_the_worked_study_runs_and_finds_what_was_planted(dsm):
+    text = (DOCS / "worked-study.md").read_text(encoding="utf-8")
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, {})
+            continue
+        for line in code.replace("\\\n", "").splitlines():
+            dsm(*shlex.split(line)[1:], *["--jobs", 1, "--no-report"] * line.startswith("dsm fit"))
+    pages = list(Path("results").glob("*/*.html"))
+    assert len({page.parent for page in pages}) == 9
+    for page in pages:
+        links = re.findall(r'href="\./(.*?)"', page.read_text(encoding="utf-8"))
+        assert links and all((page.parent / link).exists() for link in links)
+    for verb in ("pca", "regress", "compare", "growth"):
+        slider = next(Path("results", verb).glob("sliders/*/slider.csv"))
+        assert all(read_vertex_values(slider.parent / step["file"]) for step in rows(slider))
+    regions = {row["region"]: row for row in rows("results/compare/regions.csv")}
+    assert float(regions["cheeks"]["significant_percent"]) > 0
+    assert float(regions["forehead"]["significant_percent"]) == 0
+    assert float(rows("results/change/regions.csv")[0]["volume_ml"]) == pytest.approx(-3.1, rel=0.2)
+    assert np.nanmax(read_vertex_values("results/signature/signature_p33.ply")["z_normal"]) > 2
+
+
+def test_a_2_mm_bump_in_one_group_goes_from_scans_to_map_at_its_place_and_size(dsm):
+    rng, neutral = np.random.default_rng(0), neutral_head().mesh.vertices
+    centre = neutral[np.linalg.norm(neutral - [40, -35, 85], axis=1).argmin()]
+    height = 2 * np.exp(-np.sum((neutral - centre) ** 2, axis=1) / 200)
+    Path("scans").mkdir()
+    for index in range(20):  # people more alike than usual, so that few are enough
+        subject = draw_subject(rng, 30, "female")
+        head = sculpt(replace(subject, traits=0.2 * subject.traits))
+        skin = head.mesh.vertices + index % 2 * height[:, None] * head.mesh.normals()
+        scan = scan_head(replace(head, mesh=head.mesh.with_vertices(skin)), rng)
+        write_mesh(f"scans/s{index}.ply", scan.mesh)
+    write_table("t.csv", ("scan", "group"), [(f"s{i}", i % 2) for i in range(20)])
+    dsm("fit", "scans", "-o", "study", "--jobs", 1, "--no-report")
+    dsm("analyse", "compare", "study", "--table", "t.csv", "-o", "out")
+    maps = read_vertex_values("out/difference.ply")
+    away, peak = (
+        np.linalg.norm(read_mesh(FACE_FILE).vertices - centre, axis=1),
+        np.nanargmax(maps["normal_mm"]),
+    )
+    assert maps["normal_mm"][peak] == pytest.approx(2, rel=0.2)
+    assert away[peak] < 4 and maps["significant"][peak]
+    assert away[maps["significant"] > 0].max() < 25
+
+
+def test_the_reference_tables_come_out_of_the_command(dsm, shared):
+    folder = shared / "data/reference"
+    expected = json.loads((folder / "shapes/procGPA_results.json").read_text())["macf"]
+    for options, name in (([], "percent_noscale"), (["--remove-size"], "percent_partial_tangent")):
+        dsm("analyse", "pca", folder / "shapes/macf.csv", "-o", "out", "--modes", 1, *options)
+        assert_allclose(
+            read_table("out/variance.csv").numbers("percent")[:5], expected[name], atol=2e-3
+        )
+        sizes = read_table("out/scores.csv").numbers("centroid_size")
+        assert_allclose(sizes, expected["centroid_size"], rtol=1e-6)
+    dsm("analyse", "pca", folder / "geomorph/plethspecies.csv", "-o", "out", "--remove-size")
+    lines = (folder / "geomorph/plethspecies_PCA_printed.txt").read_text().splitlines()
+    shares = [float(v) for line in lines if "Proportion of" in line for v in line.split()[4:]]
+    assert_allclose(read_table("out/variance.csv").numbers("percent") / 100, shares, atol=1e-5)
+
+
+def test_the_average_face_has_the_average_colour_and_a_count_of_people(dsm, small_study):
+    dsm("analyse", "pca", small_study[0], "-o", "out", "--modes", 1)
+    assert (read_mesh("out/average.ply").colours == 150).all()
+    assert set(read_vertex_values("out/people.ply")["people"]) == {20, 24}
+
+
+def test_a_rerun_gives_the_same_bytes_and_a_users_text_stays_text(dsm, small_study):
+    Path("t.csv").write_text(small_study[1].read_text().replace("patient", "=<b>$\\x$/../_"))
+    runs = []
+    for _ in range(2):
+        dsm(
+            "analyse",
+            "compare",
+            small_study[0],
+            "--table",
+            "t.csv",
+            "-o",
+            "out",
+            "--region",
+            "nose",
+        )
+        runs.append({path: path.read_bytes() for path in Path("out").rglob("*.*")})
+    assert runs[0] == runs[1]
+    assert b"<b>" not in runs[0][Path("out/report.html")]
+    assert b",'=<b>" in runs[0][Path("out/comparison.csv")]
+    assert "base_vertex" in read_vertex_values("out/difference.ply")
+
+
+def test_a_norms_file_scores_a_patient_as_its_controls_do_and_refuses_other_ages(dsm, small_study):
+    study, text = small_study[0], re.sub(r",(fe)?male|,sex", "", small_study[1].read_text())
+    Path("t.csv").write_text(text.replace("s03,31.0", "s03,4"))
+    common = study, "--table", "t.csv", "--remove-size"
+    dsm("analyse", "growth", *common, "--where", "group=control", "-o", "growth")
+    maps = []
+    for controls in ("group=control", "growth/norms.dsm"):
+        dsm("analyse", "signature", *common, "--controls", controls, "--scan", "s01", "-o", "out")
+        maps.append(read_vertex_values("out/signature_s01.ply")["z_normal"])
+    assert_allclose(*maps, atol=1e-3)
+    assert np.isnan(maps[0]).any()
+    assert (
+        np.nanargmax(maps[0]) in read_mesh("out/signature_s01.ply").vertices[:, 2].argsort()[-12:]
+    )
+    assert "s02" not in Path("out/signature_s01.html").read_text().split("base64")[0]
+    command = "analyse", "signature", *common, "--controls", "growth/norms.dsm", "-o", "out"
+    assert "cover ages" in dsm(*command, "--scan", "s03", status=2)
+    assert "with --remove-size" in dsm(
+        *(word for word in command if word != "--remove-size"), status=2
+    )
+
+
+def test_landmarks_in_a_tps_file_with_gaps_can_be_tested(dsm):
+    rng, kite = np.random.default_rng(0), np.array([[-9, 0], [9, 0], [0, 12], [0, -20], [0, 0.0]])
+    with Path("wings.tps").open("w") as file:
+        for index in range(16):
+            points = (
+                kite + rng.normal(0, 0.2, kite.shape) + [[0, 0], [0, 2], [0, 0], [0, 0], [0, 0]]
+            )
+            lines = ["NA NA" if index == n == 4 else f"{x} {y}" for n, (x, y) in enumerate(points)]
+            file.write("\n".join(["LM=5", *lines, f"ID=w{index}\n"]))
+    assert "--pairs" in dsm("analyse", "asymmetry", "wings.tps", "-o", "out", status=2)
+    dsm("analyse", "asymmetry", "wings.tps", "-o", "out", "--pairs", "1-2")
+    assert float(rows("out/anova.csv")[0]["p"]) == 0.001
+    assert read_vertex_values("out/people.ply")["people"].tolist() == [16, 16, 16, 16, 15]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("compare --where group=control", "needs two groups"),
+        ("compare --group age", "--groups A,B"),
+        ("compare --covariates group", "both the groups and a covariate"),
+        ("classify --where age<23", "too few subjects"),
+        ("growth --where age<23", "too few subjects"),
+        ("regress --formula sex --where sex=male", "male for every scan"),
+        ("pca --region ears", "neither a region"),
+        ("signature --scan broken", "broken cannot be used: failed"),
+        ("signature --controls group=contrl", "No scan has contrl"),
+        ("change --time age", "No one has two scans"),
+    ],
+)
+def test_a_question_without_an_answer_gets_one_plain_line(dsm, small_study, command, message):
+    said = dsm(
+        "analyse",
+        *command.split(),
+        small_study[0],
+        "--table",
+        small_study[1],
+        "-o",
+        "out",
+        status=2,
+    )
+    assert message in said and said.count("\n") == 1 and not Path("out").exists()
