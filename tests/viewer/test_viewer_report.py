@@ -1,5 +1,6 @@
 import re
 from base64 import b64encode
+from dataclasses import replace
 from hashlib import sha256
 from html import unescape
 from io import BytesIO
@@ -8,8 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from dsm.shape import Quality
 from dsm_viewer.model_pictures import mode_pictures
-from dsm_viewer.report import ModelEntry, Report, ScanEntry, render_report
+from dsm_viewer.report import PICTURED_SCANS, ModelEntry, Report, ScanEntry, render_report
+from dsm_viewer.report_face import MOST_VERTICES, face_content
 from dsm_viewer.thumbnail import MAX_BYTES
 from viewer.viewer_shapes import FACE, ball
 
@@ -91,7 +94,35 @@ def test_the_same_report_gives_the_same_page(page):
 def test_a_thousand_scans_take_at_most_fifteen_megabytes():
     figures = dict.fromkeys(["coverage", "residual_mm", "mahalanobis", "landmark_mm"], 0.5)
     scan = ScanEntry("n" * 40, "check", "r" * 80, figures, bytes(MAX_BYTES))
-    assert len(render_report(Report("Study", [scan] * 1000, MODEL)).encode()) <= 15e6
+    model = ModelEntry(ball(6), FACE, np.array([0.1 * ball(6).vertices] * 4), np.ones(4), 10.0)
+    assert len(render_report(Report("Study", [scan] * 1000, model)).encode()) <= 15e6
+
+
+def test_a_large_study_pictures_its_worst_scans_and_lists_them_all():
+    scans = [ScanEntry(f"s{i}", "ok", "", {"likeness": 1 - i / 2000}, b"x") for i in range(1200)]
+    page = render_report(Report("Study", scans))
+    pictured = re.findall(r"<figcaption><b>(.*?)</b>", page)
+    assert pictured == [scan.name for scan in scans[::-1][:PICTURED_SCANS]]
+    assert len(table(page)) == 1201
+    assert "The worst 1,000 of 1,200" in page
+
+
+def test_a_fine_mesh_is_coarsened_for_the_face_and_keeps_its_shape_and_modes():
+    face = face_content(ball(5), FACE, 0.1 * ball(5).vertices[None], np.ones(1))
+    vertices = face["surface"]["vertices"] + face["surface"]["origin"]
+    assert MOST_VERTICES / 2 < len(vertices) <= MOST_VERTICES
+    assert np.linalg.norm(vertices, axis=1) == pytest.approx(1, abs=0.002)
+    moves = face["modes"]["moves"][0] * face["modes"]["steps"][0]
+    assert moves == pytest.approx(0.1 * vertices, abs=1e-5)
+
+
+def test_quality_curves_are_drawn_to_the_scale_of_their_axes():
+    quality = Quality(np.array([0.5, 1.0]), np.array([4.0, 1.0]), np.array([0.0, 0.0]))
+    page = render_report(Report("Study", [], replace(MODEL, quality=quality)))
+    assert re.findall(r'<polyline points="(.*?) "', page)[:2] == [
+        "70.0,-75.0 210.0,-150.0",
+        "70.0,-150.0 210.0,-37.5",
+    ]
 
 
 def test_a_report_with_no_scans_and_no_modes_is_still_a_page():

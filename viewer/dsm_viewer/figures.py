@@ -11,7 +11,6 @@ RANKED_BY = ("likeness", "coverage", "residual_mm")
 
 # The heading and meaning of the figures that runs are known to give. Others show under their name.
 HEADINGS = {
-    "units": ("Units", ""),
     "coverage": ("Coverage", "the share of the registered surface that the scan covers, 0 to 1"),
     "likeness": ("Likeness", "how closely the scan's relief repeats the model's, up to 1"),
     "residual_mm": ("Residual (mm)", "the distance between the registered surface and the scan"),

@@ -108,7 +108,7 @@ class StudyView:
         shown = [
             (heading, text, meaning)
             for figure, (heading, meaning) in HEADINGS.items()
-            if meaning and (text := figure_text(figures.get(figure)))
+            if (text := figure_text(figures.get(figure)))
         ]
         return scan_scene(self.study, name).content() | {"figures": shown}
 

@@ -278,7 +278,8 @@ class Editor {
     this.texture.hidden = !this.surface?.texture;
     this.surface?.setColours(this.texture.control.checked ? this.surface.texture : null);
     const layers = this.surface ? [{ surface: this.surface }] : [];
-    stage.show([{ layers, dots: this.#dots() }]);
+    const isLeaving = this.centre.ariaBusy === "true";
+    if (!isLeaving) stage.show([{ layers, dots: this.#dots() }]);
     const [advice, tone] = this.#advice();
     Object.assign(this.message, { textContent: advice, className: `message ${tone}` });
     this.heading.textContent = current?.label ?? (sheet ? "All points done" : "…");

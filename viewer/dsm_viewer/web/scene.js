@@ -153,6 +153,7 @@ class SceneView {
     const panels = !scan ? [[{ surface }]]
       : chosen.layout === LAYOUTS[0] ? [[{ surface: scan }], [{ surface }]] : [overlaid];
     this.stage.show(panels.map((layers) => ({ layers, dots })));
+    this.stage.redraw();
   }
 
   #setRuler(places) {

@@ -65,7 +65,13 @@ class Stage extends Viewport {
     });
   }
 
+  // Drawing a large scan is the slow step, so the same content is not drawn again.
   show(panels) {
+    const surfaces = (list) => list.flatMap(({ layers }) => layers.map((each) => each.surface));
+    const outline = (list) => JSON.stringify(list, (key, value) => (key === "surface" ? 0 : value));
+    const before = surfaces(this.panels);
+    const isDrawn = (each, i) => each === before[i] && !each.stale.vertices && !each.stale.colours;
+    if (outline(panels) === outline(this.panels) && surfaces(panels).every(isDrawn)) return;
     this.panels = panels;
     this.columns = panels.length;
     this.redraw();

@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dsm.errors import DsmError, ReadError
+from dsm.head import CLICKED_LABELS
+from dsm.io import read_landmarks, write_landmarks, write_mesh, write_specimens, write_table
+from dsm.landmarks import Landmarks
+from dsm_pipelines.pairing import landmarks_beside
+from dsm_pipelines.viewing.editor import editor_app
+from dsm_pipelines.viewing.landmark_file import KEPT_FOLDER, LandmarkFile, file_beside
+from dsm_pipelines.viewing.point_list import read_point_list
+from viewing_samples import scanned, write_scans
+
+
+def files(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def one(x):
+    return Landmarks(("a",), [[x, 0, 0]])
+
+
+def by_label(opened):
+    return {each["label"]: each for each in opened["points"]}
+
+
+def write_in_ras(path, marks):
+    write_landmarks(path, replace(marks, points=marks.points * [-1, -1, 1]))
+
+
+WRITERS = {
+    "ann.csv": write_landmarks,
+    "ann.CSV": write_landmarks,
+    "ANN.csv": write_landmarks,
+    "ann.ply.csv": write_landmarks,
+    "ann.mrk.json": write_in_ras,
+    "ann.tps": lambda path, marks: write_specimens(path, {"ann": marks}),
+    "all.tps": lambda path, marks: write_specimens(path, {"ann": marks, "other": marks}),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_an_existing_file_gives_the_points_survives_and_yields_to_the_edit(tmp_path, name):
+    marks = scanned(0).landmarks
+    WRITERS[name](write_scans(tmp_path, "ann") / name, marks)
+    before, routes = files(tmp_path), editor_app([tmp_path]).routes
+    opened = routes["points"]({"index": 0})
+    assert [each["label"] for each in opened["points"]] == list(CLICKED_LABELS)
+    assert np.array([each["point"] for each in opened["points"]]) == pytest.approx(marks.points)
+    assert files(tmp_path) == before
+
+    opened["points"][0]["point"] = [1, 2, 3]
+    saved = routes["save"]({"index": 0} | opened)
+    assert set(before.values()) <= set(files(tmp_path).values())
+    assert landmarks_beside(tmp_path / "ann.ply")["exocanthion_r"].tolist() == [1, 2, 3]
+    routes["restore"]({"index": 0, "start": opened["version"], "version": saved["version"]})
+    assert before == {k: v for k, v in files(tmp_path).items() if KEPT_FOLDER not in k.parts}
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"label,x,y,z\nnasion,1,oops,3\n", b"setting,value\nflash,on\n", b"\xff\x00"]
+)
+def test_a_file_that_is_not_understood_is_announced_and_kept(tmp_path, content):
+    (write_scans(tmp_path, "ann") / "ann.csv").write_bytes(content)
+    routes = editor_app([tmp_path]).routes
+    opened = routes["points"]({"index": 0})
+    assert "ann.csv" in opened["notice"]
+    assert (tmp_path / routes["save"]({"index": 0} | opened)["kept"]).read_bytes() == content
+
+
+def test_points_outside_the_list_and_missing_ones_stay_as_they_are(tmp_path):
+    nasion = scanned(0).landmarks["nasion"]
+    rows = [("Nasion", *nasion), ("mole", 1, 2, 3), ("gnathion", "", "", "")]
+    write_table(write_scans(tmp_path, "ann") / "ann.csv", ("label", *"xyz"), rows)
+    points = by_label(editor_app([tmp_path]).routes["points"]({"index": 0}))
+    states = [points[label]["state"] for label in ("nasion", "mole", "gnathion", "pronasale")]
+    assert states == ["placed", "placed", "missing", "automatic"]
+
+
+def test_a_users_own_point_is_carried_to_the_guide_and_to_the_next_scan(tmp_path):
+    (write_scans(tmp_path, "ann", "ben") / "list.txt").write_text("Pronasale\nwing\n")
+    routes = editor_app([tmp_path], tmp_path / "list.txt").routes
+    opened = routes["points"]({"index": 0})
+    assert [each["state"] for each in opened["points"]] == ["automatic", "empty"]
+    wings = [scanned(seed).truth.landmarks["alare_l"] for seed in (0, 1)]
+    opened["points"][1] |= {"state": "placed", "point": wings[0].tolist()}
+    assert routes["save"]({"index": 0} | opened)["places"][-1]["label"] == "wing"
+    carried = by_label(routes["points"]({"index": 1}))["wing"]
+    assert np.linalg.norm(carried["point"] - wings[1]) < 3
+    assert routes["points"]({"index": 0})["status"] == "ok"
+
+
+def test_what_another_program_or_page_wrote_meanwhile_is_kept_too(tmp_path):
+    file = LandmarkFile(tmp_path / "a.csv")
+    start = file.open()
+    version = file.write(one(2), file.write(one(1), start))
+    assert not (tmp_path / KEPT_FOLDER).exists()
+    write_landmarks(file.path, one(3))
+    file.write(one(4), version)
+    file.write(one(5), start)  # from a second page, which never saw 4
+    kept = sorted((tmp_path / KEPT_FOLDER).iterdir())
+    assert [read_landmarks(path)["a"][0] for path in kept] == [3, 4]
+
+
+def test_a_later_session_never_overwrites_an_earlier_copy(tmp_path):
+    for x in range(4):
+        file = LandmarkFile(tmp_path / "a.csv")
+        file.write(one(x), file.open())
+    kept = sorted((tmp_path / KEPT_FOLDER).iterdir())
+    assert [read_landmarks(path)["a"][0] for path in kept] == [0, 1, 2]
+
+
+def test_files_of_one_stem_do_not_take_each_others_landmarks(tmp_path):
+    for name in ("a.jpg", "a.png", "b.obj", "b.jpg", "b.csv"):
+        (tmp_path / name).touch()
+    asked = [("a.jpg", 2), ("a.png", 2), ("b.jpg", 2), ("b.obj", 3)]
+    names = [file_beside(tmp_path / name, dimension).name for name, dimension in asked]
+    assert names == ["a.jpg.csv", "a.png.csv", "b.jpg.csv", "b.csv"]
+
+
+@pytest.mark.parametrize("points", [[], [{"label": "a", "point": [1, 2]}], [{"label": 1}], "a"])
+def test_points_that_make_no_sense_are_not_saved(tmp_path, points):
+    routes = editor_app([write_scans(tmp_path, "ann")]).routes
+    with pytest.raises(DsmError):
+        routes["save"]({"index": 0, "points": points})
+    assert len(files(tmp_path)) == 1
+
+
+def test_scans_come_before_their_textures_unless_images_are_asked_for(tmp_path):
+    write_mesh(tmp_path / "scan.obj", scanned(0).mesh)
+    Image.new("RGB", (8, 8)).save(tmp_path / "skin.png")
+    for images, names in ((False, ["scan"]), (True, ["skin"])):
+        assert editor_app([tmp_path], images=images).routes["contents"]({})["names"] == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tip\nleft ear, Where it joins, above\n",
+        '\ufeffLabel;Description\r\ntip;\r\n;\r\n"left ear";"Where it joins, above"\r\n',
+        "# Our points\n\n tip \nleft ear\tWhere it joins, above",
+        "tip\nleft ear: Where it joins, above",
+    ],
+)
+def test_a_list_of_points_is_read_as_people_type_it(tmp_path, text):
+    (tmp_path / "points.csv").write_bytes(text.encode())
+    assert read_point_list(tmp_path / "points.csv") == {
+        "tip": "",
+        "left ear": "Where it joins, above",
+    }
+
+
+def test_a_landmark_file_is_a_list_and_a_name_given_twice_is_refused(tmp_path):
+    write_landmarks(tmp_path / "a.csv", scanned(0).landmarks)
+    assert tuple(read_point_list(tmp_path / "a.csv")) == CLICKED_LABELS
+    (tmp_path / "b.txt").write_text("tip\nTip\n")
+    with pytest.raises(ReadError, match="'tip' 2 times"):
+        read_point_list(tmp_path / "b.txt")

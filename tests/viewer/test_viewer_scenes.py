@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dsm.errors import DsmError
+from dsm.head.anatomy import landmark_vertices
+from dsm_viewer.colour_maps import colour_maps
+from dsm_viewer.landmark_meanings import meaning_of
+from dsm_viewer.scene import Modes
+from dsm_viewer.scenes import mesh_scene, on_scan, series_scene
+from viewer.viewer_shapes import FACE, ball
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "label", "low", "high"),
+    [
+        ("effect_mm", [-0.4, 1.7, np.nan], "Effect (mm)", -2, 2),
+        ("people", [3, 28], "People", 0, 30),
+        ("z", [-2.6] * 999 + [80], "z", -3, 3),
+        ("p_corrected", [0.001, 0.9], "p corrected", 0, 0.1),
+        ("nothing", [np.nan, np.inf], "Nothing", 0, 1),
+    ],
+)
+def test_a_map_gets_a_round_range_that_suits_its_values(name, values, label, low, high):
+    (found,) = colour_maps({name: values})
+    assert (found.label, found.low, found.high) == (label, low, high)
+
+
+def test_the_frames_of_a_series_share_one_colour_scale():
+    values = [{"growth": np.full(len(ball().vertices), size)} for size in (0.5, 5.0)]
+    (growth,) = series_scene("age", [ball(), ball()], ["1", "9"], values).maps
+    assert (growth.high, growth.values.shape[0]) == (5, 2)
+
+
+def test_a_mesh_far_from_the_origin_loses_no_precision_and_no_bad_vertex_is_drawn():
+    vertices = ball().vertices + 1e7
+    vertices[0] = np.nan
+    surface = mesh_scene(ball().with_vertices(vertices)).content()["surface"]
+    assert np.abs(surface["vertices"] + np.array(surface["origin"]) - vertices)[1:].max() < 1e-6
+    assert 0 not in surface["triangles"]
+
+
+def test_a_cloud_is_shown_as_a_surface_and_a_few_points_are_refused():
+    assert len(mesh_scene(ball().vertices).mesh.triangles) > 1000
+    with pytest.raises(DsmError, match="nothing to show"):
+        mesh_scene(np.eye(3))
+
+
+def test_every_built_in_landmark_is_explained_on_its_own_side():
+    for label in landmark_vertices()[0]:
+        assert {"_r": "right", "_l": "left"}.get(label[-2:], ".") in meaning_of(label)
+
+
+def test_a_pyvista_slider_moves_the_surface_beside_its_scan():
+    pytest.importorskip("pyvista", reason="needs the extra 'desktop'")
+    scene = on_scan(mesh_scene(ball(), {"x_mm": ball().vertices[:, 0]}, FACE), ball(2))
+    plotter = replace(scene, modes=Modes(0.1 * ball().vertices[None], np.ones(1))).plotter(
+        off_screen=True
+    )
+    (slider,) = plotter.slider_widgets
+    slider.GetRepresentation().SetValue(2)
+    slider.InvokeEvent("InteractionEvent")
+    radii = {mesh.n_points: np.linalg.norm(mesh.points[0]) for mesh in plotter.meshes}
+    assert radii[len(ball().vertices)] == pytest.approx(1.2)
+    assert radii[len(ball(2).vertices)] == pytest.approx(1)
