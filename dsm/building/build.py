@@ -61,6 +61,7 @@ def build(
 
         results = dict(enumerate(pool.map(register, given)))
         good = {i: result for i, result in results.items() if isinstance(result, Registration)}
-        model = model_shapes(template, [result.vertices_mm for result in good.values()], method)
+        shapes = list(good.values())
+        model = model_shapes(template, lambda i: shapes[i].vertices_mm, len(shapes), method)
         fits = {i: described(result, model) for i, result in good.items()}
     return Build(model, fits, {i: why for i, why in results.items() if isinstance(why, str)})

@@ -12,7 +12,8 @@ from dsm.shape.model import DEFAULT_SHARE
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 
-FARTHEST = 0.16  # step 5's threshold, as a share of the base mesh's radius: 11 mm on a face
+SAME = 1e-6  # shapes that differ by less than this share of their size
+FARTHEST = 0.19  # step 5's threshold, as a share of the base mesh's radius: 13 mm on a face
 
 
 def build_classic(
@@ -74,12 +75,16 @@ def align_dense(shapes: Floats, *, scale: bool = False) -> Floats:
 
 
 def principal_components(aligned: Floats, share: float = DEFAULT_SHARE) -> ShapeModel:
-    """Step 7: the modes that explain size, and `share` of the remaining variance.
+    """Step 7: the modes that explain size, and `share` of the remaining variance."""
+    return pca(aligned).truncate(share_with_size(aligned, share))
 
-    Among children and adults, size alone would otherwise use up nearly all of that share.
+
+def share_with_size(aligned: Floats, share: float = DEFAULT_SHARE) -> float:
+    """The share of all the variance that is size, plus `share` of the rest.
+
+    Among children and adults, size alone would use up nearly all of a plain share.
     """
-    model = pca(aligned)
-    if not len(model.modes):
+    total, sizes = aligned.var(axis=0).sum(), [centroid_size(shape) for shape in aligned]
+    if total <= (SAME * sizes[0]) ** 2:
         raise BuildError("The scans are all the same, so there is no variation to model.")
-    of_size = np.var([centroid_size(shape) for shape in aligned], ddof=1) / model.total_variance
-    return model.truncate(min(share + (1 - share) * float(of_size), 1))
+    return min(share + (1 - share) * float(np.var(sizes) / total), 1)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import eigh
 
-from dsm.arrays import Floats, Ints, unit
+from dsm.arrays import Floats, unit
 from dsm.fitting.prior import Nodes
 from dsm.fitting.scan import Matches, PreparedScan
 from dsm.fitting.solve import CLICK_MM, POSE_DAMPING, REACH, moved, pose_modes, pose_rows
@@ -40,7 +40,7 @@ class Cohort:
     landmarks: Floats
     poses: Sequence[Similarity]
     coefficients: Floats
-    guesses: Sequence[Ints | None]
+    matches: Sequence[Matches | None]
 
     def displacements(self) -> Floats:
         """Each scan's (s, n, 3) displacements of the nodes."""
@@ -51,7 +51,7 @@ class Cohort:
         """Match each scan's (s, n, 3) nodes."""
         return threads.map(
             lambda i: self.scans[i].match(
-                points[i], self.nodes.normals, self.poses[i], self.guesses[i]
+                points[i], self.nodes.normals, self.poses[i], self.matches[i]
             ),
             range(len(points)),
         )
@@ -96,8 +96,7 @@ def step(
         lambda b: system.pose_terms(system.misfit[b] - system.forward(change[b], b), b)
     )
     poses = [moved(pose, t.astype(float)) for pose, t in zip(cohort.poses, turns, strict=True)]
-    guesses = [m.triangles for m in matches]
-    return replace(cohort, poses=poses, coefficients=cohort.coefficients + change, guesses=guesses)
+    return replace(cohort, poses=poses, coefficients=cohort.coefficients + change, matches=matches)
 
 
 def recentre(cohort: Cohort, noise: float, threads: Threads) -> Cohort:
@@ -111,6 +110,7 @@ def recentre(cohort: Cohort, noise: float, threads: Threads) -> Cohort:
     normals = unit(normals + 0.5 * cohort.nodes.normals)
     return replace(
         cohort,
+        matches=matches,
         nodes=replace(cohort.nodes, points=cohort.nodes.points + shift, normals=normals),
         landmarks=cohort.landmarks + cohort.marks @ shift,
         coefficients=cohort.coefficients - cohort.coefficients.mean(axis=0),

@@ -116,4 +116,6 @@ def _example(attempt: Attempt, template: Template) -> Example:
     if len(mesh.vertices) > 1.5 * MOST_VERTICES:
         mesh = coarsen(mesh, np.sqrt(1.5 * mesh.areas().sum() / MOST_VERTICES))
     held = prepare(mesh)
-    return Example(replace(held, areas=held.areas.astype(np.float32)), pose, displacements, attempt.clicks)
+    return Example(
+        replace(held, areas=held.areas.astype(np.float32)), pose, displacements, attempt.clicks
+    )

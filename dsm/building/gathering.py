@@ -61,7 +61,7 @@ def gather(
         landmarks=points,
         poses=[example.pose for example in examples],
         coefficients=projected.astype(np.float32),
-        guesses=[None] * len(examples),
+        matches=[None] * len(examples),
     )
     for noise in SETTLING_MM:
         cohort = recentre(step(cohort, noise, threads), noise, threads)
@@ -79,7 +79,7 @@ def gather(
         nodes=replace(cohort.nodes, noise=noises)[keep],
         modes=modes[keep],
         marks=spreading(nodes[keep], points, normals).toarray(),
-        guesses=[m.triangles[keep] for m in matches],
+        matches=[m[keep] for m in matches],
     )
     return cohort, nodes[keep]
 

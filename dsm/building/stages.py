@@ -1,6 +1,6 @@
 """A build's three stages: learn a template, register every scan to it, and model the shapes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,18 +21,25 @@ from dsm.fitting.solve import FIRST_LEVELS, LEVELS
 from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress, Threads, silent
 from dsm.scan import Scan
-from dsm.shape import procrustes, quality
+from dsm.shape import pca, procrustes, quality
+from dsm.shape.streaming import streamed_pca
 from dsm.template import Template
 
 LEARNING_SCANS = 200  # more are sampled evenly; every scan still counts in the statistics
 LEAST_SCANS = 2
 PRIOR_MODES = 100
+HELD_NUMBERS = 15_000_000  # of shapes in memory: 700 of 7,000 vertices
+STREAMED_MODES = 400
+BLOCK_SHAPES = 100
 
 
 def learning_sample(count: int, method: Method) -> list[int]:
     """Which of so many scans a template is learned from."""
-    size = count if method == "classic" else min(count, LEARNING_SCANS)
-    return [i * count // size for i in range(size)]
+    return _evenly(count, count if method == "classic" else LEARNING_SCANS)
+
+
+def _evenly(count: int, most: int) -> list[int]:
+    return [i * count // min(count, most) for i in range(min(count, most))]
 
 
 def learn_template(
@@ -87,20 +94,35 @@ class Enroller:
         return Registrar(self.template, LEVELS if self.method == "default" else FIRST_LEVELS)
 
 
-def model_shapes(template: Template, shapes: Sequence[Floats], method: Method) -> DenseSurfaceModel:
-    """Stage 3: the model of registered (v, 3) shapes, in mm. It faces as the base mesh does."""
-    if len(shapes) < LEAST_SCANS:
-        raise BuildError(f"A model needs {LEAST_SCANS} registered scans, and has {len(shapes)}.")
-    aligned = classic.align_dense(np.array(shapes))
+def model_shapes(
+    template: Template, shape_of: Callable[[int], Floats], count: int, method: Method
+) -> DenseSurfaceModel:
+    """Stage 3: the model of `count` registered (v, 3) shapes, in mm. It faces as the base does.
+
+    Shapes are asked for by index, and only so many are held at once.
+    """
+    if count < LEAST_SCANS:
+        raise BuildError(f"A model needs {LEAST_SCANS} registered scans, and has {count}.")
     surface = template.prior.surface
+    held = _evenly(count, max(HELD_NUMBERS // surface.vertices.size, LEARNING_SCANS))
+    aligned = classic.align_dense(np.array([shape_of(i) for i in held]))
     aligned = aligned @ procrustes(aligned.mean(axis=0), surface.vertices).rotation.T
-    shape = classic.principal_components(aligned)
+    if len(held) == count:
+        shape = classic.principal_components(aligned)
+    else:
+        guess = pca(aligned).leading(STREAMED_MODES)
+
+        def blocks() -> Iterator[Floats]:
+            for part in np.array_split(np.arange(count), count // BLOCK_SHAPES):
+                yield np.array([procrustes(s, guess.mean)(s) for s in map(shape_of, part)])
+
+        shape = streamed_pca(blocks, guess).truncate(classic.share_with_size(aligned))
     if method == "classic":
         some = shape.leading(PRIOR_MODES)
         learned = some.modes * some.deviations[:, None, None]
-        prior = make_prior(surface.with_vertices(shape.mean), learned, smoothness_for(len(shapes)))
+        prior = make_prior(surface.with_vertices(shape.mean), learned, smoothness_for(count))
         template = replace(template, prior=prior)
-    source = f"{len(shapes)} scans, by the {method} method"
+    source = f"{count} scans, by the {method} method"
     return DenseSurfaceModel(template, shape, quality(aligned), source, shape.modes[:0])
 
 

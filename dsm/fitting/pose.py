@@ -19,7 +19,7 @@ from dsm.fitting.scan import PreparedScan, prepare
 from dsm.shape import Similarity
 from dsm.surface.sampling import even_points, farthest_points
 
-SPACING_MM = 4.5
+SPACING_MM = 5.2
 SALIENCE_RADIUS_MM = 14.0
 PEAK_RADIUS_MM = 9.0
 MOST_SAMPLES = 60_000
@@ -54,9 +54,9 @@ QUICK = Search(
     scales=(0.68, 0.95),
     rounds=(
         Round(None, 32, 0, 8.0),
-        Round(1200, 32, 3, 5.0),
-        Round(100, 100, 5, 3.0),
-        Round(12, PROBES, 8, 2.0),
+        Round(900, 32, 3, 5.0),
+        Round(80, 100, 5, 3.0),
+        Round(10, PROBES, 6, 2.0),
     ),
 )
 THOROUGH = Search(

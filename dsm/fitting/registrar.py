@@ -16,7 +16,7 @@ from dsm.fitting.registration import Registration
 from dsm.fitting.scan import PreparedScan
 from dsm.fitting.snap import Snapped, Snapper, snapper
 from dsm.fitting.solve import LEVELS, Clicks, Level, Solution, solve
-from dsm.fitting.uncertainty import sliding, uncertainty
+from dsm.fitting.uncertainty import Uncertainty, uncertainty
 from dsm.fitting.verdict import SURE_DOUBT, Evidence, Status, verdict
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
@@ -28,7 +28,8 @@ USUAL_AREA = 3.0  # of a scan, as a multiple of the base mesh's
 AREA_RANGE = (0.05, 300.0)
 POSES_TRIED = 3  # from each search
 GROWTHS = (1.08, 1.27, 0.92)  # the search prefers small fits, which lie within the features
-HOPELESS = 0.3  # likeness
+HOPELESS = 0.3  # a likeness that no other size will mend
+FOUND = 0.6  # a likeness that no wrong pose reaches
 CONVERGED_MM = 0.2
 
 
@@ -72,9 +73,9 @@ class Registrar:
                 return first
             tried.append(first)
         for attempt in self._from_search(scan, units):
-            if attempt.status == "ok":
-                return attempt
             tried.append(attempt)
+            if attempt.status == "ok" or attempt.evidence.likeness > FOUND:
+                break
         return _best(tried)
 
     def conclude(self, attempt: Attempt, landmarks: Landmarks | None) -> Registration:
@@ -103,8 +104,7 @@ class Registrar:
             reason=reason,
             seen=snapped.seen,
             distances_mm=snapped.gaps * to_mm,
-            uncertainty_mm=uncertainty(self.template.prior, attempt.solution, self._sliding)
-            * to_mm,
+            uncertainty_mm=self._uncertainty.of(attempt.solution) * to_mm,
             coverage=attempt.evidence.coverage,
             likeness=attempt.evidence.likeness,
             residual_mm=attempt.evidence.residual * to_mm,
@@ -207,8 +207,8 @@ class Registrar:
         return np.asarray(np.einsum("mc,mcdk->mdk", marks.weights, shaped))
 
     @cached_property
-    def _sliding(self) -> Floats:
-        return sliding(self.template.prior)
+    def _uncertainty(self) -> Uncertainty:
+        return uncertainty(self.template.prior)
 
     @cached_property
     def _finder(self) -> PoseFinder:

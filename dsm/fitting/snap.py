@@ -20,7 +20,6 @@ FOLDED = 0.1  # cosine between a triangle's normal and the mean's
 STEP_MM = 2.5  # a lift this high, reaching in from the rim, is hair, a collar or a hand
 REACH_MM = 3.0
 LEAST_COSINE = 0.5  # by which a height is divided
-SETTLED_MM = 0.25  # a vertex that has moved less than this keeps its match
 SEEN_MM = 1.0
 BESIDE_MM = 0.8  # a match farther to the side than this is the rim of something else
 SLOPE = 0.3  # how that allowance grows with the distance
@@ -52,51 +51,32 @@ class Snapper:
     fans: sparse.csr_array
     neighbours: sparse.csr_array
 
-    def snap(self, vertices: Floats, scan: PreparedScan, pose: Similarity, covered: Mask) -> Snapped:
+    def snap(
+        self, vertices: Floats, scan: PreparedScan, pose: Similarity, covered: Mask
+    ) -> Snapped:
         """Move a smooth fit along its normals, a little farther up any bump in each round.
 
         Vertices known to be `covered`, as by hair, stay where they are.
         """
         normals = self.mean.with_vertices(vertices).normals()
-        before = scan.match(vertices, normals, pose)
-        targets, facing, valid = (
-            vertices + before.offsets,
-            before.normals.copy(),
-            before.valid.copy(),
-        )
-        triangles, weights = before.triangles.copy(), before.places.weights.copy()
-        matched_at = vertices.copy()
-
-        def rematch(points: Floats) -> None:
-            stale = np.flatnonzero(lengths(points - matched_at) > SETTLED_MM)
-            again = scan.match(points[stale], normals[stale], pose, triangles[stale])
-            matched_at[stale], targets[stale] = points[stale], points[stale] + again.offsets
-            facing[stale], valid[stale] = again.normals, again.valid
-            triangles[stale], weights[stale] = again.triangles, again.places.weights
-
+        before = matches = scan.match(vertices, normals, pose)
         lift: Floats = np.zeros(len(vertices))
-        for stiffness in STIFFNESS:
-            offsets = targets - matched_at
-            height = dots(offsets, facing)
-            beside = np.sqrt(np.maximum(dots(offsets, offsets) - height**2, 0))
-            valid &= ~covered & (beside < BESIDE_MM + SLOPE * np.abs(height))
-            wanted = dots(matched_at - vertices, normals)
-            wanted += height / np.maximum(dots(facing, normals), LEAST_COSINE)
-            pull = valid / (1 + (height / REACH_MM) ** 2) ** 2
+        for turn, stiffness in enumerate(STIFFNESS):
+            if turn:
+                matches = scan.match(vertices + lift[:, None] * normals, normals, pose, matches)
+            height = matches.heights
+            wanted = lift + height / np.maximum(dots(matches.normals, normals), LEAST_COSINE)
+            pull = (_beneath(matches) & ~covered) / (1 + (height / REACH_MM) ** 2) ** 2
             total = pull + stiffness * (1 + FADING)
             own, shared = pull * wanted / total, stiffness / total
             for _ in range(SWEEPS):
                 lift = own + shared * (self.neighbours @ lift)
-            rematch(vertices + lift[:, None] * normals)
         foreign = covered | self.reaching_in(lift > SEEN_MM, lift > STEP_MM)
         moved = self._unfolded(vertices + (lift * ~foreign)[:, None] * normals)
-        rematch(moved)
-        valid &= ~foreign
-        gaps = lengths(targets - moved)[self.twins]
-        places = SurfacePoints(scan.tree.mesh.triangles[triangles], weights)[self.twins]
-        return Snapped(
-            moved[self.twins], valid[self.twins] & (gaps < SEEN_MM), places, gaps, before
-        )
+        matches = scan.match(moved, normals, pose, matches)
+        gaps = np.where(_beneath(matches), np.abs(matches.heights), matches.distances)
+        seen, twins = _beneath(matches) & ~foreign & (gaps < SEEN_MM), self.twins
+        return Snapped(moved[twins], seen[twins], scan.places(matches)[twins], gaps[twins], before)
 
     def reaching_in(self, patches: Mask, seeds: Mask) -> Mask:
         """The patches that have a seed on the rim. Whatever skin surrounds is taken to be skin."""
@@ -120,6 +100,12 @@ class Snapper:
             suspects = np.unique(self.fans[corners].indices)
             shift[corners] += 0.5 * ((self.neighbours @ shift)[corners] - shift[corners])
         return self.mean.vertices + shift
+
+
+def _beneath(matches: Matches) -> Mask:
+    """Which valid matches lie straight above or below their vertex."""
+    beside = np.sqrt(np.maximum(matches.distances**2 - matches.heights**2, 0))
+    return np.asarray(matches.valid & (beside < BESIDE_MM + SLOPE * np.abs(matches.heights)))
 
 
 def snapper(surface: Mesh) -> Snapper:

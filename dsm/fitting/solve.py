@@ -17,6 +17,7 @@ POSE_DAMPING = np.array([100, 100, 100, 0.01, 0.01, 0.01, 100])  # 1 / a step's 
 CLICK_MM = 1.0  # a person's error on each axis
 REACH = 5.0  # of the robust weights, in units of the noise
 LEAST_NODES = 200
+HESSIAN_NODES = 2200
 ROUNDING = 1e-5  # added to the Hessian's diagonal, in proportion: above single precision's error
 MOST_GROWTH = 0.3  # in one step
 NOISE_POWER = 0.4  # the noise grows as this power of the freedom
@@ -90,33 +91,31 @@ def solve(
     Nodes that are `covered`, as by hair, are not matched.
     """
     covered = np.zeros_like(prior.nodes.margin) if covered is None else covered
-    b, freedom = np.zeros(0), 1.0
+    b, freedom, matches = np.zeros(0), 1.0, None
     for level in levels:
         nodes = prior.nodes[: max(int(level.share * len(prior.nodes.points)), LEAST_NODES)]
         smooth = prior.smooth[: level.modes]
         b = np.pad(b, (0, len(smooth) - len(b)))
         precision = np.r_[POSE_DAMPING, np.where(smooth, freedom**-2, 1.0)]
         # A shape far from what was learned also differs in details that no mode can follow.
-        noise, guess = level.noise * nodes.noise * freedom**NOISE_POWER, None
+        noise = level.noise * nodes.noise * freedom**NOISE_POWER
         reach = REACH * level.noise * np.sqrt(nodes.noise)
         used = (level.margin | ~nodes.margin) & ~covered[: len(noise)]
         for step in range(level.steps):
             points = nodes.points + prior.displacements(b, len(noise))
-            matches = scan.match(points, nodes.normals, pose, guess)
+            matches = scan.match(points, nodes.normals, pose, matches)
             weights = matches.weights(reach) * used
             scaling = np.sqrt(weights) / noise
             rows = _rows(points, matches.normals * scaling[:, None], prior.modes, len(b))
-            misfit, guess = matches.heights * scaling, matches.triangles
+            misfit = matches.heights * scaling
             if clicks is not None:
                 rows, misfit = _with_clicks(rows, misfit, clicks, pose, b)
             if step == 0:  # normals and weights change too little within a level to factor again
-                factor = precision_factor(rows, precision)
+                factor = precision_factor(_thinned(rows, len(noise)), precision)
             descent = misfit.astype(np.float32) @ rows - precision * np.r_[np.zeros(POSE_TERMS), b]
             change = cho_solve((factor, False), descent, check_finite=False)
-            if step:  # the weights have grown since, so find the best length along this step
-                along = rows @ change.astype(np.float32)
-                curvature = along @ along + precision @ change**2
-                change *= descent @ change / max(curvature, 1e-12)
+            along = rows @ change.astype(np.float32)  # the factor is rough, so find the best length
+            change *= descent @ change / max(along @ along + precision @ change**2, 1e-12)
             pose, b = moved(pose, change[:POSE_TERMS]), b + change[POSE_TERMS:]
         if level is not levels[-1]:
             freedom = _freedom(factor, b, smooth, freedom)
@@ -148,6 +147,13 @@ def moved(pose: Similarity, terms: Floats) -> Similarity:
     turn = Rotation.from_rotvec(terms[:3]).as_matrix()
     growth = float(np.exp(np.clip(terms[6], -MOST_GROWTH, MOST_GROWTH)))
     return pose.after(Similarity(turn, growth, terms[3:6]))
+
+
+def _thinned(rows: Floats, nodes: int) -> Floats:
+    """Fewer rows with about the same Hessian: the leading nodes stand for them all."""
+    if nodes <= HESSIAN_NODES:
+        return rows
+    return np.concatenate([rows[:HESSIAN_NODES] * (nodes / HESSIAN_NODES) ** 0.5, rows[nodes:]])
 
 
 def _rows(points: Floats, directions: Floats, modes: Floats, count: int) -> Floats:

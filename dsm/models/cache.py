@@ -13,7 +13,14 @@ from dsm.errors import ReadError
 from dsm.io.model_file import read_model, save_model
 from dsm.model import DenseSurfaceModel
 
-MADE_BY = ("head", "models", "shape", "surface", "fitting", "building")  # the packages that shape a model
+MADE_BY = (
+    "head",
+    "models",
+    "shape",
+    "surface",
+    "fitting",
+    "building",
+)  # the packages that shape a model
 
 
 def cache_folder() -> Path:

@@ -45,10 +45,11 @@ class TriangleTree:
     low: Floats
     width: float
 
-    def closest(self, points: ArrayLike, guess: Ints | None = None) -> Closest:
+    def closest(self, points: ArrayLike, guess: Ints | None = None, slack: float = 0.0) -> Closest:
         """The closest places to (n, 3) finite points.
 
-        `guess`, the `triangles` found for points near these, makes the search faster.
+        `guess`, the `triangles` found for points near these, makes the search faster. So does
+        `slack`, the share by which a place may be farther than the closest.
         """
         points = as_points(points, dimension=3)
         if not np.isfinite(points).all():
@@ -63,7 +64,7 @@ class TriangleTree:
         itself = np.repeat(np.arange(len(points), dtype=np.int32), 3).reshape(-1, 3)
         order = np.sort(_curve_keys(points, itself, self.low, self.width)) & INDEX_BITS
         tree = (vertices, triangles, self.spans, self.boxes, self.low)
-        _search(*tree, points, order, found, weights, nearest, squares)
+        _search(*tree, points, order, (1 + slack) ** -2, found, weights, nearest, squares)
         places = SurfacePoints(triangles.take(found, axis=0), weights)
         return Closest(places, nearest, np.sqrt(squares), found)
 
@@ -206,6 +207,7 @@ def _search(
     low: Floats,
     points: Floats,
     order: Ints,
+    gain: float,
     found: Ints,
     weights: Floats,
     nearest: Floats,
@@ -223,15 +225,15 @@ def _search(
         while depth:
             depth -= 1
             node, square = waiting[depth], waiting_square[depth]
-            while square < best and spans[node, 1] == 0:
+            while square < gain * best and spans[node, 1] == 0:
                 node = np.int64(spans[node, 0])
                 square = _box_square(boxes, int(node), u, v, w)
                 other = _box_square(boxes, int(node + 1), u, v, w)
                 swap = other < square
                 waiting[depth], waiting_square[depth] = node + 1 - swap, max(square, other)
-                depth += waiting_square[depth] < best
+                depth += waiting_square[depth] < gain * best
                 node, square = node + swap, min(square, other)
-            if square < best:
+            if square < gain * best:
                 for t in range(np.int64(spans[node, 0]), np.int64(spans[node, 1])):
                     square, new_s, new_r = _on_triangle(vertices, triangles, t, x, y, z)
                     if square < best:

@@ -7,6 +7,7 @@ from dsm.shape import Similarity
 from dsm.surface.closest import triangle_tree
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import even_points
+from dsm.surface.topology import border
 
 SAMPLES = 400
 STEPS = 15
@@ -21,7 +22,7 @@ def mirror_plane(mesh: Mesh) -> Similarity | None:
     """
     tree, normals, radius = triangle_tree(mesh), mesh.normals(), mesh.radius()
     points = even_points(tree.mesh, SAMPLES).interpolate(mesh.vertices)
-    centre = points.mean(axis=0)
+    centre, rim = points.mean(axis=0), border(mesh)
     local = (points - centre) / radius
     best, least = None, TOLERANCE * radius
     for normal in np.linalg.svd(local, full_matrices=False)[2]:
@@ -37,7 +38,8 @@ def mirror_plane(mesh: Mesh) -> Similarity | None:
             misfit = dots(twins.points - mirror(points), facing) / radius
             change = np.linalg.lstsq(rows[kept], misfit[kept], rcond=1e-3)[0]
             normal, offset = unit(normal + change[:3]), offset + change[3]
-        if (gap := float(twins.distances[kept].mean())) < least:
+        counted = kept | (twins.places.interpolate(rim) == 0)
+        if (gap := float(twins.distances[counted].mean())) < least:
             best, least = mirror, gap
     return best
 

@@ -32,10 +32,10 @@ def largest_piece(mesh: Mesh) -> Mask:
     return np.asarray(piece == np.bincount(piece, mesh.vertex_areas()).argmax())
 
 
-def representatives(mesh: Mesh) -> Ints:
+def representatives(mesh: Mesh, on_border: Mask | None = None) -> Ints:
     """For each vertex, the first one at the same place across a seam; most stand for themselves."""
     result = np.arange(len(mesh.vertices))
-    rim = np.flatnonzero(border(mesh))
+    rim = np.flatnonzero(border(mesh) if on_border is None else on_border)
     rim = rim[np.lexsort(mesh.vertices[rim].T)]
     is_first = np.ones(len(rim), dtype=bool)
     is_first[1:] = (mesh.vertices[rim[1:]] != mesh.vertices[rim[:-1]]).any(axis=1)
@@ -51,11 +51,17 @@ def weld(mesh: Mesh) -> Mesh:
     return Mesh(mesh.vertices, same[mesh.triangles])
 
 
+def mend(mesh: Mesh) -> tuple[Mesh, Mask]:
+    """The mesh welded and oriented, and its border. A sound mesh is looked over only once."""
+    is_open, is_uneven = _unpaired_edges(mesh.triangles, len(mesh.vertices)).T != 0
+    if (representatives(mesh, is_open) != np.arange(len(is_open))).any():
+        mesh = weld(mesh)
+        is_open, is_uneven = _unpaired_edges(mesh.triangles, len(mesh.vertices)).T != 0
+    return orient(mesh) if (is_uneven & ~is_open).any() else mesh, is_open.copy()
+
+
 def orient(mesh: Mesh) -> Mesh:
     """Wind each connected piece one way: the way that most of its triangles already are."""
-    unpaired = _unpaired_edges(mesh.triangles, len(mesh.vertices))
-    if not unpaired[unpaired[:, 0] == 0, 1].any():
-        return mesh
     count = len(mesh.triangles)
     start, end = edges(mesh).astype(np.int64).T
     names = np.minimum(start, end) << 32 | np.maximum(start, end)

@@ -54,7 +54,7 @@ def build_study(
         context = digest(__version__, options, [entry.key(entry.content) for entry in sample])
         template = _template(run, context, sample, base_scan, first, progress)
         job = ScanJob(study, Enroller(template, run.method), context, run.units, run.report)
-        records = register_all(job, entries, run.jobs, progress)
+        records = register_all(job, entries, run, progress)
 
         (study.folder / "model.dsm").unlink(missing_ok=True)
         try:
@@ -100,7 +100,7 @@ def _model(
     advance = progress("Modelling the shapes", len(good) + 1)
     described = {}
     with threads(1):
-        model = model_shapes(template, [_shape_mm(study, record) for record in good], run.method)
+        model = model_shapes(template, lambda i: _shape_mm(study, good[i]), len(good), run.method)
         advance()
         for record in good:
             b, instance = model.describe(_shape_mm(study, record))

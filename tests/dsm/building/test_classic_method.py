@@ -63,7 +63,7 @@ def test_the_nine_steps_recover_an_instance_and_stop_at_the_limit(bones, limit):
     beyond = triangle_tree(mean.with_vertices(model.instance([0, 8])))
     found = fit_classic(model, beyond, Similarity(np.eye(3), 1, np.zeros(3)), limit).coefficients
     assert_allclose(limit(found), found)
-    assert found[1] > 2.9
+    assert not np.allclose(limit(1.01 * found), 1.01 * found)
 
 
 def test_heads_are_built_and_fitted_with_no_base_mesh():
@@ -72,7 +72,9 @@ def test_heads_are_built_and_fitted_with_no_base_mesh():
     assert not built.failures
     assert 5000 < len(built.model.mean.vertices) <= 7000
     for index, scan in enumerate(scans):
-        assert landmark_error(built.fits[index].landmarks, scan.landmarks) < 1.2  # the clicks lie off the skin
+        assert (
+            landmark_error(built.fits[index].landmarks, scan.landmarks) < 1.2
+        )  # the clicks lie off the skin
     aligned = [
         procrustes(f.mesh.vertices, built.model.shape.mean)(f.mesh.vertices)
         for f in built.fits.values()

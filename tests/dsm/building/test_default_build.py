@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dsm
+from dsm.building import stages
 from dsm.building.start import first_template
 from dsm.errors import BuildError, ReadError
 from dsm.fitting.registrar import Registrar
@@ -17,7 +18,7 @@ from dsm.parallel import threads
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm.surface.remesh import remesh
-from specimens import bone, head_scan, landmark_error, sphere
+from specimens import bone, head_scan, landmark_error, random_similarity, sphere
 
 MIRRORED, UNCLICKED, PARTLY, EGG = 2, 3, 4, 12
 
@@ -146,3 +147,23 @@ def test_a_base_whose_landmarks_are_off_it_is_refused():
     marks.points[1] += 30
     with pytest.raises(BuildError, match="far from its surface: b"):
         start([], dsm.Scan(mesh, marks, "mm"))
+
+
+def test_shapes_too_many_to_hold_give_the_same_model(monkeypatch):
+    source = dsm.load_model()
+
+    def shape_of(index):
+        rng = np.random.default_rng(index)
+        return random_similarity(rng, scale=False)(source.shape.sample(rng))
+
+    held = stages.model_shapes(source.template, shape_of, 230, "default").shape
+    monkeypatch.setattr(stages, "HELD_NUMBERS", 0)
+    streamed = stages.model_shapes(source.template, shape_of, 230, "default").shape
+    assert_allclose(streamed.mean, held.mean, atol=0.02)
+    assert_allclose(streamed.variances[:20], held.variances[:20], rtol=1e-3)
+
+
+def test_copies_of_one_scan_give_no_model():
+    source = dsm.load_model()
+    with pytest.raises(BuildError, match="all the same"):
+        stages.model_shapes(source.template, lambda i: source.shape.mean + i, 3, "default")

@@ -179,3 +179,17 @@ def test_real_scans_register_with_nothing_but_the_scan(shared, path, units):
         given = dsm.read_landmarks(reference)
         misses = distances(result.landmarks.select(given.labels).points, given.points)
         assert np.median(misses) * (1000 if units == "m" else 1) < 4
+
+
+def test_hair_over_a_temple_is_unseen_and_the_skin_under_it_is_filled_in(scan, plain):
+    rng, points = np.random.default_rng(0), scan.mesh.vertices
+    marks = scan.truth.landmarks
+    temple = marks["zygion_l"] + marks["superciliare_l"] - marks["palpebrale_inferius_l"]
+    cover = np.clip((38 - distances(points, temple)) / 6, 0, 1)
+    waves = np.sin(points @ rng.normal(0, 0.25, (3, 8)) + rng.uniform(0, 6, 8)).sum(axis=1)
+    hair = (cover * (6 + waves))[:, None] * scan.mesh.normals()
+    result = dsm.fit(scan.mesh.with_vertices(points + hair))
+    under = distances(plain.mesh.vertices, temple) < 28
+    assert under.sum() > 20
+    assert result.seen[under].mean() < 0.2
+    assert closest_points(scan.mesh, result.mesh.vertices[under]).distances.mean() < 2.5

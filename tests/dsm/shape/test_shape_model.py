@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import chi2
 
 from dsm.shape import limit_each, limit_length, pca, quality
+from dsm.shape.streaming import streamed_pca
 
 populations = st.builds(
     lambda seed, count, dimension: np.random.default_rng(seed).normal(size=(count, 5, dimension)),
@@ -94,3 +95,15 @@ def test_generalisation_is_measured_on_shapes_left_out():
     misses = [pca(np.delete(shapes, i, 0)).leading(2).project(s) - s for i, s in enumerate(shapes)]
     expected = np.sqrt((np.array(misses) ** 2).sum(axis=2).mean(axis=1)).mean()
     assert quality(shapes).generalisation[1] == pytest.approx(expected)
+
+
+def test_streamed_pca_finds_the_leading_modes_of_all_the_shapes():
+    rng = np.random.default_rng(0)
+    b = rng.normal(size=(600, 90)) * np.arange(1, 91) ** -1.2
+    shapes = 5 + np.tensordot(b, rng.normal(size=(90, 100, 3)), 1)
+    whole = pca(shapes)
+    streamed = streamed_pca(lambda: np.array_split(shapes, 7), pca(shapes[::12]))
+    assert_allclose(streamed.mean, whole.mean)
+    assert streamed.total_variance == pytest.approx(whole.total_variance)
+    assert_allclose(streamed.variances[:10], whole.variances[:10], rtol=1e-3)
+    assert (np.abs((streamed.modes[:10] * whole.modes[:10]).sum(axis=(1, 2))) > 0.999).all()
