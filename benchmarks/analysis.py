@@ -25,6 +25,7 @@ from dsm.analysis import (
     asymmetry,
     asymmetry_tests,
     classify,
+    compare,
     fit_norms,
     label_twins,
     landmark_mirror,
@@ -39,7 +40,8 @@ from dsm.analysis.vertex_test import vertex_test
 from dsm.api import load_model
 from dsm.head import draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, read_vertex_values, write_landmarks, write_mesh, write_table
-from dsm.models.builtin import FACE_FILE, neutral_head
+from dsm.models.sculpted import FACE_FILE, neutral_head
+from dsm.surface.closest import closest_points
 from dsm_pipelines.analyse.compare import run_compare
 from dsm_pipelines.analyse.dataset import load
 from dsm_pipelines.analyse.request import Request
@@ -191,12 +193,15 @@ def bump():
     rng, neutral, rows = np.random.default_rng(SEED), neutral_head().mesh.vertices, []
     centre = neutral[np.linalg.norm(neutral - [40, -35, 85], axis=1).argmin()]
     height = BUMP_MM * np.exp(-np.sum((neutral - centre) ** 2, axis=1) / (2 * BUMP_SD_MM**2))
+    face, truths = read_mesh(FACE_FILE), []
+    places = closest_points(neutral_head().mesh, face.vertices).places
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "scans").mkdir()
         for index in range(BUMP_PEOPLE):
             subject = draw_subject(rng, rng.uniform(20, 60))
             head = sculpt(subject)
+            truths.append(places.interpolate(head.mesh.vertices))
             skin = head.mesh.vertices + index % 2 * height[:, None] * head.mesh.normals()
             scan = scan_head(replace(head, mesh=head.mesh.with_vertices(skin)), rng)
             write_mesh(folder / f"scans/s{index}.ply", scan.mesh)
@@ -206,12 +211,17 @@ def bump():
         request = Request([folder / "study"], folder / "out", folder / "table.csv")
         run_compare(request, "group", "age + sex")
         maps = read_vertex_values(folder / "out/difference.ply")
-    away = np.linalg.norm(read_mesh(FACE_FILE).vertices - centre, axis=1)
+    _, ages, sexes, groups = zip(*rows, strict=True)
+    plain = superimpose(Sample.of(truths, face.triangles))
+    chance = compare(plain, groups, "age + sex", {"age": ages, "sex": sexes}, permutations=19)
+    away = np.linalg.norm(face.vertices - centre, axis=1)
     peak, significant = np.nanargmax(maps["normal_mm"]), maps["significant"] > 0
     print(
         f"Peak {maps['normal_mm'][peak]:.2f} mm, {away[peak]:.1f} mm from where it was put; "
         f"{significant.sum()} significant vertices, within {away[significant].max():.0f} mm of it"
     )
+    by_chance = chance.effect.maps.effects[0, peak] @ plain.normals[peak]
+    print(f"There, the groups' true surfaces differ by {by_chance:.2f} mm without the bump")
 
 
 def speed(faces, jobs, verbs):

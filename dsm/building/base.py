@@ -12,7 +12,7 @@ from dsm.fitting.scan import ON_BORDER, PreparedScan
 from dsm.parallel import Threads
 from dsm.shape import centroid_size, procrustes, thin_plate_spline
 from dsm.surface.mesh import Mesh
-from dsm.surface.remesh import coarsen, fill_holes, remesh
+from dsm.surface.remesh import coarsen, fill_holes, remesh, smoothed
 from dsm.surface.sampling import even_points
 from dsm.surface.topology import adjacency, largest_piece
 
@@ -21,12 +21,13 @@ MOST_VERTICES = 100_000  # before remeshing
 CANDIDATES = 3
 SAMPLES = 6000
 # Lengths are shares of the landmarks' root-mean-square radius, which is 50 mm on a face.
-REACH = 1.6  # from the nearest landmark
+REACH = 1.5  # from the nearest landmark
 TOLERANCE = 0.15
 LONGEST_RIM = 2.5  # of a hole that is closed
 LEAST_COSINE = 0.85
 LEAST_SHARE = 0.6  # of the scans
-BLUR_SAMPLES = 16
+BLUR_SAMPLES = 30
+SMOOTHING_PASSES = 6  # over the scan's noise and the cut's ragged edge; the build restores detail
 SMALL_GAP = 0.05  # share of the area
 
 
@@ -57,7 +58,8 @@ def choose_base(
         mesh = coarsen(mesh, np.sqrt(2 * mesh.areas().sum() / MOST_VERTICES))
     mesh = mesh.select(largest_piece(mesh))[0]
     rim = min(LONGEST_RIM * _radius(clicks[chosen]), 1.5 * np.sqrt(mesh.areas().sum()))
-    mesh = remesh(fill_holes(mesh, rim), BASE_VERTICES)
+    mesh = smoothed(fill_holes(mesh, rim), SMOOTHING_PASSES, rim_only=True)
+    mesh = remesh(smoothed(mesh, SMOOTHING_PASSES // 3), BASE_VERTICES)
     return chosen, mesh.select(largest_piece(mesh))[0]
 
 

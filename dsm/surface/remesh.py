@@ -8,7 +8,7 @@ from dsm.arrays import Floats, Ints, group_means, lengths, unit
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import farthest_points
-from dsm.surface.topology import adjacency, edges
+from dsm.surface.topology import adjacency, border, edges
 
 RELAXATIONS = 8
 TURN = 2.5  # the spacings that a radian of it counts as
@@ -38,6 +38,18 @@ def remesh(mesh: Mesh, count: int) -> Mesh:
         order = np.lexsort((lengths(points - centres[cell]), cell))
         seeds = order[np.searchsorted(cell[order], np.arange(len(centres)))]
     return _merge(fine, cell, closest_points(mesh, centres[:, :3]).points)
+
+
+def smoothed(mesh: Mesh, passes: int, rim_only: bool = False) -> Mesh:
+    """Move each vertex halfway to its neighbours' mean, `passes` times. Rims keep to rims."""
+    rim, vertices = border(mesh), mesh.vertices
+    start, end = adjacency(mesh).nonzero()
+    kept = rim[start] & rim[end] if rim_only else ~rim[start] | rim[end]
+    joined = sparse.csr_array((np.ones(kept.sum()), (start[kept], end[kept])), (len(rim),) * 2)
+    counts = joined.sum(axis=1)[:, None]
+    for _ in range(passes):
+        vertices = vertices + (joined @ vertices - counts * vertices) / np.maximum(2 * counts, 1)
+    return mesh.with_vertices(vertices)
 
 
 def coarsen(mesh: Mesh, spacing: float) -> Mesh:

@@ -10,7 +10,7 @@ from dsm.api import load_model
 from dsm.arrays import Floats, lengths
 from dsm.head import VirtualScan, draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, write_landmarks, write_mesh, write_table
-from dsm.models.builtin import FACE_FILE, neutral_head
+from dsm.models.sculpted import FACE_FILE, neutral_head
 from dsm.parallel import Progress, silent
 from dsm.surface.closest import closest_points
 from dsm_pipelines.analyse.demo import demo_analyses

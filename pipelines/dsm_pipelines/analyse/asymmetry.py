@@ -107,7 +107,7 @@ def _mirror(
             raise CannotStart("No labels end in _l and _r. Name the pairs, as --pairs 1-2,3-4.")
         return landmark_mirror(twins), pairs or "by the landmarks' labels"
     if reference is None and all(map(_is_built_in, request.inputs)):
-        from dsm.models.builtin import FACE_FILE
+        from dsm.models.sculpted import FACE_FILE
 
         reference = FACE_FILE
     if reference is not None:
@@ -230,7 +230,7 @@ def _write_population(
     ]
     rows = [
         Row(
-            effect_panels(mean, signed, tests.p),
+            effect_panels(mean, signed, tests.p, found.directional),
             movement_scale(data, signed),
             "Directional asymmetry",
         ),

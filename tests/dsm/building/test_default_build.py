@@ -13,7 +13,7 @@ from dsm.errors import BuildError, ReadError
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.scan import prepare
 from dsm.io.model_file import model_hash
-from dsm.models.builtin import FACE_FILE, neutral_head
+from dsm.models.sculpted import FACE_FILE, neutral_head
 from dsm.parallel import threads
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh

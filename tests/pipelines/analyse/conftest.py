@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from dsm.io import read_mesh, write_landmarks, write_mesh, write_table
 from dsm.landmarks import Landmarks
-from dsm.models.builtin import FACE_FILE, neutral_head
+from dsm.models.sculpted import FACE_FILE, neutral_head
 from dsm.surface.closest import closest_points
 from dsm.surface.remesh import remesh
 from dsm_pipelines.cli import app

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 from dsm.head import draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, read_table, read_vertex_values, write_mesh, write_table
-from dsm.models.builtin import FACE_FILE, neutral_head
+from dsm.models.sculpted import FACE_FILE, neutral_head
 
 DOCS = Path(__file__).parents[3] / "docs"
 

@@ -1,0 +1,177 @@
+"""Time and memory on large jobs, and where a fit's time goes. It needs no outside data.
+
+python benchmarks/cohorts.py [SECTION ...] [--work work/cohorts] [--counts 100 1000 10000]
+"""
+
+import argparse
+import cProfile
+import pstats
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+from measuring import DSM, markdown, measured
+from threadpoolctl import threadpool_limits
+
+import dsm
+from dsm.fitting.scan import prepare
+from dsm.fitting.solve import HESSIAN_NODES, LEVELS
+from dsm.models.sculpted import make_face, neutral_head
+from dsm.surface.remesh import split_long_edges
+from dsm_pipelines.demo import scan_cohort
+
+DISTINCT_HEADS = 500  # a larger cohort repeats them, as links
+SMALL_MM, USUAL_MM, FINE_MM = 3.0, 1.1, 0.25  # spacings
+QUIET = ("--no-report", "--overwrite")
+STAGES = {
+    "Read the file": ("read_mesh",),
+    "Mend the scan and build its tree": ("prepare",),
+    "Find the pose": ("poses",),
+    "Fit pose and shape": ("solve",),
+    "Snap to the scan": ("snap",),
+    "Judge, and describe": ("examine", "conclude", "described"),
+    "Write the results": ("write_mesh", "write_landmarks"),
+}
+
+
+def heads(folder, count, spacing_mm):
+    if not folder.exists():
+        scan_cohort(folder, [f"{i:05d}" for i in range(count)], 8, spacing_mm, clicked=True)
+    return folder
+
+
+def cohort(work, count):
+    source, folder = heads(work / "small", DISTINCT_HEADS, SMALL_MM), work / f"cohort-{count}"
+    if not folder.exists():
+        folder.mkdir()
+        for i in range(count):
+            for suffix in (".ply", ".csv"):
+                # A stride keeps an even sample of a large cohort from meeting the same few heads.
+                head = (i + i // DISTINCT_HEADS * 7) % DISTINCT_HEADS
+                (folder / f"{i:05d}{suffix}").hardlink_to(source / f"{head:05d}{suffix}")
+    return folder
+
+
+def cost_row(name, cost):
+    return [name, f"{cost.wall_s:.1f}", f"{cost.cpu_s:.1f}", f"{cost.peak_gb:.2f}"]
+
+
+def size(work, counts):
+    rows, study = [], work / "study"
+    for count in counts:
+        for command, *more in (["fit", "--ignore-landmarks"], ["build"]):
+            cost = measured([*DSM, command, cohort(work, count), "-o", study, *more, *QUIET])
+            rows.append(cost_row(f"{command} {count:,} scans", cost))
+            shutil.rmtree(study)
+    markdown(["", "s", "CPU s", "GB"], rows)
+
+
+def extremes(work, counts):
+    study = ["-o", work / "study", *QUIET]
+    scans = cohort(work, 300)
+    rows = [
+        cost_row(f"fit 300 scans, --jobs {n}", measured([*DSM, "fit", scans, *study, "--jobs", n]))
+        for n in (1, 2)
+    ]
+    fine = dsm.read_mesh(next(heads(work / "fine", 1, FINE_MM).glob("*.ply")))
+    fine = split_long_edges(fine, 0.42)
+    dsm.write_mesh(work / "huge.ply", fine)
+    cost = measured([*DSM, "fit", work / "huge.ply", *study])
+    rows.append(cost_row(f"fit one scan of {len(fine.vertices):,} vertices", cost))
+    base = split_long_edges(make_face(), 1.55)
+    dsm.write_mesh(work / "base.ply", base)
+    dsm.write_landmarks(work / "base.csv", neutral_head().landmarks)
+    cost = measured([*DSM, "build", cohort(work, 30), "--base", work / "base.ply", *study])
+    rows.append(cost_row(f"build 30 scans on a base of {len(base.vertices):,} vertices", cost))
+    cold = {"NUMBA_CACHE_DIR": str(work / "cold"), "DSM_CACHE": str(work / "cold")}
+    shutil.rmtree(work / "cold", ignore_errors=True)
+    rows.append(
+        cost_row("demo, with nothing compiled", measured([*DSM, "demo", "-o", work / "demo"], cold))
+    )
+    rows.append(cost_row("--help", measured([*DSM, "--help"])))
+    markdown(["", "s", "CPU s", "GB"], rows)
+
+
+def stages(work, counts):
+    paths = sorted(heads(work / "usual", 20, USUAL_MM).glob("*.ply"))
+    fitter, profile = dsm.Fitter(dsm.load_model()), cProfile.Profile()
+
+    def fit(path):
+        result = fitter.fit(path)
+        dsm.write_mesh(work / "out.ply", result.mesh, {"seen": result.seen})
+        dsm.write_landmarks(work / "out.csv", result.landmarks)
+
+    with threadpool_limits(1):
+        fit(paths[0])
+        profile.runcall(lambda: [fit(path) for path in paths])
+        floors = stage_floors(paths[0], fitter.model.template.prior)
+    spent = {
+        key[2]: row[3]
+        for key, row in pstats.Stats(profile).stats.items()
+        if "dsm" in Path(key[0]).parts
+    }
+    rows = [
+        [
+            stage,
+            f"{1000 * sum(spent[name] for name in names) / len(paths):.1f}",
+            f"{floor:.1f}",
+            what,
+        ]
+        for (stage, names), (what, floor) in zip(STAGES.items(), floors, strict=True)
+    ]
+    markdown(
+        [f"{len(dsm.read_mesh(paths[0]).vertices):,} vertices", "ms", "floor, ms", "the floor is"],
+        rows,
+    )
+
+
+def stage_floors(path, prior):
+    """For each stage, the bare library call that it cannot do without, and its time in ms."""
+    mesh, modes = dsm.read_mesh(path), prior.modes
+    keys = np.random.default_rng(0).permutation(len(mesh.triangles))
+    tree = prepare(mesh).tree
+    on_scan = mesh.vertices[: len(prior.surface.vertices)]
+
+    def products():
+        for level in LEVELS:
+            rows = modes[: int(level.share * len(modes)), :, : level.modes]
+            some = np.ascontiguousarray(rows[:HESSIAN_NODES, 0])
+            some.T @ some
+            for _ in range(level.steps):
+                rows @ rows[0, 0]
+
+    calls = {
+        "reading the bytes": path.read_bytes,
+        "sorting the triangles": lambda: mesh.triangles[np.sort(keys)],
+        "one pass over the triangles": mesh.area_vectors,
+        "the matrix products": products,
+        "one closest point for each vertex": lambda: tree.closest(on_scan),
+        "one product with the modes": lambda: prior.displacements(modes[0, 0]),
+        "writing the bytes": lambda: path.with_suffix(".bin").write_bytes(bytes(300_000)),
+    }
+    return [(what, 1000 * min(seconds(call) for _ in range(5))) for what, call in calls.items()]
+
+
+def seconds(call):
+    began = time.perf_counter()
+    call()
+    return time.perf_counter() - began
+
+
+def main():
+    sections = {"stages": stages, "extremes": extremes, "size": size}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
+    parser.add_argument("--work", type=Path, default=Path("work/cohorts"))
+    parser.add_argument("--counts", type=int, nargs="+", default=[100, 1000, 10_000])
+    args = parser.parse_args()
+    for name in args.sections or sections:
+        print(f"\n## {name}\n", flush=True)
+        sections[name](args.work, args.counts)
+
+
+if __name__ == "__main__":
+    main()

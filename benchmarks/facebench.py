@@ -1,0 +1,267 @@
+"""Accuracy and speed of building and fitting, on facebench, beside MeshMonk.
+
+    python benchmarks/facebench.py [SECTION ...] [--shared ../shared] [--work work/facebench]
+
+It needs the benchmark's own packages: pip install trimesh libigl rtree meshmonk==0.3.0
+Scans and models in the work folder are made once. Run `speed` on an idle machine.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import tarfile
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from measuring import DSM, markdown, measured
+
+import dsm
+from dsm.head import draw_subject, face_region, scan_head, sculpt
+from dsm.io import read_table
+from dsm.models.sculpted import neutral_head
+from dsm.shape import procrustes
+from dsm.surface.closest import closest_points
+from dsm.surface.sampling import farthest_points
+
+CONDITIONS = ("clean", "wild", "partial", "expression", "atypical", "child")
+TRAINING_SCANS, TRAINING_SEED, TEST_SEED = 200, 2026, 2027
+FIGURES = ("scans", "failed", "correspondence", "surface", "unseen", "coverage", "folded_percent",
+           "landmarks", "worst_landmark")  # fmt: skip
+PEER_SCANS = 8
+REAL_SCANS = (
+    "lee_perry_smith/head_triangulated.obj",
+    "menpo_james/james.obj",
+    "mesh2hrtf_head/example_head_max_f_16_kHz.ply",
+)
+
+
+class Bench:
+    def __init__(self, shared, work, count, python):
+        self.shared, self.work, self.count, self.python = shared, work, count, python
+        self.template = shared / "data/ict-facekit/template.ply"
+
+    def script(self, name, *words):
+        command = [self.python, self.shared / "facebench" / name, *words]
+        return measured(command).output
+
+    def scans(self, name):
+        """The folder `train`, or that of a condition."""
+        folder, training = self.work / name, name == "train"
+        if not folder.exists():
+            count, seed = (TRAINING_SCANS, TRAINING_SEED) if training else (self.count, TEST_SEED)
+            condition = "clean" if training else name
+            self.script(
+                "make_scans.py", folder, "--count", count, "--seed", seed, "--condition", condition
+            )
+        return folder
+
+    def some(self, folder, count):
+        """A folder of the first scans of another, with their landmarks and truth."""
+        part = folder.with_name(f"{folder.name}-{count}")
+        for source, target, files in ((folder, part, 2), (truth(folder), truth(part), 1)):
+            target.mkdir(exist_ok=True)
+            for path in sorted(source.iterdir())[: files * count]:
+                shutil.copy(path, target)
+        return part
+
+    def build(self, name, *options):
+        study = self.work / f"built-{name}"
+        measured([*DSM, "build", self.scans("train"), "-o", study, "--no-report", *options])
+        return study / "model.dsm"
+
+    def fit(self, name, scans, model, *options):
+        study = self.work / f"fitted-{name}"
+        words = ["-m", model, "-o", study, "--ignore-landmarks", "--no-report", *options]
+        return study, measured([*DSM, "fit", scans, *words])
+
+    def score(self, name, meshes, scans):
+        figures = json.loads(self.script("score.py", meshes, truth(scans)))
+        return [name, *(figures.get(figure, "") for figure in FIGURES)]
+
+    def fit_and_score(self, name, scans, model, *options):
+        study = self.fit(name.replace(" ", "-"), scans, model, *options)[0]
+        return self.score(name, study / "meshes", scans)
+
+    @cached_property
+    def model(self):
+        return self.build("default", "--base", self.template)
+
+    @cached_property
+    def ict(self):
+        path = self.work / "ict.dsm"
+        if not path.exists():
+            with tarfile.open(self.shared / "data/ict-facekit/upstream.tar.xz") as archive:
+                archive.extractall(self.work / "ict", filter="data")
+            measured([*DSM, "model", "import", self.work / "ict", "-o", path])
+        return path
+
+    def accuracy(self):
+        rows = [self.fit_and_score(name, self.scans(name), self.model) for name in CONDITIONS]
+        markdown(["condition", *FIGURES], rows)
+
+    def status(self):
+        """Each scan's status against its own error, which the scorer's figures average away."""
+        rows = []
+        for label, model, count in (("built", self.model, None), ("built-in", "built-in", 40)):
+            errors, flagged, easy = [], [], []
+            for name in CONDITIONS:
+                scans = self.some(self.scans(name), count) if count else self.scans(name)
+                study = self.fit(f"{label}-{name}" if count else name, scans, model)[0]
+                results = read_table(study / "results.csv")
+                errors += scan_errors(study, truth(scans), results.column("scan"))
+                flagged += [status != "ok" for status in results.column("status")]
+                easy += [name in ("clean", "wild")] * len(results.rows)
+            errors, flagged = np.array(errors), np.array(flagged)
+            groups = (errors > 5, errors > 3, (errors <= 3) & easy, errors <= 3)
+            rows.append([label, len(errors), *(f"{flagged[g].sum()} of {g.sum()}" for g in groups)])
+        markdown(
+            [
+                "model",
+                "scans",
+                "flagged: over 5 mm",
+                "over 3 mm",
+                "good clean and wild",
+                "all good",
+            ],
+            rows,
+        )
+
+    def models(self):
+        clean = self.some(self.scans("clean"), 40)
+        classic = self.build("classic", "--base", self.template, "--method", "classic")
+        rows = [
+            self.fit_and_score("built-in", clean, "built-in"),
+            self.fit_and_score("ict", clean, self.ict),
+            self.fit_and_score(
+                "no landmarks", clean, self.build("unclicked", "--ignore-landmarks")
+            ),
+            self.fit_and_score("classic", clean, classic, "--method", "classic"),
+        ]
+        markdown(["model", *FIGURES], rows)
+
+    def sculpted(self):
+        """Another population: the ICT model and the peer on sculpted heads."""
+        scans = self.work / "sculpted"
+        write_sculpted(scans, 20)
+        self.script("peers.py", "cliniface", scans, self.work / "peer-sculpted/meshes")
+        rows = [
+            self.fit_and_score("ict on sculpted", scans, self.ict),
+            self.score("MeshMonk, given landmarks", self.work / "peer-sculpted/meshes", scans),
+        ]
+        markdown(["", *FIGURES], rows)
+
+    def real(self):
+        rows = []
+        for name, model in (("built-in", "built-in"), ("ict", self.ict), ("built", self.model)):
+            for path in (self.shared / "data/real-scans" / scan for scan in REAL_SCANS):
+                result, misses = dsm.fit(path, model), ["", ""]
+                if (reference := path.with_name("reference-landmarks.csv")).exists():
+                    given = dsm.read_landmarks(reference)
+                    offsets = result.landmarks.select(given.labels).points - given.points
+                    mm = np.linalg.norm(offsets, axis=1) * (1000 if result.units == "m" else 1)
+                    misses = [f"{mm.mean():.1f}", f"{np.median(mm):.1f}"]
+                rows.append([name, path.parent.name, result.units, result.status, *misses])
+        markdown(["model", "scan", "units", "status", "mean landmark mm", "median"], rows)
+
+    def speed(self):
+        clean, again = self.scans("clean"), ("--jobs", 1, "--overwrite")
+        self.fit(
+            "timed", self.some(clean, 2), self.model, *again
+        )  # fills the cache of compiled code
+        peer = self.script(
+            "peers.py", "cliniface", clean, self.work / "peer", "--count", PEER_SCANS
+        )
+        peer_s = json.loads(peer)["cpu_s_per_scan"]
+        rows = [["MeshMonk, each clean scan", f"{peer_s:.2f} CPU s", ""]]
+        for name in CONDITIONS:
+            few, many = (
+                self.fit("timed", self.some(self.scans(name), n), self.model, *again)[1]
+                for n in (2, 62)
+            )
+            each = (many.cpu_s - few.cpu_s) / 60
+            rows.append(
+                [
+                    f"fit, each further {name} scan",
+                    f"{1000 * each:.0f} CPU ms",
+                    f"{peer_s / each:.0f}",
+                ]
+            )
+        one = self.fit("timed", self.some(clean, 1), self.model, *again)[1]
+        rows.append(["fit, one scan from a new process", f"{one.wall_s:.2f} s", ""])
+        words = [self.scans("train"), "--base", self.template, "-o", self.work / "timed-build"]
+        built = measured([*DSM, "build", *words, "--no-report", "--overwrite"])
+        cost = f"{built.cpu_s:.0f} CPU s, {built.wall_s:.0f} s, {built.peak_gb:.2f} GB"
+        rows.append(
+            [
+                f"build from {TRAINING_SCANS} scans",
+                cost,
+                f"{TRAINING_SCANS * peer_s / built.cpu_s:.1f}",
+            ]
+        )
+        markdown(["", "cost", "times faster than MeshMonk"], rows)
+
+
+def truth(scans):
+    return scans.with_name(scans.name + "-truth")
+
+
+def scan_errors(study, truths, names):
+    """Each scan's correspondence error as the scorer defines it; infinite if it has no mesh."""
+
+    found = [name for name in names if (study / f"meshes/{name}.ply").exists()]
+    meshes = [dsm.read_mesh(study / f"meshes/{name}.ply") for name in found]
+    known = [dict(np.load(truths / f"{name}.npz")) for name in found]
+    aligned = [procrustes(m.vertices, meshes[0].vertices, scale=True)(m.vertices) for m in meshes]
+    mean = meshes[0].with_vertices(np.median(aligned, axis=0))
+    located = [closest_points(mesh, k["sites"]) for mesh, k in zip(meshes, known, strict=True)]
+    sites = np.median([c.places.interpolate(mean.vertices) for c in located], axis=0)
+    places = closest_points(mean, sites).places
+    covered = np.median([c.distances for c in located], axis=0) < 2
+    errors = dict.fromkeys(names, np.inf)
+    for name, mesh, k in zip(found, meshes, known, strict=True):
+        misses = np.linalg.norm(places.interpolate(mesh.vertices) - k["sites"], axis=1)
+        errors[name] = misses[k["seen"] & covered].mean()
+    return list(errors.values())
+
+
+def write_sculpted(folder, count):
+    """Scans of adult sculpted heads, with the truth that the scorer reads."""
+
+    face = np.flatnonzero(face_region())
+    sites = face[farthest_points(neutral_head().mesh.vertices[face], 1200)]
+    for made in (folder, truth(folder)):
+        made.mkdir(parents=True, exist_ok=True)
+    for index in range(count):
+        rng, name = np.random.default_rng([TEST_SEED, index]), f"head{index:02d}"
+        scan = scan_head(sculpt(draw_subject(rng, rng.uniform(18, 80))), rng, spacing_mm=1.3)
+        dsm.write_mesh(folder / f"{name}.ply", scan.mesh)
+        dsm.write_landmarks(folder / f"{name}.csv", scan.landmarks)
+        points, labels = scan.truth.mesh.vertices[sites], scan.landmarks.labels
+        seen = closest_points(scan.mesh, points).distances < 1
+        landmarks = scan.truth.landmarks.select(labels).points
+        np.savez(truth(folder) / name, sites=points, seen=seen, landmarks=landmarks, names=labels)
+
+
+def main():
+    sections = ("accuracy", "status", "models", "sculpted", "real", "speed")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
+    parser.add_argument("--shared", type=Path, default=Path("../shared"))
+    parser.add_argument("--work", type=Path, default=Path("work/facebench"))
+    parser.add_argument("--count", type=int, default=170, help="test scans of each condition")
+    parser.add_argument("--python", default=sys.executable, help="has the benchmark's packages")
+    args = parser.parse_args()
+    bench = Bench(args.shared, args.work, args.count, args.python)
+    for section in args.sections or sections:
+        if section not in sections:
+            parser.error(f"there is no section {section}")
+        print(f"\n## {section}\n", flush=True)
+        getattr(bench, section)()
+
+
+if __name__ == "__main__":
+    main()
