@@ -6,6 +6,7 @@ import pytest
 from dsm.errors import DsmError
 from dsm.head.anatomy import landmark_vertices
 from dsm_viewer.colour_maps import colour_maps
+from dsm_viewer.desktop import has_screen
 from dsm_viewer.landmark_meanings import meaning_of
 from dsm_viewer.scene import Modes
 from dsm_viewer.scenes import mesh_scene, on_scan, series_scene
@@ -52,15 +53,16 @@ def test_every_built_in_landmark_is_explained_on_its_own_side():
         assert {"_r": "right", "_l": "left"}.get(label[-2:], ".") in meaning_of(label)
 
 
+@pytest.mark.skipif(not has_screen(), reason="pyvista needs a screen")
 def test_a_pyvista_slider_moves_the_surface_beside_its_scan():
     pytest.importorskip("pyvista", reason="needs the extra 'desktop'")
     scene = on_scan(mesh_scene(ball(), {"x_mm": ball().vertices[:, 0]}, FACE), ball(2))
     plotter = replace(scene, modes=Modes(0.1 * ball().vertices[None], np.ones(1))).plotter(
         off_screen=True
     )
-    (slider,) = plotter.slider_widgets
+    (slider,) = plotter.widgets.slider_widgets
     slider.GetRepresentation().SetValue(2)
     slider.InvokeEvent("InteractionEvent")
-    radii = {mesh.n_points: np.linalg.norm(mesh.points[0]) for mesh in plotter.meshes}
-    assert radii[len(ball().vertices)] == pytest.approx(1.2)
-    assert radii[len(ball(2).vertices)] == pytest.approx(1)
+    for column, radius in enumerate((1, 1.2)):
+        plotter.subplot(0, column)
+        assert np.linalg.norm(plotter.meshes[0].points, axis=1) == pytest.approx(radius)

@@ -54,7 +54,7 @@ def fit_maps(
 ) -> tuple[ColourMap, ...]:
     """The maps of a fit, each on a fixed scale so that scans compare."""
     filled = 1 - np.asarray(seen, dtype=np.float32)
-    classes = ("Seen in the scan", "Filled in by the model")
+    classes = ("Seen", "Filled in by the model")
     return (
         ColourMap("Distance to the scan (mm)", distances_mm, 0, DISTANCE_RANGE_MM, DISTANCE_RAMP),
         ColourMap("Uncertainty (mm)", uncertainty_mm, 0, UNCERTAINTY_RANGE_MM, MOVEMENT_RAMP),

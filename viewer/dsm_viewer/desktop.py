@@ -16,6 +16,7 @@ from dsm_viewer.scene import Scene
 SLIDERS = 6  # As many modes as fit down a window's side.
 REACH_SD = 3.0
 DOT_PIXELS = 10
+ROOM_FACTOR = 1.3  # For a second panel or a colour bar.
 
 
 def has_screen() -> bool:
@@ -58,7 +59,9 @@ def scene_plotter(scene: Scene, **options: Any) -> Any:
     plotter.enable_parallel_projection()
     eye = view.centre + 3 * view.extent * view.rotation[2]
     plotter.camera_position = [tuple(eye), tuple(view.centre), tuple(view.rotation[1])]
-    plotter.camera.parallel_scale = view.extent / 2 * (1.3 if scene.scan else 1)
+    plotter.camera.parallel_scale = (
+        view.extent / 2 * (ROOM_FACTOR if scene.scan or scene.maps else 1)
+    )
     return plotter
 
 
@@ -109,7 +112,7 @@ def _series_slider(plotter: Any, scene: Scene, surface: Any) -> None:
         for each in scene.maps:
             surface.point_data[each.label][:] = each.values[frame]
         _shade(surface)
-        plotter.add_text(series.labels[frame], "upper_right", name="frame")
+        plotter.add_text(series.labels[frame], position="upper_right", name="frame")
 
     _slider(plotter, move, (0, len(series.labels) - 1), series.name, 0.92, fmt="")
 
@@ -120,5 +123,5 @@ def _slider(
     ends = {"pointa": (0.03, height), "pointb": (0.22, height)}
     looks = {"style": "modern", "title_height": 0.02, "slider_width": 0.02, "tube_width": 0.005}
     plotter.add_slider_widget(
-        move, span, 0, title, interaction_event="always", fmt=fmt, **ends, **looks
+        move, span, value=0, title=title, interaction_event="always", fmt=fmt, **ends, **looks
     )

@@ -3,7 +3,7 @@
 from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from dsm.surface.mesh import Mesh
 from dsm_pipelines.pairing import pair_landmarks
 from dsm_pipelines.viewing.subjects import Proposal, labelled
 from dsm_viewer.scene import surface_content, view_content
-from dsm_viewer.scenes import facing, with_room, with_triangles
+from dsm_viewer.scenes import facing, with_triangles
 
 if TYPE_CHECKING:
     from dsm.fitting.fitter import Fitter
+    from dsm.fitting.registration import Fit
     from dsm.fitting.scan import PreparedScan
     from dsm.model import DenseSurfaceModel
     from dsm.template import Marks
@@ -37,6 +38,7 @@ class ScanSubjects:
         self._carried: dict[str, Marks] = {}
         self._fitted: dict[Path, Mesh] = {}
         self._mesh = lru_cache(REMEMBERED_SCANS)(_read)
+        self._found = lru_cache(REMEMBERED_SCANS)(self._fit)
         self._prepared = lru_cache(REMEMBERED_SCANS)(self._prepare)
 
     @cached_property
@@ -70,14 +72,15 @@ class ScanSubjects:
 
     def propose(self, path: Path, given: Landmarks | None) -> Proposal:
         """The fit's landmarks, and the points carried over from other scans."""
-        from dsm.scan import Scan
-
-        known = given and given.select(self.labels)
-        clicks = known if known and known.placed.any() else None
+        clicks = tuple(
+            (each["label"], *each["point"])
+            for each in labelled(given)
+            if each["label"] in self.labels
+        )
         with self._lock:
             self._fitted.pop(path, None)
             try:
-                fit = self._fitter.register(self._prepared(path), Scan(self._mesh(path), clicks))
+                fit = self._found(path, clicks)
             except FitError as error:
                 return Proposal("failed", str(error))
             if fit.status == "failed":
@@ -91,7 +94,7 @@ class ScanSubjects:
                 self.learn(path, given)
             view, upright = facing(fit.mesh, fit.landmarks)
             points = self._with_carried(fit.landmarks, fit.mesh)
-            return Proposal(fit.status, fit.reason, points, view_content(with_room(view), upright))
+            return Proposal(fit.status, fit.reason, points, view_content(view, upright))
 
     def learn(self, path: Path, placed: Landmarks) -> Landmarks | None:
         """Pin points that the model lacks to this scan's fit, so that other fits have them too."""
@@ -110,6 +113,14 @@ class ScanSubjects:
     def guide(self) -> dict[str, object]:
         """The model's mean."""
         return guide_content(self._fitter.model)
+
+    def _fit(self, path: Path, clicks: tuple[tuple[Any, ...], ...]) -> "Fit":
+        """Each click is a label and its coordinates, by which the result can be remembered."""
+        from dsm.scan import Scan
+
+        labels, points = tuple(row[0] for row in clicks), np.array([row[1:] for row in clicks])
+        given = Landmarks(labels, points) if clicks else None
+        return self._fitter.register(self._prepared(path), Scan(self._mesh(path), given))
 
     def _prepare(self, path: Path) -> "PreparedScan":
         from dsm.fitting.scan import prepare

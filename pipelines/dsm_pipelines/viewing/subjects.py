@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from dsm.landmarks import Landmarks
 
@@ -42,7 +42,7 @@ class Subjects(Protocol):
         """The guide face and its points."""
 
 
-def labelled(landmarks: Landmarks | None) -> list[dict[str, object]]:
+def labelled(landmarks: Landmarks | None) -> list[dict[str, Any]]:
     """The placed points, as the page takes them."""
     if landmarks is None:
         return []

@@ -114,10 +114,6 @@ def saved(page):
     expect(page.locator("header")).to_contain_text("Saved in")
 
 
-def ready_to_edit(page):
-    expect(page.locator(".right .row").first).to_be_visible()
-
-
 def test_a_models_slider_changes_the_picture_and_the_face_that_is_saved(visit, tmp_path):
     page, model = visit(app_for("built-in")), dsm.load_model()
     assert page.get_by_role("slider").count() == len(model.shape.modes)
@@ -290,6 +286,7 @@ def test_points_are_accepted_or_dragged_and_undoing_restores_the_old_file(visit,
     assert np.abs(read_landmarks(tmp_path / "new.csv").points - truth.points).max() < 4
 
     expect(page.locator("header")).to_contain_text("old.csv")
+    page.locator(STAGE).click()  # With no point chosen, this moves none.
     page.get_by_role("option", name="pronasale").click()
     pixels, box = picture(page), page.locator(STAGE).bounding_box()
     y, x = np.mean(np.nonzero(np.abs(pixels - (214, 24, 96)).max(axis=2) < 30), axis=1)
@@ -314,7 +311,7 @@ def test_a_point_on_a_photograph_is_in_its_pixels_after_rotation(visit, tmp_path
     Image.fromarray(np.rot90(upright)).save(tmp_path / "photo.png", exif=exif)
     write_landmarks(tmp_path / "photo.csv", Landmarks(("tip", "base"), [[np.nan] * 2, [5, 100]]))
     page = visit(editor_app([tmp_path]))
-    expect(page.locator("h2.point")).to_have_text("tip")
+    page.get_by_role("option", name="tip").click()
     page.mouse.click(*spot(page, RED))
     saved(page)
     found = read_landmarks(tmp_path / "photo.csv")
@@ -326,7 +323,7 @@ def test_a_save_that_fails_is_announced_and_can_be_tried_again(visit, tmp_path):
     write_table(tmp_path / "a.csv", ("label", "x", "y"), [("tip", 1, 2), ("base", 3, 4)])
     (tmp_path / "replaced-landmarks").write_text("a file, where the folder of copies would go")
     page = visit(editor_app([tmp_path]))
-    ready_to_edit(page)
+    page.get_by_role("option", name="tip").click()
     page.keyboard.press("m")
     expect(page.get_by_role("alert")).to_contain_text("a is not saved")
     assert read_landmarks(tmp_path / "a.csv").placed.all()

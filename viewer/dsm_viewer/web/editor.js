@@ -95,9 +95,11 @@ class Editor {
     [this.sheet, this.centre.ariaBusy] = [null, "true"];
     this.#update();
     try {
-      const [asked, coming] = [this.itemOf(index), this.#sheetOf(index)];
-      const pause = new Promise((resume) => setTimeout(resume, FIT_WAIT_MS));
-      const [item, early] = await Promise.all([asked, Promise.race([coming.catch(() => {}), pause])]);
+      const item = await this.itemOf(index);
+      if (ticket !== this.ticket) return;
+      const coming = this.#sheetOf(index);
+      const pause = new Promise((resume) => setTimeout(resume, this.guiding ? FIT_WAIT_MS : 0));
+      const early = await Promise.race([coming.catch(() => {}), pause]);
       const picture = this.images && await decoded(item);
       if (ticket !== this.ticket) return;
       if (picture) stage.setPicture(picture);
@@ -249,7 +251,6 @@ class Editor {
     if (!dot) return;
     const [x, y] = this.stage.project(dot.point);
     circle(pen, x, y, 11, null, `rgb(${CHOSEN_COLOUR})`, 2);
-    inscribe(pen, dot.label, x, y - 22, { weight: 600 });
   }
 
   // What to do now, and its tone.
@@ -280,9 +281,11 @@ class Editor {
     const layers = this.surface ? [{ surface: this.surface }] : [];
     const isLeaving = this.centre.ariaBusy === "true";
     if (!isLeaving) stage.show([{ layers, dots: this.#dots() }]);
+    const isOpen = sheet?.points.some(({ state }) => ["empty", "automatic"].includes(state));
     const [advice, tone] = this.#advice();
     Object.assign(this.message, { textContent: advice, className: `message ${tone}` });
-    this.heading.textContent = current?.label ?? (sheet ? "All points done" : "…");
+    this.heading.textContent = current?.label.replace(/^\d+$/, "Point $&")
+      ?? (!sheet ? "…" : isOpen ? "No point chosen" : "All points done");
     this.meaning.textContent = current ? sheet.meanings[sheet.chosen]
       : sheet ? "To change one, drag its dot or choose it below." : "";
     this.guide.show(current?.label);

@@ -56,7 +56,7 @@ class Guide {
       if (!upright && !this.face.sees(place)) this.face.look(180);
       this.face.show([{ layers: [{ surface: this.surface }], dots: [dot] }]);
     } else if (example) {
-      this.photo.setPicture(example.picture);
+      this.photo.setPicture(example.picture, example.dots.map((each) => each.point));
       this.photo.show([{ dots: [...example.dots, dot] }]);
     }
   }

@@ -6,12 +6,16 @@ class Photo extends Viewport {
   dots = [];
 
   // `picture` is { bitmap, width, height }. The bitmap may be smaller than the image.
-  setPicture(picture) {
-    const { width, height } = (this.picture = picture);
-    this.setView({
-      rotation: [1, 0, 0, 0, -1, 0, 0, 0, -1], centre: [(width - 1) / 2, (height - 1) / 2, 0],
-      extent: 1.02 * height, aspect: width / height, upright: true,
+  // With `points`, only the part around them is in view.
+  setPicture(picture, points = null) {
+    this.picture = picture;
+    const [[x, width], [y, height]] = [picture.width, picture.height].map((size, axis) => {
+      const values = points?.map((point) => point[axis]) ?? [0, size - 1];
+      const [low, high] = [Math.min(...values), Math.max(...values)];
+      return [(low + high) / 2, points ? Math.max(1.3 * (high - low), size / 3) : 1.02 * size];
     });
+    const rotation = [1, 0, 0, 0, -1, 0, 0, 0, -1];
+    this.setView({ rotation, centre: [x, y, 0], extent: height, aspect: width / height, upright: true });
     this.look();
   }
 

@@ -12,7 +12,7 @@ class Sheet {
   constructor(index, opened, onSave) {
     Object.assign(this, opened, { index, onSave, start: opened.version });
     this.refits = opened.canFit && opened.status !== "ok";
-    this.chosen = Math.max(this.#open(-1), 0);
+    this.chosen = this.#open(-1); // None on a finished scan, so that a stray click moves nothing.
   }
 
   get current() { return this.points[this.chosen]; }

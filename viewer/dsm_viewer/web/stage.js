@@ -55,7 +55,8 @@ class Stage extends Viewport {
     super(host);
     this.canvas = element("canvas");
     host.prepend(this.canvas);
-    this.gl = this.canvas.getContext("webgl2", { alpha: false });
+    Stage.smooths ??= hasGraphicsCard();
+    this.gl = this.canvas.getContext("webgl2", { alpha: false, antialias: Stage.smooths });
     if (!this.gl) host.append(element("p.cover", NO_WEBGL));
     this.canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
     this.canvas.addEventListener("webglcontextrestored", () => {
@@ -188,6 +189,15 @@ class Stage extends Viewport {
     this.#constant(2, colour.map((c) => c / 255));
     gl.drawArrays(gl.POINTS, 0, 1);
   }
+}
+
+// Without one, as on many remote desktops, smooth edges would double the time of each picture.
+function hasGraphicsCard() {
+  const gl = element("canvas", { width: 1, height: 1 }).getContext("webgl2");
+  const names = gl?.getExtension("WEBGL_debug_renderer_info");
+  const renderer = names ? gl.getParameter(names.UNMASKED_RENDERER_WEBGL) : "";
+  gl?.getExtension("WEBGL_lose_context")?.loseContext();
+  return !/swiftshader|llvmpipe|software|basic render/i.test(renderer);
 }
 
 function linked(gl, fragment) {

@@ -63,6 +63,7 @@ function describe(index, figures = details.figures ?? []) {
     const made = button(decision === value ? DECISION_WORDS[value] : text, () => decide(value),
       { key, kind: value, title: decision === value ? "Press again to take this back" : "" });
     made.ariaPressed = String(decision === value);
+    made.disabled = !isAllowed(index, value);
     return made;
   };
   const isShown = index === onShow;
@@ -79,10 +80,14 @@ function describe(index, figures = details.figures ?? []) {
   ].filter(Boolean));
 }
 
+// A failed scan has no fit to accept.
+const isAllowed = (index, value) =>
+  value === "excluded" || scans.statuses[index] !== "failed" || scans.decisions[index] === value;
+
 // The same decision a second time takes it back. A new one moves on to the next scan.
 function decide(value) {
   const index = onShow;
-  if (index !== list.current) return;
+  if (index !== list.current || !isAllowed(index, value)) return;
   const before = scans.decisions[index];
   const decision = before === value ? null : value;
   const set = (now) => {
