@@ -148,6 +148,7 @@ def compare(title, data, kinds):
             errors = np.array([error(data, name, fit.points) for name, fit in fits.items()])
             share, each = f"{np.mean(errors < GOOD):.1%}", f"{ms / len(fits):.0f}"
             row("dsm cascade, no start", errors.mean(), "", share, each)
+            print("Over 0.08:", *np.array(list(fits))[errors >= GOOD], file=sys.stderr)
 
 
 def peer_output(options, *arguments):

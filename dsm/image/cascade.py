@@ -27,14 +27,15 @@ DISTRICTS = 16  # groups of points with a regression of their own
 DISTRICT_SITES = 8
 LOCAL_PENALTY = 3.5  # both are high, as many starts share few pictures
 LOCAL_SHARE = 0.5
+LONGEST_MOVE = 6.0  # samples: a patch cannot see farther, and a mislabelled point counts no more
 STRAIN = 0.1  # standard deviation of the random stretch that stands in for other objects
 RESTLESSNESS = 0.07  # jolt between training stages, for each frame pixel of the step
-RUNS = 3  # from slightly different starts, and averaged
+RUNS = 2  # from slightly different starts, and averaged
 RUN_REACH = 0.25
 PROFILE_STEPS = (2.0, 1.2)
 PROFILE_ITERATIONS = 2
 PROFILE_SHARE = 0.35
-AGREEMENT = 0.04 * RADIUS  # between the runs, when converged
+AGREEMENT = 0.03 * RADIUS  # between the runs, when converged
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,7 @@ def learn_cascade(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> C
         axes = axes.reshape(*truth.shape[:3], 2, 2)
         components, features = _features(examples, shapes[..., sites, :], axes * step)
         wanted = (truth - shapes) @ np.linalg.inv(axes).swapaxes(-1, -2)
+        wanted /= np.maximum(lengths(wanted) / (LONGEST_MOVE * step), 1)[..., None]
         move, unseen = _regress(model.mean, sites, features, wanted)
         shapes = shapes + unseen.reshape(truth.shape) @ axes.swapaxes(-1, -2)
         stages.append(Stage(step, components, move))

@@ -25,7 +25,7 @@ BALLOON = 0.4
 EDGE_CONTRAST = 0.15  # of the strongest edge: one this strong halves the front's speed
 PRIOR_PIXELS = 100_000
 PRIOR_WIDTH = 0.04  # radii: how far an outline may stray from the prior's before it is pulled hard
-PRIOR_REACH = 0.3  # radii searched on either side of the prior's outline
+NARROWING = 0.85  # of the search for the prior's outline, in each round
 PRIOR_ROUNDS = 60
 
 
@@ -105,6 +105,7 @@ def prior_level_set(
     start: ArrayLike,
     *,
     weight: float = 2.0,
+    reach: float = 0.3,
     smoothness: float = 1.0,
     sigma: float = 1.0,
 ) -> Segmentation:
@@ -113,7 +114,8 @@ def prior_level_set(
     The curve and the prior's pose and b are estimated in turn. `prior` is from
     `learn_shape_model`, with points in order round the outline, and `start` is a guess at those
     points. Above a `weight` of 1 the prior overrules the picture where they are far apart, as
-    where the object is hidden or touches another.
+    where the object is hidden or touches another. `reach` is how wrong the start may be, in
+    the shape's radii.
     """
     pixels, shape, scale = as_image(image), as_outline(start), 1.0
     if shape.shape != prior.mean.shape:
@@ -125,7 +127,9 @@ def prior_level_set(
     tension, converged, rounds = np.full(phi.shape, smoothness, dtype=np.float32), False, 0
     while not converged and rounds < PRIOR_ROUNDS:
         evidence, before = likelihood(phi), shape
-        shape = _likeliest_shape(prior, shape, evidence)
+        shape = _likeliest_shape(
+            prior, shape, evidence, max(reach * NARROWING**rounds, PRIOR_WIDTH)
+        )
         depth = signed_distance(fill(shape, phi.shape)) / (PRIOR_WIDTH * radius(shape))
         posterior = (evidence + weight * np.tanh(depth / 2)).astype(np.float32) / (1 + weight)
         result = _evolve(phi, posterior, tension / (1 + weight), REFINING_ROUNDS)
@@ -134,10 +138,10 @@ def prior_level_set(
     return Segmentation(level, rounds, bool(converged), shape * scale)
 
 
-def _likeliest_shape(prior: ShapeModel, shape: Floats, evidence: Floats) -> Floats:
+def _likeliest_shape(prior: ShapeModel, shape: Floats, evidence: Floats, radii: float) -> Floats:
     """Fit the prior to where, along each normal, the evidence turns from inside to outside."""
     across = normals(shape, neighbours(len(shape), closed=True)) * np.sign(signed_area(shape))
-    reach = np.linspace(-1, 1, 61) * PRIOR_REACH * radius(shape)
+    reach = np.linspace(-1, 1, 61) * radii * radius(shape)
     seen = sample(evidence, shape[:, None] + reach[:, None] * across[:, None])
     drops = -ndimage.gaussian_filter1d(seen, 1.5, axis=1, order=1)
     best = (drops * np.exp(-((reach / reach[-1]) ** 2))).argmax(axis=1)

@@ -61,6 +61,15 @@ def normals(points: Floats, beside: Ints) -> Floats:
 
 def fill(outline: ArrayLike, shape: tuple[int, ...]) -> Mask:
     """The pixels inside an outline, in a picture of `shape` (h, w)."""
-    from skimage.measure import grid_points_in_poly
-
-    return np.asarray(grid_points_in_poly(shape[:2], as_outline(outline)[:, ::-1]))
+    start, (height, width) = as_outline(outline), shape[:2]
+    end = np.roll(start, -1, axis=0)
+    first, last = np.ceil(np.sort([start[:, 1], end[:, 1]], axis=0)).clip(0, height).astype(int)
+    # Mark where each side crosses each row, and count along the rows: scikit-image's way costs
+    # pixels times points, which is minutes for a photograph.
+    side = np.repeat(np.arange(len(start)), last - first)
+    rows = np.arange(len(side)) + (last - np.cumsum(last - first))[side]
+    (x, y), (dx, dy) = start[side].T, (end - start)[side].T
+    columns = np.ceil(x + (rows - y) * dx / dy).clip(0, width).astype(int)
+    crossed = np.zeros((height, width + 1), dtype=bool)
+    np.logical_xor.at(crossed, (rows, columns), True)
+    return np.logical_xor.accumulate(crossed[:, :width], axis=1)

@@ -89,7 +89,8 @@ class ImageJob:
                 entry, "failed", str(error).replace(str(entry.path), entry.path.name)
             )
         study, name = self.study, entry.name
-        points = found.landmarks.points if found.landmarks and not found.outlines else None
+        is_dotted = found.status != "failed" and not found.outlines
+        points = found.landmarks.points if found.landmarks and is_dotted else None
         warning = found.reason and f"{found.status.capitalize()}: {found.reason}"
         write_image(_ready(study.overlay(name)), overlay(image, points, found.outlines, warning))
         figures = {what: round(value, DECIMALS) for what, value in found.figures.items()}

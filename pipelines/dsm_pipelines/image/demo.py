@@ -22,7 +22,7 @@ from dsm_pipelines.image.train import train_images
 from dsm_pipelines.summary import Outcome
 
 TRAINING_PEOPLE = 12
-UNSEEN_PEOPLE = 6
+UNSEEN_PEOPLE = 12
 SMILES = {"neutral": (0.0, 0.15), "happy": (0.6, 1.0)}
 FRAMES = 20
 SIZE = (320, 256)

@@ -25,6 +25,7 @@ Box = tuple[float, float, float, float]
 
 FIGURES = ("area_pixels", "outlines", "iterations")
 SNAKE_BALLOON = 0.08
+FITTED_REACH = 0.06  # radii: a fit is already close
 CURVE_PIXELS = 1_000_000  # snakes and templates work on a copy with no more than this
 
 
@@ -82,7 +83,9 @@ class _Segmenter:
             found = im.fit(self.prior, image, given)
             if found.status == "failed":
                 raise FitError(found.reason)
-            result = im.prior_level_set(image, self.prior.shape, found.points, sigma=self.sigma)
+            result = im.prior_level_set(
+                image, self.prior.shape, found.points, reach=FITTED_REACH, sigma=self.sigma
+            )
         elif self.method == "region":
             result = im.region_level_set(image, start, sigma=self.sigma)
         elif self.method == "edges":
@@ -113,7 +116,9 @@ class _Segmenter:
             raise FitError("The picture has no edges.")
         result: im.Search | im.TemplateMatch
         if self.method == "snake":
-            result = im.snake(edges, start, flow=not self.grow, balloon=SNAKE_BALLOON * self.grow)
+            if self.grow:  # the balloon leaves it bulging, so it is then let settle
+                start = im.snake(edges, start, balloon=SNAKE_BALLOON).points
+            result = im.snake(edges, start, flow=True)
         else:
             result = im.match_template(edges, *self._template(start))
         return im.Search(result.points * scale, result.iterations, result.converged)
