@@ -21,6 +21,7 @@ TOP_SPEED = 1.0  # pixels an iteration
 CHECK_EVERY = 20  # iterations
 AT_REST = 0.03  # pixels across the curve on average, between checks
 OUTGROWN = 1.3  # times its length, at which a snake is given more points
+SUPPLE = 20.0  # pixels: a circle of less radius is made less stiff, or no balloon would open it
 COLLAPSED = 2.0  # pixels
 FLOW_FLOOR = 0.02  # of the strongest flow: any that is stronger pulls with nearly equal force
 FLOW_FORCE = 0.2
@@ -75,7 +76,7 @@ def snake(
         spacing, size, grip = length / count, length / (2 * np.pi), np.ones(count)
         grip[[0, -1]] = PIN if fixed_ends and not closed else 1
         w1, w2 = elasticity * size / spacing**2, stiffness * size / spacing**4
-        terms = bending_terms(count, w1, w2, closed=closed)
+        terms = bending_terms(count, w1, w2 * min(size / SUPPLE, 1) ** 2, closed=closed)
         wire = _wire(*_basis(count, control_points, closed), grip, *terms, closed)
         points, beside = (
             resample_outline(points, count, closed=closed),
