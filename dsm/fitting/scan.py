@@ -16,6 +16,7 @@ from dsm.surface.topology import border, mend
 LEAST_COSINE = 0.3  # between the normals of a point and its match
 ON_BORDER = 0.999  # barycentric weight on the border's vertices
 SETTLED_MM = 0.25  # a point that has moved less than this keeps its match
+LARGEST = 30.0  # times the area of a large triangle: one to a stray vertex counts for no more
 SLACK = 0.05  # a match may be this much farther than the closest point
 
 # The columns of a match's table.
@@ -114,7 +115,9 @@ def prepare(scan: Mesh) -> PreparedScan:
     if len(tree.mesh.triangles) < len(mended.triangles):
         rim = border(tree.mesh)
     vectors = tree.mesh.area_vectors()
-    if not vectors.any():
-        raise FitError("the scan has no area")
+    if not 0 < np.vdot(vectors, vectors) < np.inf:
+        raise FitError("the scan has no area that can be measured")
     normals, areas = tree.mesh.normals(vectors), lengths(vectors)
+    real = areas[areas > 0]
+    areas = np.minimum(areas, LARGEST * np.quantile(real[:: 1 + len(real) // 2000], 0.98))
     return PreparedScan(tree, normals.astype(np.float32), rim, areas, scan.colours)

@@ -1,8 +1,11 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import trimesh
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dsm
@@ -60,7 +63,10 @@ def resaved(mesh, how):
         "mixed winding": (Mesh(v, np.where(turned, t[:, ::-1], t)), same),
         "soup": (Mesh(v[t].reshape(-1, 3), np.arange(t.size).reshape(-1, 3)), same),
         "junk": (
-            Mesh(np.r_[v, junk], np.r_[t, [[0, 1, len(v)], [2, 2, 3], [4, 5, len(v) + 1]]]),
+            Mesh(
+                np.r_[v, junk],
+                np.r_[t, [[0, 1, len(v)], [2, 2, 3], [6, 7, len(v) + 2], [4, 5, len(v) + 1]]],
+            ),
             same,
         ),
         "cloud": (Mesh(v, t[:0]), same),
@@ -193,3 +199,13 @@ def test_hair_over_a_temple_is_unseen_and_the_skin_under_it_is_filled_in(scan, p
     assert under.sum() > 20
     assert result.seen[under].mean() < 0.2
     assert closest_points(scan.mesh, result.mesh.vertices[under]).distances.mean() < 2.5
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 30]), st.sampled_from([0.1, 100, 1e200]))
+def test_random_triangles_never_pass_and_never_crash(seed, count, size):
+    rng = np.random.default_rng(seed)
+    mesh = Mesh(rng.normal(0, size, (count + 2, 3)), rng.integers(count + 2, size=(count, 3)))
+    marks = dsm.Landmarks(("nasion", "cheilion_r", "cheilion_l"), mesh.vertices[:3])
+    with suppress(FitError):
+        assert dsm.fit(mesh, landmarks=marks if seed % 2 else None).status == "failed"
