@@ -10,7 +10,7 @@ from scipy import ndimage
 from dsm.arrays import Floats, Mask, lengths
 from dsm.errors import FitError
 from dsm.image.features import edge_map
-from dsm.image.frame import RADIUS, closest_instance, pose_of, radius
+from dsm.image.frame import RADIUS, closest_instance, radius
 from dsm.image.front import MOST_TRAVEL, advance, as_front, signed_distance
 from dsm.image.outline import as_outline, fill, neighbours, normals, signed_area
 from dsm.image.pixels import as_grey, as_image, halved, resample, sample
@@ -25,6 +25,7 @@ BALLOON = 0.4
 EDGE_CONTRAST = 0.15  # of the strongest edge: one this strong halves the front's speed
 PRIOR_PIXELS = 100_000
 PRIOR_WIDTH = 0.04  # radii: how far an outline may stray from the prior's before it is pulled hard
+EVIDENCE_NOISE = 0.5  # frame pixels, of the clearest turn from inside to outside
 NARROWING = 0.85  # of the search for the prior's outline, in each round
 PRIOR_ROUNDS = 60
 
@@ -147,11 +148,10 @@ def _likeliest_shape(prior: ShapeModel, shape: Floats, evidence: Floats, radii: 
     best = (drops * np.exp(-((reach / reach[-1]) ** 2))).argmax(axis=1)
     trust = (drops[np.arange(len(shape)), best] / (drops.max() + 1e-9)).clip(0) ** 2
     targets, fitted = shape + reach[best, None] * across, shape
-    pixel = pose_of(prior.mean, shape).scale
     outer = across[:, :, None] * across[:, None, :] + 0.02 * np.eye(2)
     for tolerance in np.array([4, 2, 1, 1]) * PRIOR_WIDTH * radius(shape):
         weights = trust / (1 + (lengths(targets - fitted) / tolerance) ** 2) ** 2 + 1e-6
-        precisions = outer * (weights * (pixel / tolerance) ** 2)[:, None, None]
+        precisions = outer * (weights / EVIDENCE_NOISE**2)[:, None, None]
         fitted = closest_instance(prior, targets, shape, precisions)
     return fitted
 

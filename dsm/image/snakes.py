@@ -106,7 +106,9 @@ def bending_terms(
 def _flow(landscape: Floats) -> Floats:
     flow = gradient_vector_flow(landscape)
     strength = lengths(flow)[..., None]
-    return (FLOW_FORCE * flow / (strength + FLOW_FLOOR * strength.max() + 1e-12)).astype(np.float32)
+    return np.asarray(
+        FLOW_FORCE * flow / (strength + FLOW_FLOOR * strength.max() + 1e-12), np.float32
+    )
 
 
 def _basis(count: int, controls: int | None, closed: bool) -> tuple[Ints, Floats]:

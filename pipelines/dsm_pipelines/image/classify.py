@@ -1,5 +1,6 @@
 """`dsm image classify`: classes, such as expressions, from fitted shapes."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +69,12 @@ def classify_study(
     return Classified(confusion, len(set(people)), len(records) - len(known), notes)
 
 
+def _plain(word: str) -> str:
+    """A word without what varies as it is typed: case, accents, width and a full stop."""
+    letters = unicodedata.normalize("NFKD", word.casefold())
+    return "".join(c for c in letters if not "\u0300" <= c <= "\u036f").rstrip(".")
+
+
 def _read_classes(
     table: Table, column: str, person: str, aliases: dict[str, str]
 ) -> tuple[dict[str, tuple[str, str]], list[str]]:
@@ -93,7 +100,7 @@ def _read_classes(
             continue
         if not who:
             raise CannotStart(f"There is no {person} on {table.where(row)}.")
-        pair = spellings.setdefault(key(label), label), spellings.setdefault(key(who), who)
+        pair = spellings.setdefault(_plain(label), label), spellings.setdefault(_plain(who), who)
         if known.setdefault(aliases[key(name)], pair) != pair:
             raise CannotStart(f"{name} is given again, differently, on {table.where(row)}.")
     unfitted = [name for name in names if key(name) not in aliases]

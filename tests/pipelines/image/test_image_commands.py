@@ -103,14 +103,14 @@ def test_classify_reads_a_typed_table_and_predicts_rows_without_a_class(made, tm
         f"p{n};PERSON0{n}-{e}.png;{e * (n < 5)}" for n in range(1, 6) for e in ("happy", "neutral")
     ]
     (tmp_path / "t.csv").write_text(
-        "Who;File;Mood\n" + "\n".join(rows).replace(";happy", ";Happy", 1)
+        "Who;File;Mood\n" + "\n".join(rows).replace(";happy", ";Happy.", 1)
     )
     words = ("classify", tmp_path / "f", "--table", tmp_path / "t.csv", "--column", "mood")
     assert "--person" in run(*words, "-o", tmp_path / "c", status=2)
     assert "of 8 pictures" in run(*words, "-o", tmp_path / "c", "--person", "who")
     predicted = column(tmp_path / "c", "predicted", "predictions.csv")
     assert len(predicted) == 10
-    assert set(predicted) == {"Happy", "neutral"}
+    assert set(predicted) == {"Happy.", "neutral"}
 
 
 def test_modes_shares_add_up(made, tmp_path):

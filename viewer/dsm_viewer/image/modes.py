@@ -7,8 +7,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dsm.arrays import Floats
 from dsm.image.appearance import AppearanceModel
+from dsm.image.outline import guess_neighbours
 from dsm.shape import ShapeModel
-from dsm_viewer.palette import DISTANCE_RAMP, LANDMARK, PAPER
+from dsm_viewer.palette import DISTANCE_RAMP, FILLED_IN, LANDMARK, PAPER
 
 DEVIATIONS = (-3.0, -1.5, 0.0, 1.5, 3.0)
 CELL_PIXELS = 240
@@ -20,12 +21,13 @@ TRAIL = DISTANCE_RAMP[1]
 
 
 def shape_modes(model: ShapeModel, count: int) -> Image.Image:
-    """The first `count` modes as dots, each with a trail from its place in the mean."""
+    """The first `count` modes as joined dots, each with a trail from its place in the mean."""
     model = model.leading(count)
     extremes = model.instance(
         np.kron([[DEVIATIONS[0]], [DEVIATIONS[-1]]], np.eye(len(model.modes)))
     )
     low, high = extremes.min(axis=(0, 1)), extremes.max(axis=(0, 1))
+    following = guess_neighbours(model.mean)[1]
     side, r = FINENESS * CELL_PIXELS, FINENESS * DOT_PIXELS
 
     def cell(b: Floats) -> Image.Image:
@@ -33,6 +35,8 @@ def shape_modes(model: ShapeModel, count: int) -> Image.Image:
         placed = (both - (low + high) / 2) * 0.9 * side / (high - low).max() + side / 2
         picture = Image.new("RGB", (side, side), PAPER)
         pen = ImageDraw.Draw(picture)
+        for link in np.hstack([placed[:, 1], placed[following, 1]]):
+            pen.line(link.tolist(), FILLED_IN, FINENESS)
         for trail in placed:
             pen.line(trail.ravel().tolist(), TRAIL, 2 * FINENESS)
         for x, y in placed[:, 1]:
