@@ -105,7 +105,7 @@ def first_picture(browser: Browser, *words: object) -> Times:
     for _ in range(REPEATS):
         with opened(browser, *words) as (_, times):
             runs.append(times)
-    return tuple(np.median(runs, axis=0))
+    return tuple(np.median(runs, axis=0).tolist())
 
 
 def answer(page: Page, action: str, pause_s: float) -> Times:
@@ -114,7 +114,7 @@ def answer(page: Page, action: str, pause_s: float) -> Times:
         time.sleep(pause_s)
         before = spent()
         runs.append((page.evaluate(TIMED % action), spent() - before))
-    return tuple(np.median(runs, axis=0))
+    return tuple(np.median(runs, axis=0).tolist())
 
 
 def write_scans(folder: Path, count: int, spacing_mm: float) -> int:

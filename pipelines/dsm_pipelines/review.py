@@ -36,6 +36,8 @@ def read_review(study: Study) -> dict[str, Decision]:
     for row, (scan, text) in enumerate(pairs):
         if not text:
             continue
+        if not scan:
+            raise ReadError(f"The decision on {table.where(row)} names no scan.")
         decision = _SPELLINGS.get(text.casefold())
         if decision is None:
             raise ReadError(

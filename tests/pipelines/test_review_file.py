@@ -30,7 +30,7 @@ def test_a_file_edited_in_a_spreadsheet_is_understood_and_keeps_its_notes(study)
     )
 
 
-@pytest.mark.parametrize("rows", ["a,maybe\n", "a,accepted\nA,excluded\n"])
+@pytest.mark.parametrize("rows", ["a,maybe\n", ",excluded\n", "a,accepted\nA,excluded\n"])
 def test_an_unclear_file_is_named_and_not_rewritten(study, rows):
     review_file(study).write_text("scan,decision\n" + rows)
     with pytest.raises(ReadError, match=r"line . of .*review\.csv"):

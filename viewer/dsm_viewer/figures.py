@@ -32,7 +32,9 @@ def rank(status: str, figures: Mapping[str, Figure]) -> tuple[int, float, float]
 
     def number(name: str, otherwise: float) -> float:
         value: object = figures.get(name)
-        return float(value) if isinstance(value, Real) and math.isfinite(value) else otherwise
+        return (
+            float(value) if isinstance(value, float | Real) and math.isfinite(value) else otherwise
+        )
 
     merit = number("likeness", 1) * number("coverage", 1)
     return STATUSES.index(status), merit, -number("residual_mm", 0)

@@ -33,10 +33,14 @@ class BadQuestion(DsmError):
 
 @dataclass(frozen=True)
 class App:
-    """A screen, and by name the functions that answer its questions with a packet's content."""
+    """A screen, and by name the functions that answer its questions with a packet's content.
+
+    `prepare` does ahead, while the browser starts, some work that the first questions will need.
+    """
 
     screen: Screen
     routes: Mapping[str, Callable[[Question], object]]
+    prepare: Callable[[], object] = lambda: None
 
 
 def index_in(question: Question, count: int) -> int:

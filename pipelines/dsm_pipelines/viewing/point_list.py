@@ -13,6 +13,7 @@ from dsm_pipelines.pairing import key
 
 MOST_POINTS = 2000
 HEADINGS = ("label", "labels", "name", "names", "landmark", "landmarks", "point", "points")
+DESCRIPTIONS = ("description", "definition", "meaning")
 _LINE = re.compile(r'\s*(?:"([^"]*)"|([^,;:\t]*))[\s,;:]*(.*?)[\s,;]*')
 
 
@@ -23,20 +24,35 @@ def read_point_list(path: Path) -> dict[str, str]:
     """
     with suppress(ReadError):
         return dict.fromkeys(read_landmarks(path, (1, 1)).labels, "")
-    check_size(path)
-    if path.suffix.lower() == ".xlsx":
-        table = read_table(path)
-        rows = [(row[0], " ".join(row[1:]).strip()) for row in (table.header, *table.rows)]
-    else:
+    rows = _headed_rows(path)
+    if rows is None:
+        check_size(path)
         rows = read_file(path, dict.fromkeys((".txt", ".csv", ".tsv"), _rows))
     rows = [row for row in rows if row[0] and not row[0].startswith("#")]
-    rows = rows[1:] if rows and key(rows[0][0]) in HEADINGS else rows
     if not 0 < len(rows) <= MOST_POINTS:
         raise ReadError(f"Cannot read {path}: it must name from 1 to {MOST_POINTS:,} points.")
     name, times = Counter(key(name) for name, _ in rows).most_common(1)[0]
     if times > 1:
         raise ReadError(f"Cannot read {path}: it names the point {name!r} {times} times.")
     return dict(rows)
+
+
+def _headed_rows(path: Path) -> list[tuple[str, str]] | None:
+    """The rows of a workbook, or of a table with a heading for the names. Otherwise None."""
+    is_workbook = path.suffix.lower() == ".xlsx"
+    try:
+        table = read_table(path)
+    except ReadError:
+        if is_workbook:
+            raise
+        return None
+    named = next((c for c, text in enumerate(table.header) if key(text) in HEADINGS), None)
+    if named is None and not is_workbook:
+        return None
+    rows = (table.header, *table.rows) if named is None else table.rows
+    others = [c for c in range(len(table.header)) if c != (named or 0)]
+    described = [c for c in others if key(table.header[c]) in DESCRIPTIONS] or others
+    return [(row[named or 0], row[described[0]] if described else "") for row in rows]
 
 
 def _rows(data: bytes) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ import webbrowser
 from contextlib import suppress
 from threading import Thread
 
+from dsm.errors import DsmError
 from dsm_pipelines.console import say
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.desktop import has_screen
@@ -26,4 +27,10 @@ def serve(app: App, port: int, browser: bool) -> None:
         elif browser:
             Thread(target=webbrowser.open, args=[server.single_use_url()], daemon=True).start()
         say("Press Ctrl+C to stop.")
+        Thread(target=_prepare, args=[app], daemon=True).start()
         server.serve_forever()
+
+
+def _prepare(app: App) -> None:
+    with suppress(DsmError, OSError):  # The page will ask, and be told.
+        app.prepare()

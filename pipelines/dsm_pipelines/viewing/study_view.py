@@ -32,8 +32,6 @@ def study_app(study: Study) -> App:
             f"{study.folder} holds no 3D fits. Its pictures can be opened as they are."
         )
     view = StudyView(study)
-    if not view.rows:
-        raise CannotStart(f"{study.folder} has no scans yet.")
     read_review(study)  # A decision that is unclear is named before any new one is made.
     routes = {
         "contents": view.contents,
@@ -42,7 +40,7 @@ def study_app(study: Study) -> App:
         "decide": view.decide,
         "face": lambda _: {},  # The fit has already looked for it.
     }
-    return App("study", routes)
+    return App("study", routes, lambda: view.rows)
 
 
 def scan_scene(study: Study, name: str) -> Scene:
@@ -91,6 +89,8 @@ class StudyView:
 
     def contents(self, _: Question) -> dict[str, object]:
         """The list of scans."""
+        if not self.rows:
+            raise ReadError(f"{self.study.folder} has no scans yet.")
         names, statuses, reasons = zip(*self.rows, strict=True)
         review = {key(name): decision for name, decision in read_review(self.study).items()}
         return {

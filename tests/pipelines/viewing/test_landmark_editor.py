@@ -6,6 +6,7 @@ from PIL import Image
 
 from dsm.errors import DsmError, ReadError
 from dsm.head import CLICKED_LABELS
+from dsm.image import draw_face, save_model, train
 from dsm.io import read_landmarks, write_landmarks, write_mesh, write_specimens, write_table
 from dsm.landmarks import Landmarks
 from dsm_pipelines.pairing import landmarks_beside
@@ -129,6 +130,16 @@ def test_points_that_make_no_sense_are_not_saved(tmp_path, points):
     assert len(files(tmp_path)) == 1
 
 
+def test_an_image_model_gives_the_first_points_of_a_picture(tmp_path):
+    drawn = [draw_face(person) for person in range(8)]
+    model = train([face.image for face in drawn], [face.points for face in drawn], kind="asm")
+    save_model(tmp_path / "faces.dsm", model)
+    Image.fromarray(drawn[0].image).save(tmp_path / "face.png")
+    routes = editor_app([tmp_path], model=str(tmp_path / "faces.dsm")).routes
+    found = np.array([each["point"] for each in routes["points"]({"index": 0})["points"]])
+    assert np.linalg.norm(found - drawn[0].points, axis=1).mean() < 3
+
+
 def test_scans_come_before_their_textures_unless_images_are_asked_for(tmp_path):
     write_mesh(tmp_path / "scan.obj", scanned(0).mesh)
     Image.new("RGB", (8, 8)).save(tmp_path / "skin.png")
@@ -142,6 +153,7 @@ def test_scans_come_before_their_textures_unless_images_are_asked_for(tmp_path):
         "tip\nleft ear, Where it joins, above\n",
         '\ufeffLabel;Description\r\ntip;\r\n;\r\n"left ear";"Where it joins, above"\r\n',
         "# Our points\n\n tip \nleft ear\tWhere it joins, above",
+        'Our points\n\nNo,Definition,Name\n1,,tip\n2,"Where it joins, above",left ear\n',
         "tip\nleft ear: Where it joins, above",
     ],
 )

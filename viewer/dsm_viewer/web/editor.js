@@ -97,9 +97,10 @@ class Editor {
     try {
       const item = await this.itemOf(index);
       if (ticket !== this.ticket) return;
-      const coming = this.#sheetOf(index);
-      const pause = new Promise((resume) => setTimeout(resume, this.guiding ? FIT_WAIT_MS : 0));
-      const early = await Promise.race([coming.catch(() => {}), pause]);
+      // The first fit has much to load, so the first picture does not wait for it.
+      const coming = this.guiding && this.#sheetOf(index);
+      const pause = new Promise((resume) => setTimeout(resume, FIT_WAIT_MS));
+      const early = await Promise.race([coming?.catch(() => {}), pause]);
       const picture = this.images && await decoded(item);
       if (ticket !== this.ticket) return;
       if (picture) stage.setPicture(picture);
@@ -110,7 +111,8 @@ class Editor {
       }
       [stage.touched, this.cover.hidden, this.centre.ariaBusy] = [false, true, "false"];
       this.#update();
-      const sheet = await coming;
+      await new Promise((resume) => requestAnimationFrame(resume));
+      const sheet = await (coming ?? this.#sheetOf(index));
       if (ticket !== this.ticket) return;
       if (sheet.view) stage.setView(sheet.view, stage.touched);
       this.sheet = sheet;

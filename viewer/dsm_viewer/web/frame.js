@@ -48,7 +48,10 @@ const frame = {
 const brand = element("b.brand", "dsm");
 document.body.append(
   element("header", brand, frame.kind, frame.title, frame.aside), frame.alert, frame.main);
-addEventListener("unhandledrejection", (event) => frame.warn(event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  frame.warn(event.reason.message);
+  for (const cover of document.querySelectorAll(".cover")) cover.textContent = "";
+});
 
 // `actions` are by key, in lower case, with "ctrl+" for Control or Command. Only arrows repeat.
 function onKeys(actions) {

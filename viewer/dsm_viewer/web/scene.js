@@ -153,7 +153,6 @@ class SceneView {
     const panels = !scan ? [[{ surface }]]
       : chosen.layout === LAYOUTS[0] ? [[{ surface: scan }], [{ surface }]] : [overlaid];
     this.stage.show(panels.map((layers) => ({ layers, dots })));
-    this.stage.redraw();
   }
 
   #setRuler(places) {
@@ -163,7 +162,7 @@ class SceneView {
     const prompts = ["Click the first point", "Click the second point"];
     this.hint.textContent = !places ? TURN_HINT
       : prompts[places.length] ?? "Click to measure again, or press Esc to stop";
-    this.stage.redraw();
+    this.stage.redecorate();
   }
 
   #tap(x, y) {
@@ -181,7 +180,7 @@ class SceneView {
     const dot = stage.panels[column].dots.find(near);
     if (dot?.label === this.hovered?.label) return;
     this.hovered = dot && { label: dot.label, column };
-    stage.redraw();
+    stage.redecorate();
   }
 
   #decorate(pen) {

@@ -72,10 +72,10 @@ class Stage extends Viewport {
     const outline = (list) => JSON.stringify(list, (key, value) => (key === "surface" ? 0 : value));
     const before = surfaces(this.panels);
     const isDrawn = (each, i) => each === before[i] && !each.stale.vertices && !each.stale.colours;
-    if (outline(panels) === outline(this.panels) && surfaces(panels).every(isDrawn)) return;
+    this.outdated ||= outline(panels) !== outline(this.panels) || !surfaces(panels).every(isDrawn);
     this.panels = panels;
     this.columns = panels.length;
-    this.redraw();
+    this.redecorate();
   }
 
   pick(x, y) {
@@ -97,6 +97,7 @@ class Stage extends Viewport {
 
   // The picture on a new canvas, with `ratio` pixels for each one on the page.
   snapshot(ratio) {
+    this.outdated = true;
     this.draw(ratio);
     const picture = this.sized(element("canvas"), ratio);
     for (const layer of [this.canvas, this.overlay]) {

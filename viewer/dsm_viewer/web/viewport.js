@@ -101,6 +101,12 @@ class Viewport {
   }
 
   redraw() {
+    this.outdated = true;
+    this.redecorate();
+  }
+
+  // Draw again only what lies over the picture.
+  redecorate() {
     this.pending ||= requestAnimationFrame(() => {
       this.pending = 0;
       this.draw(devicePixelRatio);
@@ -112,7 +118,8 @@ class Viewport {
     const pen = this.sized(this.overlay, ratio).getContext("2d");
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
-    this.paint(ratio, pen);
+    if (this.outdated || this.flat) this.paint(ratio, pen);
+    this.outdated = false;
     this.decorate(pen);
   }
 
