@@ -6,12 +6,13 @@ from typer import Exit, Option, Typer
 
 from dsm.version import __version__
 from dsm_pipelines.analyse import commands as analyse
-from dsm_pipelines.commands import model, studies
+from dsm_pipelines.commands import export, model, studies
 from dsm_pipelines.viewing import commands as viewing
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (studies.demo, studies.fit, studies.build, viewing.view, viewing.landmark):
     app.command()(command)
+app.command()(export.export)
 app.add_typer(analyse.app, name="analyse")
 app.add_typer(model.app, name="model")
 

@@ -36,7 +36,7 @@ def fit_study(
         entries, notes = run.pair(entries, expected=False)
         fitter = Fitter(model, run.method, LIMITS[limit])
         job = ScanJob(study, fitter, digest(__version__, options), run.units, run.report)
-        records = register_all(job, entries, run.jobs, progress) + kept
+        records = register_all(job, entries, run, progress) + kept
         study.save_settings(options, model_name=Path(source).name)
         outcome = Outcome(sorted(records, key=lambda record: record.name), notes)
         facts = {"Model": f"{Path(source).name}, from {model.source}"}

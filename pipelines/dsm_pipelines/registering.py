@@ -1,9 +1,13 @@
-"""Registering a study's scans in workers, each from its file to its files."""
+"""Registering a study's scans in workers, which only read.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+The run that holds the study's lock writes every file, so no stray worker can disturb a later run.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dsm.arrays import Floats
 from dsm.building.stages import Enroller
@@ -11,16 +15,43 @@ from dsm.errors import DsmError
 from dsm.fitting.fitter import Fitter
 from dsm.fitting.registration import Fit, Registration
 from dsm.fitting.scan import prepare
-from dsm.io import read_mesh, write_atomically, write_landmarks, write_mesh
+from dsm.io import write_atomically, write_landmarks, write_mesh
+from dsm.landmarks import Landmarks
 from dsm.parallel import Progress
 from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
 from dsm.units import Units
-from dsm_pipelines.roster import Entry
+from dsm_pipelines.roster import Entry, are_unchanged, read_with_companions
+from dsm_pipelines.runs import Run
 from dsm_pipelines.study import OUTPUT_FOLDERS, Record, Study
-from dsm_pipelines.workers import Lost, run_each
+from dsm_pipelines.workers import Lost
 
 DECIMALS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Registered:
+    """What a worker hands back. The record's `file` is left to the run, which knows the study."""
+
+    record: Record
+    picture: bytes | None = None
+    surface: tuple[Mesh, Landmarks] | None = None
+    values: Mapping[str, ArrayLike] = field(default_factory=dict)
+    description: tuple[Floats, Mesh] | None = None
+
+    def save(self, study: Study, entry: Entry) -> Record:
+        """Write the scan's files, and then its record."""
+        record = replace(self.record, file=study.path_to(entry.path))
+        study.begin(entry.name, entry.path)
+        if self.picture:
+            write_atomically(study.thumbnail(entry.name), self.picture)
+        if self.surface:
+            write_mesh(study.mesh(entry.name), self.surface[0], self.values)
+            write_landmarks(study.landmarks(entry.name), self.surface[1])
+        if self.description:
+            record = with_description(study, record, *self.description)
+        study.save(record)
+        return record
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +64,21 @@ class ScanJob:
     units: Units | None
     thumbnails: bool
 
-    def __call__(self, entry: Entry) -> Record:
-        """Register a scan and write its files. Saving the record is left to the caller."""
+    def __call__(self, entry: Entry) -> Registered:
+        """Register a scan."""
+        if entry.content and not entry.path.exists():
+            reason = f"its worker cannot find {entry.path}: it has moved, or is not shared"
+            return Registered(self.record(entry, "failed", reason))
         mesh = None
         try:
-            mesh = read_mesh(entry.path)
+            mesh, companions = read_with_companions(entry.path)
             surface = prepare(mesh)
             mesh = surface.tree.mesh
             result = self.method.register(surface, Scan(mesh, entry.landmarks, self.units))
         except DsmError as error:
-            self._picture(entry.name, mesh, None)
             reason = str(error).replace(str(entry.path), entry.path.name)
-            return self.record(entry, "failed", reason)
-        self._picture(entry.name, mesh, result)
+            return Registered(self.record(entry, "failed", reason), self._picture(mesh, None))
+        picture = self._picture(mesh, result)
         figures = {
             "units": result.units,
             "coverage": _rounded(result.coverage),
@@ -59,24 +92,20 @@ class ScanJob:
             reason = "; ".join(
                 filter(None, [reason, f"its landmarks were not used. {entry.problem}"])
             )
-        record = replace(self.record(entry, status, reason), figures=figures)
+        record = replace(self.record(entry, status, reason), figures=figures, companions=companions)
         if status == "failed":
-            return record
-        values = {
+            return Registered(record, picture)
+        values: dict[str, ArrayLike] = {
             "seen": result.seen,
             "uncertainty": result.uncertainty_mm,
             "distance": result.distances_mm,
         }
-        write_mesh(self.study.mesh(entry.name), result.mesh, values)
-        write_landmarks(self.study.landmarks(entry.name), result.landmarks)
-        if isinstance(result, Fit):
-            return with_description(self.study, record, result.coefficients, result.reconstruction)
-        return record
+        fit = (result.coefficients, result.reconstruction) if isinstance(result, Fit) else None
+        return Registered(record, picture, (result.mesh, result.landmarks), values, fit)
 
     def record(self, entry: Entry, status: str, reason: str) -> Record:
-        """A record with no figures."""
-        file, key = self.study.path_to(entry.path), entry.key(self.context)
-        return Record(entry.name, file, entry.content, key, status, reason)
+        """A record with no figures, and no file."""
+        return Record(entry.name, "", entry.content, entry.key(self.context), status, reason)
 
     def is_done(self, entry: Entry, record: Record) -> bool:
         """Whether a record, and the files beside it, are what this job would write."""
@@ -87,24 +116,21 @@ class ScanJob:
         if record.status == "failed":  # a scan that could not be read is tried again
             files = [study.thumbnail(name)] * self.thumbnails
         same = (record.content, record.key) == (entry.content, entry.key(self.context))
+        same = same and are_unchanged(record.companions, entry.path)
         return same and bool(record.figures) and all(file.exists() for file in files)
 
-    def _picture(self, name: str, scan: Mesh | None, result: Registration | None) -> None:
+    def _picture(self, scan: Mesh | None, result: Registration | None) -> bytes | None:
         if not self.thumbnails or scan is None or not len(scan.triangles):
-            return
+            return None
         from dsm_viewer.thumbnail import fit_thumbnail
 
         if result is None or result.status == "failed":
-            picture = fit_thumbnail(scan)
-        else:
-            picture = fit_thumbnail(
-                scan, result.mesh, result.landmarks, result.distances_mm, result.seen
-            )
-        write_atomically(self.study.thumbnail(name), picture)
+            return fit_thumbnail(scan)
+        return fit_thumbnail(scan, result.mesh, result.landmarks, result.distances_mm, result.seen)
 
 
 def register_all(
-    job: ScanJob, entries: Sequence[Entry], jobs: int, progress: Progress
+    job: ScanJob, entries: Sequence[Entry], run: Run, progress: Progress
 ) -> list[Record]:
     """Each entry's record, in order. Only new and changed scans are worked on."""
     study, records, due = job.study, {}, []
@@ -116,17 +142,20 @@ def register_all(
             records[entry.name] = replace(record, file=study.path_to(entry.path))
             if records[entry.name] != record:
                 study.save(records[entry.name])
-        else:
-            study.forget(entry.name)
-            due.append(entry)
+            continue
+        if record:
+            if record.status != "failed":  # the tables would describe a mesh that has gone
+                for table in ("results.csv", "coefficients.csv"):
+                    (study.folder / table).unlink(missing_ok=True)
+            study.begin(entry.name, entry.path)
+        study.remove_files(entry.name)
+        due.append(entry)
     if due:
         advance = progress("Registering", len(due))
-        for entry, outcome in run_each(job, due, jobs):
+        for entry, outcome in run.each(job, due, len(entries) > 1, progress):
             if isinstance(outcome, Lost):
-                study.forget(entry.name)
-                outcome = job.record(entry, "failed", outcome.reason)
-            study.save(outcome)
-            records[entry.name] = outcome
+                outcome = Registered(job.record(entry, "failed", outcome.reason))
+            records[entry.name] = outcome.save(study, entry)
             advance()
     return [records[entry.name] for entry in entries]
 

@@ -1,11 +1,17 @@
 """The scans of one run: those given now, and those that the study has from elsewhere."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from hashlib import file_digest, sha256
 from pathlib import Path
 
+from dsm.io.files import read_file
+from dsm.io.mesh_files import _PARSERS
+from dsm.io.source import Source
 from dsm.landmarks import Landmarks
+from dsm.surface.mesh import Mesh
 from dsm_pipelines.inputs import unique_names
 from dsm_pipelines.pairing import Pairing
 from dsm_pipelines.study import Record, Study
@@ -41,6 +47,41 @@ def content_of(path: Path) -> str:
         return ""
 
 
+def read_with_companions(path: Path) -> tuple[Mesh, dict[str, str]]:
+    """A scan, and the `Record.companions` that reading it called for."""
+    source = _WatchedSource(path, colour=True)
+    parsers = {end: partial(parse, source=source) for end, parse in _PARSERS.items()}
+    return read_file(path, parsers), source.companions
+
+
+def are_unchanged(companions: Mapping[str, str], scan: Path) -> bool:
+    """Whether a scan's companions are as they were, and those that were missing still are."""
+    return all(
+        content_of(scan.parent / name) == content
+        if content
+        else not os.path.isfile(scan.parent / name)  # noqa: PTH113 (no name makes it raise)
+        for name, content in companions.items()
+    )
+
+
+@dataclass(frozen=True)
+class _WatchedSource(Source):
+    companions: dict[str, str] = field(default_factory=dict)
+
+    def find(self, name: str, beside: Path | None = None) -> Path | None:
+        found, root = super().find(name, beside), self.path.parent.resolve()
+        if found:
+            if (own := found.relative_to(root).as_posix()) not in self.companions:
+                self.companions[own] = content_of(found)
+            return found
+        start = beside.parent.relative_to(root) if beside else Path()
+        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", "..")]
+        for tail in parts, parts[-1:]:
+            if ":" not in "".join(tail):
+                self.companions.setdefault(start.joinpath(*tail).as_posix(), "")
+        return None
+
+
 def enlist(
     study: Study, given: Sequence[Path], found: Sequence[Path]
 ) -> tuple[list[Entry], list[Record]]:
@@ -63,6 +104,10 @@ def enlist(
             kept.append(record)
     paths = sorted(contents)
     names = unique_names(paths, reserved=[record.name for record in kept])
+    given_now = set(found)
+    for name, path in zip(names, paths, strict=True):
+        if path not in given_now and name not in earlier:  # renamed, and only its record knew it
+            study.begin(name, path)
     for name in earlier.keys() - set(names) - {record.name for record in kept}:
         study.forget(name)
     entries = [Entry(name, path, contents[path]) for name, path in zip(names, paths, strict=True)]

@@ -1,17 +1,22 @@
 """What `dsm build` and `dsm fit` share: their options, their scans, and their last steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dsm.fitting.fitter import Method
 from dsm.model import DenseSurfaceModel
+from dsm.parallel import Progress
 from dsm.units import Units
 from dsm_pipelines.pairing import pair_landmarks
 from dsm_pipelines.roster import Entry, with_landmarks
 from dsm_pipelines.study import Study
 from dsm_pipelines.summary import Outcome, write_report, write_tables
-from dsm_pipelines.workers import core_count
+from dsm_pipelines.workers import Item, Lost, Result, core_count, run_each
+
+if TYPE_CHECKING:
+    from dsm_pipelines.cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Run:
     jobs: int = field(default_factory=core_count)
     report: bool = True
     overwrite: bool = False
+    cluster: "Cluster | None" = None
 
     @property
     def study(self) -> Study:
@@ -41,6 +47,18 @@ class Run:
             "units": self.units,
             "ignore_landmarks": self.ignore_landmarks,
         }
+
+    def each(
+        self,
+        job: Callable[[Item], Result],
+        items: Sequence[Item],
+        isolated: bool,
+        progress: Progress,
+    ) -> Iterator[tuple[Item, Result | Lost]]:
+        """As `run_each`, on the cluster if there is one."""
+        if self.cluster:
+            return self.cluster.run_each(job, items, progress)
+        return run_each(job, items, self.jobs, isolated=isolated)
 
     def pair(self, entries: Sequence[Entry], expected: bool) -> tuple[list[Entry], list[str]]:
         """The entries with their landmarks, and notes on what was left unpaired."""

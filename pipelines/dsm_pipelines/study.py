@@ -4,7 +4,8 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ class Record:
 
     `file` is the scan's path from the study, and `content` its hash. `key` stands for all else
     that the outcome depends on. A scan with no `figures` was never fitted, and is tried again.
+    `companions` are the hashes of the files that the scan names, such as textures, by their paths
+    from its folder. One that was missing has an empty hash.
     """
 
     name: str
@@ -37,6 +40,7 @@ class Record:
     reason: str
     figures: Mapping[str, float | str | None] = field(default_factory=dict)
     coefficients: Sequence[float] = ()
+    companions: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -67,12 +71,12 @@ class Study:
 
     def source(self, record: Record) -> Path:
         """Where a scan was when it was fitted."""
-        return Path(os.path.normpath(self.folder.resolve() / record.file))
+        return Path(os.path.normpath(self._real_folder / record.file))
 
     def path_to(self, scan: Path) -> str:
         """A scan's path from here, so that a study and its scans can move together."""
         try:
-            return Path(os.path.relpath(scan, self.folder.resolve())).as_posix()
+            return Path(os.path.relpath(scan, self._real_folder)).as_posix()
         except ValueError:  # on another drive
             return scan.as_posix()
 
@@ -91,13 +95,21 @@ class Study:
 
     def save(self, record: Record) -> None:
         """Say that a scan is done."""
-        write_atomically(self._record_file(record.name), json.dumps(asdict(record)).encode())
+        write_atomically(self._record_file(record.name), json.dumps(vars(record)).encode())
+
+    def begin(self, name: str, scan: Path) -> None:
+        """Say that a scan is the study's but is not done, so that a stopped run leaves a trace."""
+        self.save(Record(name, self.path_to(scan), "", "", "failed", "the run was stopped"))
+
+    def remove_files(self, name: str) -> None:
+        """Remove what was written for a scan, but for its record."""
+        for file in (self.mesh, self.landmarks, self.reconstruction, self.thumbnail):
+            file(name).unlink(missing_ok=True)
 
     def forget(self, name: str) -> None:
-        """Remove a scan's record and then its files."""
-        files = (self.mesh, self.landmarks, self.reconstruction, self.thumbnail)
-        for path in (self._record_file(name), *(file(name) for file in files)):
-            path.unlink(missing_ok=True)
+        """Remove a scan's files and then its record, so that no file outlives its record."""
+        self.remove_files(name)
+        self._record_file(name).unlink(missing_ok=True)
 
     def settings(self) -> dict[str, Any]:
         """What the study was made with. Raises ReadError unless this is a readable study."""
@@ -146,6 +158,10 @@ class Study:
         finally:
             lock.release()
 
+    @cached_property
+    def _real_folder(self) -> Path:
+        return self.folder.resolve()
+
     def _record_file(self, name: str) -> Path:
         return self.folder / RECORDS / f"{name}.json"
 
@@ -153,8 +169,10 @@ class Study:
         if self.folder.exists() and not self.folder.is_dir():
             raise CannotStart(f"{self.folder} is a file. Give a folder to -o.")
         ours = {(self.folder / name).resolve() for name in ("", *OUTPUT_FOLDERS)}
+        real = cache(Path.resolve)
         for path in inputs:
-            if {path.parent.resolve(), path.resolve().parent} & ours:
+            target = path.resolve() if path.is_symlink() else path
+            if {real(path.parent), real(target.parent)} & ours:
                 raise CannotStart(
                     f"The results would be written beside or over the input {path}. "
                     "Give another folder to -o."

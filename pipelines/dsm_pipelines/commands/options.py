@@ -29,5 +29,8 @@ LandmarkTable = Annotated[
 ]
 IgnoreLandmarks = Annotated[bool, Option("--ignore-landmarks", help="Use no scan's landmarks.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use. Default: all.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Register the scans on this Dask cluster.")
+]
 NoReport = Annotated[bool, Option("--no-report", help="Write no report.html.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results, and start again.")]

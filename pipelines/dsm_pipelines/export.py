@@ -1,0 +1,226 @@
+"""`dsm export`: a study's results in the formats that other tools read."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from defusedxml.ElementTree import fromstring
+from numpy.lib.format import write_array_header_1_0
+
+from dsm.errors import ReadError
+from dsm.io import (
+    read_landmarks,
+    read_mesh,
+    read_vertex_values,
+    vtp,
+    write_atomically,
+    write_landmarks,
+    write_mesh,
+    write_specimens,
+    write_table,
+)
+from dsm.io.files import Malformed, faults_as_damage
+from dsm.landmarks import Landmarks
+from dsm.parallel import Progress, silent
+from dsm.surface.mesh import Mesh
+from dsm_pipelines.analyse.sources import Source, call_roll
+from dsm_pipelines.commands.model import make_room
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.pairing import listed
+from dsm_pipelines.study import Study
+
+SCAN_SUFFIXES = {"obj": ".obj", "vtp": ".vtp", "glb": ".glb", "slicer": ".mrk.json"}
+STUDY_FILES = {
+    "tps": ("landmarks.tps", "labels.csv"),
+    "morphologika": ("morphologika.txt", "labels.csv"),
+    "npy": ("shapes.npy", "triangles.npy", "names.csv"),
+}
+DEFAULT_FORMATS = ("obj", "slicer", "tps", "morphologika", "npy")
+HEADER_BYTES = 4096
+
+_RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
+# Where Slicer looks for a mesh's coordinate system: what to find, and what to put in its place.
+_RAS_MARKS = {
+    "obj": (b"# dsm\n", b"# dsm SPACE=RAS\n"),
+    "vtp": (
+        b"<PolyData>",
+        b'<PolyData>\n<FieldData><Array type="String" Name="SPACE" NumberOfTuples="1"'
+        b' format="ascii">82 65 83 0</Array></FieldData>',
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Exported:
+    """How many scans were written, to which files and folders, and notes for the user."""
+
+    count: int
+    places: list[Path]
+    notes: list[str]
+
+
+def export_study(
+    study: Study,
+    output: Path,
+    formats: Collection[str] = DEFAULT_FORMATS,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Exported:
+    """Write the scans that neither failed nor were excluded, holding one mesh at a time.
+
+    A scan's own files keep its coordinates and units. Files of all the scans are in mm.
+    """
+    if study.settings()["options"].get("command") not in ("build", "fit"):
+        raise CannotStart(f"{study.folder} is not a study of scans, from dsm build or dsm fit.")
+    if not ((study.folder / "results.csv").exists() and (study.folder / "meshes").is_dir()):
+        raise CannotStart(f"{study.folder} is not finished. Run its build or fit again.")
+    roll = call_roll([study.folder], None, None)
+    if not roll.sources:
+        raise CannotStart(f"Every scan in {study.folder} failed or was excluded.")
+    scans = {name: study.source(record) for name, record in study.records().items()}
+    folders = [kind for kind in SCAN_SUFFIXES if kind in formats]
+    files = list(dict.fromkeys(output / n for k in formats for n in STUDY_FILES.get(k, ())))
+    own = {_own(output, kind, source.name) for kind in folders for source in roll.sources}
+    stale = [_own(output, kind, name) for kind in folders for name in roll.left_out]
+    _keep_off(output, [output / kind for kind in folders], study, scans.values())
+    make_room([*files, *sorted(own), *stale], overwrite)
+    for path in (*files, *stale):  # so that none is left to disagree with the new ones
+        path.unlink(missing_ok=True)
+
+    advance, in_mm, unknown = progress("Exporting", len(roll.sources)), {}, []
+    first = read_mesh(roll.sources[0].path, colour=False)
+    with _whole(output / "shapes.npy") if "npy" in formats else nullcontext() as shapes:
+        if shapes:
+            shape = (len(roll.sources), *first.vertices.shape)
+            write_array_header_1_0(shapes, {"descr": "<f8", "fortran_order": False, "shape": shape})
+        for source in roll.sources:
+            is_ras = _is_ras(scans.get(source.name)) if folders else False
+            unknown += [source.name] * (is_ras is None)
+            if {"obj", "vtp", "glb", "npy"} & set(formats):
+                mesh = _mesh(source, first)
+                _write_meshes(output, folders, source, mesh, bool(is_ras))
+                if shapes:
+                    shapes.write((mesh.vertices * source.to_mm).astype("<f8").tobytes())
+            if {"slicer", "tps", "morphologika"} & set(formats):
+                marks = read_landmarks(study.landmarks(source.name))
+                in_mm[source.name] = Landmarks(marks.labels, marks.points * source.to_mm)
+                if "slicer" in formats:
+                    points = marks.points * _RAS_TO_LPS if is_ras else marks.points
+                    write_landmarks(
+                        _own(output, "slicer", source.name), Landmarks(marks.labels, points)
+                    )
+            advance()
+    if "npy" in formats:
+        with _whole(output / "triangles.npy") as file:
+            np.save(file, first.triangles.astype("<i4"))
+        write_table(output / "names.csv", ["scan"], ([source.name] for source in roll.sources))
+    _write_specimens(output, formats, in_mm, study)
+
+    notes = list(roll.notes)
+    if unknown and "slicer" in formats:
+        notes.append(
+            "Taken to be in LPS, Slicer's usual system, since the scans are no longer where they "
+            f"were fitted: {listed(unknown)}."
+        )
+    found = (path for kind in folders for path in (output / kind).glob(f"*{SCAN_SUFFIXES[kind]}"))
+    if others := sorted(str(path) for path in found if path not in own):
+        notes.append(f"Not from this export, and left as they were: {listed(others)}.")
+    return Exported(len(roll.sources), [output / kind for kind in folders] + files, notes)
+
+
+def _own(output: Path, kind: str, name: str) -> Path:
+    if re.search(r"[/\0]", name) or Path(f"{name}_").name != f"{name}_":
+        raise ReadError(f"results.csv has {name!r} for a scan, which cannot name a file.")
+    return output / kind / f"{name}{SCAN_SUFFIXES[kind]}"
+
+
+def _keep_off(output: Path, folders: Sequence[Path], study: Study, scans: Collection[Path]) -> None:
+    if output.exists() and not output.is_dir():
+        raise CannotStart(f"{output} is a file. Give a folder to -o.")
+    theirs = {folder.resolve() for folder in {scan.parent for scan in scans}}
+    for folder in (output, *folders):
+        if folder.resolve() in theirs:
+            raise CannotStart(f"{folder} holds the study's scans. Give another folder to -o.")
+    if output.resolve() in (
+        study.mesh("_").parent.resolve(),
+        study.landmarks("_").parent.resolve(),
+    ):
+        raise CannotStart(f"{output} holds the study's results. Give another folder to -o.")
+
+
+def _mesh(source: Source, first: Mesh) -> Mesh:
+    mesh = read_mesh(source.path)
+    is_alike = mesh.vertices.shape == first.vertices.shape
+    if not (is_alike and np.array_equal(mesh.triangles, first.triangles)):
+        raise ReadError(f"{source.path} has other vertices or triangles than the study's first.")
+    return mesh
+
+
+def _write_meshes(
+    output: Path, kinds: Sequence[str], source: Source, mesh: Mesh, is_ras: bool
+) -> None:
+    values = read_vertex_values(source.path) if {"vtp", "glb"} & set(kinds) else None
+    for kind in (kind for kind in kinds if kind != "slicer"):
+        path = _own(output, kind, source.name)
+        write_mesh(path, mesh, values)
+        if is_ras and kind in _RAS_MARKS:
+            write_atomically(path, path.read_bytes().replace(*_RAS_MARKS[kind], 1))
+
+
+def _write_specimens(
+    output: Path, formats: Collection[str], specimens: dict[str, Landmarks], study: Study
+) -> None:
+    for kind in (kind for kind in ("tps", "morphologika") if kind in formats):
+        try:
+            write_specimens(output / STUDY_FILES[kind][0], specimens)
+        except ValueError as error:
+            raise ReadError(f"Cannot export the landmarks of {study.folder}: {error}.") from None
+        labels = next(iter(specimens.values())).labels
+        write_table(output / "labels.csv", ["number", "label"], enumerate(labels, 1))
+
+
+def _is_ras(scan: Path | None) -> bool | None:
+    """Whether Slicer takes a scan to be in RAS, or None if the scan cannot be asked."""
+    if scan is None or not scan.is_file():
+        return None
+    try:
+        with scan.open("rb") as file:
+            header = file.read(HEADER_BYTES)
+        if scan.suffix.lower() == ".vtp" and b'Name="SPACE"' in header:
+            return b"RAS" in _vtp_space(scan.read_bytes())
+    except (OSError, Malformed):
+        return None
+    return b"SPACE=RAS" in header
+
+
+def _vtp_space(data: bytes) -> bytes:
+    """The field SPACE of a VTP file: three letters and a zero."""
+    with faults_as_damage("VTP", Exception):
+        tail = vtp._APPENDED.search(data)
+        root = fromstring(data[: tail.start()] + b"</VTKFile>" if tail else data)
+        appended = memoryview(data)[tail.end() if tail else 0 :]
+        array = root.findall("PolyData/FieldData/*[@Name='SPACE']")[0]
+        array.set("type", "UInt8")
+        file = vtp._File(root, appended, bool(tail and b"raw" in tail[1]))
+        return vtp._values(file, array, 4).astype(np.uint8).tobytes()
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[IO[bytes]]:
+    """A file to write bit by bit, which appears whole or not at all."""
+    for unfinished in path.parent.glob(f".{path.name}.*.tmp"):  # of a run that was killed
+        unfinished.unlink()
+    temporary = path.with_name(f".{path.name}.{os.urandom(8).hex()}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            yield file
+        temporary.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, error.filename or str(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
