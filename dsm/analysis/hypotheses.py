@@ -20,6 +20,7 @@ from dsm.arrays import Floats, Ints, Mask
 COLLINEAR = 1e-6  # the share of a column's length that the others must leave
 FEWEST_RESIDUAL_DF = 3
 SHUFFLES_AT_ONCE = 125
+WITHIN, BETWEEN = "within people", "between people"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Stratum:
 
     @property
     def name(self) -> str:
-        return "within people" if self.within else "between people"
+        return WITHIN if self.within else BETWEEN
 
     @cached_property
     def _scans(self) -> Ints:

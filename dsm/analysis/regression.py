@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.errors import AnalysisError
 from dsm.analysis.formula import SIZE, Term, as_text, formula_columns, formula_terms, levels_of
-from dsm.analysis.hypotheses import term_hypotheses
+from dsm.analysis.hypotheses import WITHIN, term_hypotheses
 from dsm.analysis.sample import scan_weights
 from dsm.analysis.shape_test import ShapeTest, shape_tests
 from dsm.analysis.vertex_test import VertexTest, vertex_test
@@ -35,7 +35,8 @@ class Comparison:
     """The second of the `groups` less the first, at the same covariates.
 
     `means` is (2, v, d). `cohens_d` is each vertex's difference along the normal (for landmarks,
-    along itself), over the residual standard deviation in that direction.
+    along itself), over the residual standard deviation in that direction. If the groups are
+    compared within people, only those in both count, and that deviation is within a person.
     """
 
     groups: tuple[str, str]
@@ -90,7 +91,8 @@ def compare(
             f"{', '.join(levels[:10])}."
         )
     first, second = order or levels
-    sizes = [len(np.unique(aligned.people[labels == level])) for level in (first, second)]
+    members = [set(aligned.people[labels == level]) for level in (first, second)]
+    sizes = [len(each) for each in members]
     if min(sizes) < FEWEST_IN_GROUP:
         raise AnalysisError(
             f"There are too few subjects: each group needs {FEWEST_IN_GROUP} people or more, "
@@ -102,6 +104,8 @@ def compare(
     if any(name.casefold() in map(str.casefold, term.factors) for term in terms[1:]):
         raise AnalysisError(f"{name} cannot be both the groups and a covariate.")
     (effect,) = _effects(aligned, terms, 1, permutations, seed, jobs)
+    if effect.shape.stratum == WITHIN:
+        sizes = [len(members[0] & members[1])] * 2
     difference, share = (
         effect.maps.effects[0],
         np.average(member, weights=scan_weights(aligned.people)),

@@ -1,7 +1,9 @@
 """A linear model at each vertex, on the people in whom that vertex was seen.
 
-The statistic is Pillai's trace over the vertex's coordinates. Its greatest value over the
-surface, in each permutation, gives family-wise corrected p (Westfall and Young 1993).
+The statistic is Pillai's trace over the vertex's coordinates. Among few people that nears its
+bound by chance, so the covariance is shrunk towards a sphere by a share that falls as 1 / df and
+is the same in every permutation. The greatest value over the surface, in each permutation, gives
+family-wise corrected p (Westfall and Young 1993).
 """
 
 import math
@@ -79,13 +81,17 @@ def _fit(rows: Floats, present: Mask, hypothesis: Hypothesis) -> tuple[Floats, .
     valid &= spread[:, -1] > FLAT**2 * spread.max()
     real = (spread > FLAT * spread[:, -1:]) & valid[:, None]
     whiten = axes * np.where(real, np.where(real, spread, 1) ** -0.5, 0)[:, None]
+    shrunk = spread + (spread.sum(axis=1) / np.maximum(count - first, 1))[:, None]
+    gentle = (
+        axes * np.where(valid[:, None], np.where(valid[:, None], shrunk, 1) ** -0.5, 0)[:, None]
+    )
     blank = np.where(valid, 1, np.nan)
     return (
         hypothesis.to_effects @ full[:, first:] * blank[:, None, None],
         (before - term) / ((count - width) * blank)[:, None, None],
         np.trace(term, axis1=1, axis2=2) / (spread.sum(axis=1) * blank),
         np.trace(whiten.mT @ term @ whiten, axis1=1, axis2=2) * blank,
-        np.ascontiguousarray((residuals @ whiten).transpose(1, 0, 2), dtype=np.float32),
+        np.ascontiguousarray((residuals @ gentle).transpose(1, 0, 2), dtype=np.float32),
         (count - first) * valid,
     )
 

@@ -100,8 +100,8 @@ def run_change(
             )
             who = "From {} to {},".format(*pairs[0].names)
         moved, volume = (_interval(figures[:, 0, column])[0] for column in (1, 2))
-        finding = f"{who} the {next(iter(data.regions))} moved by {moved:.2f} mm"
-        finding += f" and its volume changed by {volume:+.2f} ml." if data.is_surface else "."
+        finding = f"{who} points of the {next(iter(data.regions))} moved by {moved:.2f} mm"
+        finding += f" and the volume changed by {volume:+.2f} ml." if data.is_surface else "."
         if not stable:
             data.roll.notes.append(
                 "The scans were aligned on the half that moved least. If most of the face changed, "

@@ -108,7 +108,7 @@ def _write_faces(
     signed = signed_lengths(maps.effects[0], aligned.normals)
     rows = [
         Row(
-            effects.effect_panels(aligned.mean, signed, maps.p),
+            effects.effect_panels(aligned.mean, signed, maps.p, maps.effects[0]),
             movement_scale(data, signed),
             f"Difference: {second} − {first}",
         ),
@@ -125,6 +125,7 @@ def _write_faces(
         face_figure(rows, aligned.triangles),
         "The difference",
         text * data.is_surface
+        + "Arrows are magnified. " * (not data.is_surface)
         + "Effect size is the difference over the residual standard deviation.",
         results.maps("difference", data, aligned.mean, values),
     )

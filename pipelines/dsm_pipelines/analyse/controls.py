@@ -14,6 +14,7 @@ from dsm.analysis.norms_file import SharedNorms
 from dsm.arrays import Floats, Ints
 from dsm_pipelines.analyse.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.analyse.sources import mixed_models
 from dsm_pipelines.analyse.subjects import SEXES, STRAY_ROWS, stray_note
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.pairing import key
@@ -103,6 +104,7 @@ def match_controls(
         )
         _check_base(data, controls.base, given)
         _merge_notes(data, controls, shared_table=table == request.table)
+        data.roll.notes += mixed_models([*request.inputs, Path(given)])
     numbers = controls.sample.people.tolist()
     by_name = {
         key(person): number for person, number in zip(controls.persons, numbers, strict=True)

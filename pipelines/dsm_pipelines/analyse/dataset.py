@@ -164,7 +164,7 @@ def load(
         shapes.base,
         np.arange(count),
         shapes.reference,
-        {WHOLE if regions else "whole": np.ones(count, bool)} | regions,
+        {WHOLE if regions else "shape": np.ones(count, bool)} | regions,
         shapes.colours,
         mean,
         shapes.landmarks(),

@@ -1,5 +1,6 @@
 """What `regress` and `compare` share: a formula's columns, and an effect's tables and maps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from dsm.analysis.alignment import Aligned
 from dsm.analysis.formula import SIZE, formula_columns, parse_formula
+from dsm.analysis.hypotheses import WITHIN
 from dsm.analysis.regions import regional_means
 from dsm.analysis.regression import Effect, uses_size
 from dsm.analysis.shape_test import ShapeTest
@@ -16,6 +18,7 @@ from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import SIGNIFICANT, Results, movement
 from dsm_pipelines.analyse.subjects import Column
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.pairing import listed
 from dsm_viewer.analysis.faces import Panel, towards
 
 MOST_CODES = 5  # whole numbers in a column that may stand for groups
@@ -28,11 +31,15 @@ def for_formula(request: Request, formula: str) -> tuple[Request, list[str]]:
 
 
 def columns_of(data: Dataset, formula: str, names: Sequence[str]) -> dict[str, Column]:
-    """The formula's columns, with a note on numbers that may be codes."""
+    """The formula's columns, with notes on likely slips and on numbers that may be codes."""
     if uses_size(formula) and data.subjects.heading(SIZE):
         raise CannotStart("In a formula, size is centroid size. Rename the table's column size.")
     columns = {name: data.column(name) for name in names}
     for name, values in columns.items():
+        if values.dtype.kind != "f" and (lone := [v for v, n in Counter(values).items() if n == 1]):
+            data.roll.notes.append(
+                f"Only one scan has this {name}; check its spelling: {listed(lone)}."
+            )
         is_whole = values.dtype.kind == "f" and not (values % 1).any()
         if is_whole and 2 < len(set(values)) <= MOST_CODES and (name,) in parse_formula(formula):
             data.roll.notes.append(
@@ -100,11 +107,13 @@ def effect_values(effect: Effect, column: int, aligned: Aligned) -> dict[str, Fl
     }
 
 
-def effect_panels(points: Floats, values: Floats, p: Floats) -> list[Panel]:
+def effect_panels(
+    points: Floats, values: Floats, p: Floats, arrows: Floats | None = None
+) -> list[Panel]:
     """A map, and the same where it is significant, each from the front and obliquely."""
     title = f"Corrected p ≤ {SIGNIFICANT}"
     return [
-        Panel(name, points, values, degrees, shown)
+        Panel(name, points, values, degrees, shown, arrows=arrows)
         for name, shown in (("Everywhere", None), (title, p <= SIGNIFICANT))
         for degrees in (0, towards(points, values))
     ]
@@ -134,8 +143,8 @@ def effect_sentence(name: str, effect: Effect, aligned: Aligned) -> str:
         where = f"{significant.sum()} of {len(significant)} landmarks are significant"
     elif significant.any():
         share = 100 * aligned.areas[significant].sum() / aligned.areas.sum()
-        where = f"{share:.{0 if share >= 10 else 1}f}% of the surface is significant"
-    within = " within people" * (test.stratum == "within people")
+        where = f"{share:.{3 if share > 99 else 2}g}% of the surface is significant"
+    within = " within people" * (test.stratum == WITHIN)
     return (
         f"{name}: {100 * test.r_squared:.1f}% of the variation{within} (F = {test.f:.2f}, "
         f"p = {test.p:.3g}); {where} after correction."
@@ -147,8 +156,8 @@ def permutation_facts(request: Request, data: Dataset) -> dict[str, str]:
     facts = {
         "Whole shape": "Goodall's F with type II sums of squares, by permuting the reduced "
         "model's residuals",
-        "Maps": "Pillai's trace at each point; p is corrected over all points, for each term, by "
-        "the permutations' maxima",
+        "Maps": "Pillai's trace at each point, on a shrunk covariance; p is corrected over all "
+        "points, for each term, by the permutations' maxima",
         "Permutations": f"{request.permutations:,}, from seed {request.seed}",
     }
     if data.people < len(data.names):

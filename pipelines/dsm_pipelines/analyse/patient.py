@@ -169,7 +169,13 @@ def write_page(results: Results, data: Dataset, aligned: Aligned, case: Case, co
     doubtful = name in data.roll.doubtful
     notes = ["This scan's fit was marked to check, and has not been reviewed."] * doubtful
     content = Page(
-        f"Facial signature: {name}", findings, page.sections, facts, notes, identifiable=True
+        f"Facial signature: {name}",
+        findings,
+        page.sections,
+        facts,
+        notes,
+        identifiable=True,
+        one_sheet=True,
     )
     results.path(f"signature_{stem}.html").write_bytes(render_page(content))
     return f"signature_{stem}.html"

@@ -55,7 +55,7 @@ def _write_effect(
             (term.name, label, *row) for row in effects.regional_rows(data, aligned, values)
         ]
         signed = signed_lengths(maps.effects[column], aligned.normals)
-        panels = effects.effect_panels(mean, signed, maps.p)
+        panels = effects.effect_panels(mean, signed, maps.p, maps.effects[column])
         pictured.append(Row(panels, movement_scale(data, signed), f"Effect: {label}"))
 
         step, own = np.nan_to_num(maps.effects[column]), term.columns[:, column]
@@ -85,7 +85,8 @@ def _write_effect(
         "How each point moves with this term when the others are held fixed. A point can be "
         "significant and pale, if it moves along the skin."
         if data.is_surface
-        else "How far each landmark moves with this term when the others are held fixed.",
+        else "How far each landmark moves with this term when the others are held fixed. "
+        "Arrows are magnified.",
         files,
     )
     return regional

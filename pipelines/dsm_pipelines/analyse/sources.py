@@ -94,12 +94,17 @@ def call_roll(inputs: Sequence[Path], units: Units | None, table: Path | None) -
         roll.notes.append(
             f"Used, though marked to check and not yet reviewed: {listed(roll.doubtful)}."
         )
-    if len({_model_of(path) for path in paths}) > 1:
-        roll.notes.append(
-            "The inputs were not registered with one model, so a difference between them may "
-            "come from the registration. Add study to the formula, or fit all with one model."
-        )
+    roll.notes += mixed_models(paths)
     return roll
+
+
+def mixed_models(inputs: Sequence[Path]) -> list[str]:
+    """A note, if the inputs were not all registered with one model."""
+    note = (
+        "The inputs were not registered with one model, so a difference between them may come "
+        "from the registration. It is safer to fit them all with one model."
+    )
+    return [note] * (len({_model_of(_study_of(Path(path))) for path in inputs}) > 1)
 
 
 def _study_of(path: Path) -> Path:

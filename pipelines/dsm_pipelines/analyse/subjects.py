@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -183,10 +184,11 @@ def _bare(name: str) -> str:
 
 
 def _one_spelling(cells: Sequence[str]) -> list[str]:
-    """Text that differs only in case or spacing takes its commonest spelling."""
+    """Text that differs only in case, spacing or a last full stop takes its usual spelling."""
     tidy = ["" if is_missing(c) and key(c) != "none" else " ".join(c.split()) for c in cells]
-    spelling = {key(cell): cell for cell, _ in reversed(Counter(tidy).most_common())}
-    return [spelling[key(cell)] for cell in tidy]
+    plain = {cell: key(unicodedata.normalize("NFKC", cell)).rstrip(".") for cell in set(tidy)}
+    spelling = {plain[cell]: cell for cell, _ in reversed(Counter(tidy).most_common())}
+    return [spelling[plain[cell]] for cell in tidy]
 
 
 def _refuse_codes(numbers: Column, table: Table) -> None:

@@ -136,6 +136,16 @@ def test_a_term_that_varies_within_people_is_tested_as_in_a_paired_design():
     assert np.flatnonzero(effect.maps.p <= 0.05).tolist() == [0]
 
 
+def test_a_large_change_in_six_people_stands_out_from_many_noisy_vertices():
+    rng, people = np.random.default_rng(0), np.r_[np.repeat(np.arange(6), 2), 6, 7]
+    points = rng.normal(0, 40, (3000, 3)) + rng.normal(0, 0.2, (14, 3000, 3))
+    points[1:12:2, :10, 2] += 3
+    visit = ["before", "after"] * 6 + ["before"] * 2
+    found = compare(superimpose(Sample.of(points, people=people)), visit)
+    assert np.flatnonzero(found.effect.maps.p <= 0.05).tolist() == list(range(10))
+    assert found.people == (6, 6)
+
+
 def test_no_effect_is_rejected_one_time_in_twenty_despite_holes_and_a_confounder():
     rng, rejected = np.random.default_rng(5), []
     for repeat in range(400):

@@ -48,7 +48,7 @@ def test_a_study_is_read_upright_in_millimetres_without_its_failures(small_study
 def test_a_table_as_people_keep_it_gives_the_same_columns(small_study, tmp_path, kind):
     rows = [["Clinic list"], [], ["No", "Gender", "File name", "Age (years)", "GROUP"]]
     for n, (scan, age, sex, group) in enumerate(reversed(read_table(small_study[1]).rows)):
-        sex, group = (sex[0].upper(), group + " ") if n % 3 else (sex, group.upper())
+        sex, group = (sex[0].upper(), group + " ") if n % 3 else (sex, group.upper() + ".")
         rows.append([n, sex, f"C:\\scans\\{scan.upper()}.obj", float(age), group])
     path = tmp_path / ("t.csv" if kind == "semicolons" else "t.xlsx")
     if kind == "semicolons":

@@ -127,7 +127,7 @@ def test_a_norms_file_scores_a_patient_as_its_controls_do_and_refuses_other_ages
     assert (
         np.nanargmax(maps[0]) in read_mesh("out/signature_s01.ply").vertices[:, 2].argsort()[-12:]
     )
-    assert "s02" not in Path("out/signature_s01.html").read_text().split("base64")[0]
+    assert "s02" not in re.sub(r'src=".*?"', "", Path("out/signature_s01.html").read_text("utf-8"))
     command = "analyse", "signature", *common, "--controls", "growth/norms.dsm", "-o", "out"
     assert "cover ages" in dsm(*command, "--scan", "s03", status=2)
     assert "with --remove-size" in dsm(

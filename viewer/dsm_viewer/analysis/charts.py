@@ -96,7 +96,7 @@ def roc_chart(panels: Mapping[str, Mapping[str, Roc]]) -> Figure:
             axes.plot(curve.false_positives, curve.true_positives, dash, color=colour)[0]
             for curve, colour, dash in zip(curves.values(), cycle(GROUP_COLOURS), cycle(DASHES))
         ]
-        labels = [f"{_short(name)} {curve.auc:.2f}" for name, curve in curves.items()]
+        labels = [f"{_short(name)}: {curve.auc:.2f}" for name, curve in curves.items()]
         axes.legend(lines, labels, loc="lower right", fontsize=6, handlelength=1.6, frameon=True,
                     edgecolor="none", borderaxespad=0.2)  # fmt: skip
         axes.set(title=_short(title), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], aspect="equal")
@@ -133,7 +133,7 @@ def bland_altman_chart(pairs: Mapping[str, tuple[Floats, Floats, Agreement]], la
         axes.axhline(agreed.bias, color=INK, linewidth=0.8)
         for limit in (agreed.lower, agreed.upper):
             axes.axhline(limit, color=GROUP_COLOURS[1], linewidth=0.8, linestyle="--")
-        axes.set_title(title, size=7)
+        axes.set_title(title, size=6)
         axes.locator_params(nbins=3)
     figure.supxlabel("Mean of the two", size=8)
     figure.supylabel(label, size=8)

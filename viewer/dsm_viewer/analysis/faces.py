@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageDraw
 
-from dsm.arrays import Floats, Ints, Mask
+from dsm.arrays import Floats, Ints, Mask, lengths
 from dsm.surface.mesh import Mesh
 from dsm_viewer.analysis.picture import DOTS_PER_INCH, FAINT, INK, WIDTH_INCHES, pictured
 from dsm_viewer.palette import CLAY
@@ -21,14 +21,17 @@ from dsm_viewer.render import render
 from dsm_viewer.view import View
 
 FRONT, OBLIQUE, SIDE = 0.0, 40.0, 90.0
-NO_VALUE = (125, 125, 125)
+NO_VALUE = (150, 150, 150)
 FEWEST_COLUMNS = 3
 TALLEST, FLATTEST = 1.25, 0.6  # a panel's height over its width
+ARROW_SHARE = 0.13  # the longest arrow, of the shape's size
+SHORTEST_BAR_INCHES = 1.25
 MOST_NUMBERED = 40  # landmarks
 # In inches.
 BAR_SPACE, TITLE_SPACE, HEADING_SPACE, FOOT_SPACE = 0.85, 0.22, 0.2, 0.26
 ANIMATION_PIXELS = (260, 300)
 FRAME_MILLISECONDS = 90
+_ARROW = {"arrowstyle": "->", "linewidth": 0.6, "color": INK, "shrinkA": 0, "shrinkB": 0}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Scale:
 class Panel:
     """Upright (v, d) `points`, turned by `degrees`. `values` are coloured only where `shown`.
 
-    `colours` are the skin's own. Landmarks get lines from their `origin`.
+    `colours` are the skin's own. Landmarks get lines from their `origin`, and magnified `arrows`.
     """
 
     title: str
@@ -68,6 +71,7 @@ class Panel:
     shown: Mask | None = None
     colours: Floats | None = None
     origin: Floats | None = None
+    arrows: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +106,8 @@ def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
     width = (WIDTH_INCHES - BAR_SPACE * any(row.scale for row in rows)) / columns
     spans = np.max([np.ptp(_turned(p.points, p.degrees)[:, :2], axis=0) for p in panels], axis=0)
     height = width * float(np.clip(spans[1] / spans[0], FLATTEST, TALLEST))
-    extent = float(max(spans[1], spans[0] * height / width)) * (1.06 if len(triangles) else 1.2)
+    height = max(height, SHORTEST_BAR_INCHES)
+    extent = float(max(spans[1], spans[0] * height / width)) * (1.06 if len(triangles) else 1.3)
     steps = [height + TITLE_SPACE + HEADING_SPACE * bool(row.heading) for row in rows]
     top = sum(steps) + FOOT_SPACE
     figure = Figure(figsize=(WIDTH_INCHES, top))
@@ -219,6 +224,13 @@ def _dots(
     if panel.origin is not None:
         lines = np.stack([_turned(panel.origin, panel.degrees)[:, :2], flat])
         axes.plot(lines[..., 0], lines[..., 1], color=FAINT, linewidth=0.8, zorder=0)
+    if panel.arrows is not None:
+        arrows = np.nan_to_num(panel.arrows)
+        arrows *= ARROW_SHARE * np.ptp(flat, axis=0).max() / (lengths(arrows).max() or 1)
+        for start, step in zip(flat, _turned(arrows, panel.degrees)[:, :2], strict=True):
+            axes.annotate(
+                "", start + step, start, arrowprops=_ARROW, annotation_clip=False, zorder=0
+            )
     fill = INK if colours is None else colours / 255
     axes.scatter(
         flat[:, 0],

@@ -47,6 +47,7 @@ class Page:
     facts: Mapping[str, str]
     notes: Sequence[str] = ()
     identifiable: bool = False
+    one_sheet: bool = False  # when printed
 
 
 def render_page(page: Page) -> bytes:
