@@ -7,6 +7,7 @@ from typer import Exit, Option, Typer
 from dsm.version import __version__
 from dsm_pipelines.analyse import commands as analyse
 from dsm_pipelines.commands import export, model, studies
+from dsm_pipelines.image import commands as image
 from dsm_pipelines.viewing import commands as viewing
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -15,6 +16,7 @@ for command in (studies.demo, studies.fit, studies.build, viewing.view, viewing.
 app.command()(export.export)
 app.add_typer(analyse.app, name="analyse")
 app.add_typer(model.app, name="model")
+app.add_typer(image.app, name="image")
 
 
 def _show_version(asked: bool) -> None:
