@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from measuring import DSM, markdown, measured
+from scipy.spatial import KDTree
 
 import dsm
 from dsm.head import draw_subject, face_region, scan_head, sculpt
@@ -30,6 +31,7 @@ TRAINING_SCANS, TRAINING_SEED, TEST_SEED = 200, 2026, 2027
 FIGURES = ("scans", "failed", "correspondence", "surface", "unseen", "coverage", "folded_percent",
            "landmarks", "worst_landmark")  # fmt: skip
 PEER_SCANS = 8
+CROP_MM = 10
 REAL_SCANS = (
     "lee_perry_smith/head_triangulated.obj",
     "menpo_james/james.obj",
@@ -99,7 +101,19 @@ class Bench:
 
     def accuracy(self):
         rows = [self.fit_and_score(name, self.scans(name), self.model) for name in CONDITIONS]
+        rows.append(self.fit_and_score("cropped", self.cropped(), self.model))
         markdown(["condition", *FIGURES], rows)
+
+    def cropped(self):
+        """Clean scans cut to the face, with no hairline, ears or neck to guide a fit."""
+        clean, folder = self.some(self.scans("clean"), 40), self.work / "cropped"
+        shutil.copytree(truth(clean), truth(folder), dirs_exist_ok=True)
+        folder.mkdir(exist_ok=True)
+        for path in clean.glob("*.ply"):
+            scan, sites = dsm.read_mesh(path), np.load(truth(clean) / f"{path.stem}.npz")["sites"]
+            near = KDTree(sites).query(scan.vertices)[0] < CROP_MM
+            dsm.write_mesh(folder / path.name, scan.select(near)[0])
+        return folder
 
     def status(self):
         """Each scan's status against its own error, which the scorer's figures average away."""
