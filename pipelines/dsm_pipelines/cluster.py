@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from dsm.errors import DsmError
 from dsm.parallel import Progress, silent
@@ -77,7 +77,7 @@ class Cluster:
         try:
             yield
         except Exception as error:  # Dask hands on whatever was raised on another machine
-            is_cut = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+            is_cut = isinstance(error, CancelledError | distributed.comm.core.CommClosedError)
             if is_cut or self.client.status != "running":
                 cause = "it no longer answers"
             elif isinstance(error, ImportError):
@@ -98,7 +98,7 @@ def connect(address: str, answer_s: float = ANSWER_S) -> Iterator[Cluster]:
         raise CannotStart(f"{address!r} names no machine. {advice}")
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # we say what went wrong
     try:
-        client = distributed.Client(address, timeout=answer_s, set_as_default=False)
+        client: Any = distributed.Client(address, timeout=answer_s, set_as_default=False)  # type: ignore[no-untyped-call]
     except OSError:
         raise CannotStart(f"No Dask scheduler answers at {address}. {advice}") from None
     except (ValueError, TypeError, RuntimeError, AssertionError) as error:
@@ -109,7 +109,7 @@ def connect(address: str, answer_s: float = ANSWER_S) -> Iterator[Cluster]:
         client.close()
 
 
-class _CrewKeeper(distributed.WorkerPlugin):  # type: ignore[misc]
+class _CrewKeeper(distributed.WorkerPlugin):
     """Dask sends it once to each worker, even to those that join later."""
 
     def __init__(self, job: bytes, patience_s: float) -> None:
@@ -122,7 +122,7 @@ class _CrewKeeper(distributed.WorkerPlugin):  # type: ignore[misc]
         self.crew.close()
 
 
-class _Dismissal(distributed.SchedulerPlugin):  # type: ignore[misc]
+class _Dismissal(distributed.SchedulerPlugin):
     """Ends a run's crews when the run has gone, even if it was killed."""
 
     idempotent = True
@@ -140,7 +140,7 @@ def _crew_name(client: str) -> str:
 
 def _attempt(name: str, item: bytes) -> bytes:
     """Items and results travel as bytes, so that Dask neither looks into them nor alters them."""
-    keeper = distributed.get_worker().plugins[name]
+    keeper = cast(_CrewKeeper, distributed.get_worker().plugins[name])
     if keeper.version != __version__:
         raise ClusterFailed(f"a worker has dsm {__version__}, and this machine {keeper.version}")
     result = keeper.crew.attempt(pickle.loads(item))

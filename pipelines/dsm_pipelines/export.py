@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 from defusedxml.ElementTree import fromstring
@@ -99,16 +99,17 @@ def export_study(
             shape = (len(roll.sources), *first.vertices.shape)
             write_array_header_1_0(shapes, {"descr": "<f8", "fortran_order": False, "shape": shape})
         for source in roll.sources:
+            to_mm = cast(float, source.to_mm)  # a study knows its units
             is_ras = _is_ras(scans.get(source.name)) if folders else False
             unknown += [source.name] * (is_ras is None)
             if {"obj", "vtp", "glb", "npy"} & set(formats):
                 mesh = _mesh(source, first)
                 _write_meshes(output, folders, source, mesh, bool(is_ras))
                 if shapes:
-                    shapes.write((mesh.vertices * source.to_mm).astype("<f8").tobytes())
+                    shapes.write((mesh.vertices * to_mm).astype("<f8").tobytes())
             if {"slicer", "tps", "morphologika"} & set(formats):
                 marks = read_landmarks(study.landmarks(source.name))
-                in_mm[source.name] = Landmarks(marks.labels, marks.points * source.to_mm)
+                in_mm[source.name] = Landmarks(marks.labels, marks.points * to_mm)
                 if "slicer" in formats:
                     points = marks.points * _RAS_TO_LPS if is_ras else marks.points
                     write_landmarks(
