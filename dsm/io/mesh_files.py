@@ -50,8 +50,13 @@ def read_mesh(path: str | Path, colour: bool = True) -> Mesh:
     order, is welded in order of first appearance. Polygons become fans of triangles. Without
     `colour`, no material or image is opened and the mesh has no colours.
     """
-    source = Source(Path(path), colour)
-    return read_file(path, {end: partial(parse, source=source) for end, parse in _PARSERS.items()})
+    return read_source(Source(Path(path), colour))
+
+
+def read_source(source: Source) -> Mesh:
+    """Read a scan, finding its materials and images through `source`."""
+    parsers = {end: partial(parse, source=source) for end, parse in _PARSERS.items()}
+    return read_file(source.path, parsers)
 
 
 def read_vertex_values(path: str | Path) -> VertexValues:

@@ -60,12 +60,25 @@ def parse_vtp(data: bytes, source: Source) -> Mesh:
         faults_as_damage("VTP", SyntaxError, zlib.error, lzma.LZMAError),
         np.errstate(all="ignore"),
     ):
-        tail = _APPENDED.match(data, data.find(b"<AppendedData") % len(data))
-        root = fromstring(data[: tail.start()] + b"</VTKFile>" if tail else data)
-        if root.get("type") != "PolyData":
-            raise Malformed(f"it holds a VTK {str(root.get('type'))[:40]!r}, not PolyData")
-        appended = memoryview(data)[tail.end() if tail else 0 :]
-        return assemble(_parts(_File(root, appended, bool(tail and b"raw" in tail[1])), source))
+        return assemble(_parts(_open(data), source))
+
+
+def vtp_space(data: bytes) -> bytes:
+    """The field SPACE that Slicer puts in a VTP file: three letters and a zero."""
+    with faults_as_damage("VTP", SyntaxError, zlib.error, lzma.LZMAError):
+        file = _open(data)
+        array = file.root.findall("PolyData/FieldData/*[@Name='SPACE']")[0]
+        array.set("type", "UInt8")
+        return _values(file, array, 4).astype(np.uint8).tobytes()
+
+
+def _open(data: bytes) -> _File:
+    tail = _APPENDED.match(data, data.find(b"<AppendedData") % len(data))
+    root = fromstring(data[: tail.start()] + b"</VTKFile>" if tail else data)
+    if root.get("type") != "PolyData":
+        raise Malformed(f"it holds a VTK {str(root.get('type'))[:40]!r}, not PolyData")
+    appended = memoryview(data)[tail.end() if tail else 0 :]
+    return _File(root, appended, bool(tail and b"raw" in tail[1]))
 
 
 def _parts(file: _File, source: Source) -> Iterator[Part]:

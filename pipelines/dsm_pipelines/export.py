@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import IO, cast
 
 import numpy as np
-from defusedxml.ElementTree import fromstring
 from numpy.lib.format import write_array_header_1_0
 
 from dsm.errors import ReadError
@@ -24,13 +23,13 @@ from dsm.io import (
     write_specimens,
     write_table,
 )
-from dsm.io.files import Malformed, faults_as_damage
+from dsm.io.files import Malformed
 from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.sources import Source, call_roll
-from dsm_pipelines.commands.model import make_room
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.outputs import make_room
 from dsm_pipelines.pairing import listed
 from dsm_pipelines.study import Study
 
@@ -193,22 +192,10 @@ def _is_ras(scan: Path | None) -> bool | None:
         with scan.open("rb") as file:
             header = file.read(HEADER_BYTES)
         if scan.suffix.lower() == ".vtp" and b'Name="SPACE"' in header:
-            return b"RAS" in _vtp_space(scan.read_bytes())
+            return b"RAS" in vtp.vtp_space(scan.read_bytes())
     except (OSError, Malformed):
         return None
     return b"SPACE=RAS" in header
-
-
-def _vtp_space(data: bytes) -> bytes:
-    """The field SPACE of a VTP file: three letters and a zero."""
-    with faults_as_damage("VTP", Exception):
-        tail = vtp._APPENDED.search(data)
-        root = fromstring(data[: tail.start()] + b"</VTKFile>" if tail else data)
-        appended = memoryview(data)[tail.end() if tail else 0 :]
-        array = root.findall("PolyData/FieldData/*[@Name='SPACE']")[0]
-        array.set("type", "UInt8")
-        file = vtp._File(root, appended, bool(tail and b"raw" in tail[1]))
-        return vtp._values(file, array, 4).astype(np.uint8).tobytes()
 
 
 @contextmanager

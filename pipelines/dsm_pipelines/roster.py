@@ -3,12 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from hashlib import file_digest, sha256
 from pathlib import Path
 
-from dsm.io.files import read_file
-from dsm.io.mesh_files import _PARSERS
+from dsm.io.mesh_files import read_source
 from dsm.io.source import Source
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
@@ -50,8 +48,7 @@ def content_of(path: Path) -> str:
 def read_with_companions(path: Path) -> tuple[Mesh, dict[str, str]]:
     """A scan, and the `Record.companions` that reading it called for."""
     source = _WatchedSource(path, colour=True)
-    parsers = {end: partial(parse, source=source) for end, parse in _PARSERS.items()}
-    return read_file(path, parsers), source.companions
+    return read_source(source), source.companions
 
 
 def are_unchanged(companions: Mapping[str, str], scan: Path) -> bool:

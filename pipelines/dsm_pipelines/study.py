@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dsm.errors import ReadError
+from dsm.errors import DsmError, ReadError
 from dsm.io.files import write_atomically
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
@@ -155,6 +155,10 @@ class Study:
                 for unfinished in (self.folder / folder).glob("." + "[0-9a-f]" * 16 + ".tmp"):
                     unfinished.unlink(missing_ok=True)
             yield
+        except DsmError:
+            if not self.records():  # a run that could not start binds no later one to its options
+                (self.folder / "settings.json").unlink(missing_ok=True)
+            raise
         finally:
             lock.release()
 
@@ -180,7 +184,8 @@ class Study:
 
     def _check(self, options: Mapping[str, object]) -> None:
         advice = "Give another folder to -o, or replace it with --overwrite."
-        present = [name for name in OUTPUT_FILES + OUTPUT_FOLDERS if (self.folder / name).exists()]
+        present = [name for name in OUTPUT_FILES if (self.folder / name).exists()]
+        present += [name for name in OUTPUT_FOLDERS if any((self.folder / name).glob("*"))]
         if not present:
             return
         try:

@@ -232,3 +232,9 @@ def test_the_model_commands_do_what_they_say(built, tmp_path):
 def test_help_needs_no_heavy_library():
     code = "import sys, dsm_pipelines.cli; print({'numpy', 'scipy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_run_that_could_not_start_does_not_block_the_corrected_one(tmp_path):
+    words = ["fit", SAMPLES / "head01.ply", "-o", tmp_path / "study"]
+    assert run(*words, "--units", "m", "--landmarks", tmp_path / "absent.csv").exit_code == 2
+    assert run(*words).exit_code == 0

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 from dsm_pipelines.commands.options import Overwrite
 from dsm_pipelines.console import plain_errors, progress_bars, say
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.outputs import make_room
 
 if TYPE_CHECKING:
     from dsm.model import DenseSurfaceModel
@@ -141,15 +142,6 @@ def _load(source: str) -> "DenseSurfaceModel":
 
     with progress_bars() as progress:
         return load_model(source, progress)
-
-
-def make_room(paths: list[Path], overwrite: bool) -> None:
-    """Make the files' folders, or refuse if a file exists and may not be replaced."""
-    for path in paths:
-        if path.exists() and not overwrite:
-            raise CannotStart(f"{path} exists. Give another name to -o, or use --overwrite.")
-    for folder in {path.parent for path in paths}:
-        folder.mkdir(parents=True, exist_ok=True)
 
 
 def _ending(path: Path, suffix: str) -> Path:
