@@ -14,6 +14,7 @@ from dsm.io import (
     read_landmarks,
     read_specimens,
 )
+from dsm.io.landmarks.reading import landmark_suffix
 from dsm.landmarks import Landmarks
 from dsm_pipelines.inputs import is_visible
 
@@ -32,11 +33,14 @@ class Pairing:
 def landmark_files(folder: Path) -> dict[str, list[Path]]:
     """A folder's possible landmark files by their stem's `key`, the preferred format first."""
     files: dict[str, list[Path]] = {}
-    paths = sorted(path for path in folder.iterdir() if is_visible(path.name))
-    for suffix in LANDMARK_SUFFIXES:
-        for path in paths:
-            if path.name.lower() == landmark_stem(path).lower() + suffix and path.is_file():
-                files.setdefault(key(landmark_stem(path)), []).append(path)
+    ranked = [
+        (LANDMARK_SUFFIXES.index(suffix), path.name, path)
+        for path in folder.iterdir()
+        if is_visible(path.name) and (suffix := landmark_suffix(path)) in LANDMARK_SUFFIXES
+    ]
+    for _, _, path in sorted(ranked):
+        if path.is_file():
+            files.setdefault(key(landmark_stem(path)), []).append(path)
     return files
 
 
