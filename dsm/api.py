@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
+from dsm.errors import ReadError
 from dsm.fitting.fitter import Fitter, Method
 from dsm.fitting.registration import Fit
 from dsm.io import read_landmarks
@@ -26,6 +27,10 @@ def load_model(source: str | Path = BUILT_IN, progress: Progress = silent) -> De
         from dsm.models.ict import ict_model
 
         return ict_model(progress)
+    if Path(source).suffix.lower() != ".dsm":
+        inside = Path(source, "model.dsm")
+        advice = f"{inside}" if inside.is_file() else f"a .dsm file, {BUILT_IN} or {ICT}"
+        raise ReadError(f"{source} is not a model: give {advice}.")
     return read_model(source)
 
 

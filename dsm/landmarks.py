@@ -7,6 +7,19 @@ import numpy as np
 
 from dsm.arrays import Floats, Mask, as_points
 
+# Farkas's abbreviations.
+_MIDLINE = {
+    "g": "glabella", "n": "nasion", "prn": "pronasale", "sn": "subnasale", "sto": "stomion",
+    "ls": "labiale_superius", "li": "labiale_inferius", "sl": "sublabiale", "pg": "pogonion",
+    "gn": "gnathion", "me": "menton",
+}  # fmt: skip
+_PAIRED = {
+    "ex": "exocanthion", "en": "endocanthion", "ch": "cheilion", "al": "alare", "zy": "zygion",
+    "ac": "alar_curvature", "sbal": "subalare", "cph": "crista_philtri", "sci": "superciliare",
+    "ps": "palpebrale_superius", "pi": "palpebrale_inferius", "ft": "frontotemporale",
+}  # fmt: skip
+_SIDES = {"l": "l", "left": "l", "r": "r", "right": "r"}
+
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
@@ -33,8 +46,9 @@ class Landmarks:
     def named_as(self, labels: Sequence[str]) -> "Landmarks":
         """These points, under the spelling of `labels` wherever they are the same points.
 
-        Labels match in any letter case, and with spaces, dots or hyphens for underscores. If none
-        match, and there are as many points as `labels`, they match by order.
+        Labels match in any letter case, and with spaces, dots or hyphens for underscores. So do
+        the usual abbreviations, such as "ExR" and "prn". If none match, and there are as many
+        points as `labels`, they match by order.
         """
         spelling = {_plain(label): label for label in labels}
         names = tuple(spelling.get(_plain(label), label) for label in self.labels)
@@ -51,4 +65,9 @@ class Landmarks:
 
 
 def _plain(label: str) -> str:
-    return "_".join(label.casefold().translate(str.maketrans("_.-", "   ")).split())
+    words = label.casefold().translate(str.maketrans("_.-", "   ")).split()
+    if len(words) == 1 and words[0][:-1] in _PAIRED and words[0][-1] in "lr":
+        words = [words[0][:-1], words[0][-1]]
+    sides = [_SIDES[word] for word in words if word in _SIDES]
+    stem = "_".join(word for word in words if word not in _SIDES)
+    return "_".join([(_PAIRED if sides else _MIDLINE).get(stem, stem), *sides])

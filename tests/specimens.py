@@ -7,6 +7,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from dsm.head import draw_subject, scan_head, sculpt
+from dsm.io import write_mesh
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
@@ -35,6 +36,18 @@ def sheet(side, width=1.0):
 def head_scan(seed, age=None, any_pose=True, spacing_mm=2.2):
     rng = np.random.default_rng([77, seed])
     return scan_head(sculpt(draw_subject(rng, age)), rng, spacing_mm, any_pose=any_pose)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def write_scans(folder, seeds):
+    folder.mkdir(exist_ok=True)
+    for seed in seeds:
+        write_mesh(folder / f"s{seed}.ply", head_scan(seed, 30).mesh)
+    return folder
 
 
 def landmark_error(found, truth):

@@ -13,7 +13,7 @@ from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 
 SAME = 1e-6  # shapes that differ by less than this share of their size
-FARTHEST = 0.19  # step 5's threshold, as a share of the base mesh's radius: 13 mm on a face
+FARTHEST = 0.175  # step 5's threshold, as a share of the base mesh's radius: 12 mm on a face
 
 
 def build_classic(

@@ -136,6 +136,9 @@ def _trimmed(
     """Steps 2 to 5 of the classic build, one scan at a time: its base mesh, warped and trimmed."""
     mean = classic.mean_landmarks(np.array([fit.landmarks * fit.to_mm for fit in fits]))
     base = template.prior.surface
+    # The spline lays each scan's surface through the landmarks, so they must lie on the base too.
+    on_surface = replace(template.marks, heights=np.zeros(len(template.labels)))
+    template = replace(template, marks=on_surface)
     own = template.landmarks(base.vertices).select(labels).points
     mean = procrustes(mean, own)(mean)
     try:

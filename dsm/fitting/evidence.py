@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dsm.arrays import Floats, Mask, dots, lengths
+from dsm.arrays import Floats, Ints, Mask, dots, lengths
 from dsm.fitting.scan import Matches
 from dsm.fitting.snap import Snapped, Snapper
 from dsm.fitting.verdict import Evidence
@@ -20,26 +20,32 @@ HAIR_SHARE = (0.005, 0.3)  # of the area: less is not worth a second fit, and mo
 
 @dataclass(frozen=True, eq=False)
 class Examiner:
-    """The mean surface's `area`, each vertex's share of it, and its relief. Use `examiner`."""
+    """The mean's `area`, each vertex's share of it, its relief and its edges. Use `examiner`."""
 
     snapper: Snapper
     area: float
     shares: Floats
     passes: int
     relief: Floats
+    edges: Ints
+    sides: Floats
 
-    def examine(self, snapped: Snapped, freedom: float, scale: float) -> tuple[Evidence, Mask]:
-        """The evidence on a smooth fit, from what snapping found, and the vertices under hair."""
+    def examine(
+        self, smooth: Floats, snapped: Snapped, freedom: float, scale: float
+    ) -> tuple[Evidence, Mask]:
+        """The evidence on a `smooth` (v, 3) fit and its snapping, and the vertices under hair."""
         before, seen = snapped.before, self.shares * snapped.seen
         relief = _relief(before.normals, self.snapper.neighbours, self.passes)
         weights = seen * before.valid
         power = (weights @ dots(relief, relief)) * (weights @ dots(self.relief, self.relief))
+        stretched = lengths(smooth.take(self.edges[0], 0) - smooth.take(self.edges[1], 0))
         evidence = Evidence(
             coverage=float(seen.sum()),
             likeness=float(weights @ dots(relief, self.relief) / np.sqrt(power + 1e-30)),
             residual=float(seen @ before.distances / (seen.sum() + 1e-30)),
             freedom=freedom,
             scale=scale,
+            strain=float(np.log(stretched / self.sides + 1e-9).std()),
         )
         return evidence, self._hair(before, relief)
 
@@ -55,11 +61,12 @@ class Examiner:
 def examiner(snapper: Snapper) -> Examiner:
     """Measure a prior's surface."""
     mean, areas = snapper.mean, snapper.mean.vertex_areas()
-    start, end = snapper.neighbours.nonzero()
-    side = lengths(mean.vertices[start] - mean.vertices[end]).mean()
-    passes = int(np.clip((BLUR_MM / side) ** 2, 1, MOST_PASSES))
+    edges = np.array(sparse.triu(snapper.neighbours).nonzero())
+    sides = lengths(mean.vertices[edges[0]] - mean.vertices[edges[1]])
+    edges, sides = edges[:, sides > 0], sides[sides > 0]
+    passes = int(np.clip((BLUR_MM / sides.mean()) ** 2, 1, MOST_PASSES))
     relief = _relief(mean.normals(), snapper.neighbours, passes)
-    return Examiner(snapper, float(areas.sum()), areas / areas.sum(), passes, relief)
+    return Examiner(snapper, float(areas.sum()), areas / areas.sum(), passes, relief, edges, sides)
 
 
 def _relief(normals: Floats, neighbours: sparse.csr_array, passes: int) -> Floats:

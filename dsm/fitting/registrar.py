@@ -93,7 +93,10 @@ class Registrar:
                 landmark_mm = float(misses.mean() * MILLIMETRES[attempt.units])
                 slip = complaint(given, fitted.points, scan, pose.scale)
             else:
-                slip = "the landmarks match the model's neither by label nor in number"
+                slip = (
+                    "the landmarks match the model's neither by label nor in number "
+                    f"(it has {len(fitted.labels)}, such as {', '.join(fitted.labels[:3])})"
+                )
             if slip:
                 status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))
         return Registration(
@@ -126,7 +129,7 @@ class Registrar:
             smooth = prior.instance(solution.coefficients)
             snapped = self._snapper.snap(smooth, scan, solution.pose, covered)
             scale = solution.pose.scale * MILLIMETRES[units] / prior.size
-            evidence, hair = self._examiner.examine(snapped, solution.freedom, scale)
+            evidence, hair = self._examiner.examine(smooth, snapped, solution.freedom, scale)
             return Attempt(scan, units, clicks, solution, snapped, evidence), hair
 
         attempt, hair = fit(np.zeros(len(prior.surface.vertices), dtype=bool))
@@ -164,8 +167,9 @@ class Registrar:
         ]
         if not possible:
             ratio *= MILLIMETRES[choices[0]]
+            times = f"{ratio:,.0f} times" if ratio > 1 else f"1/{1 / ratio:,.0f} of"
             raise FitError(
-                f"in {choices[0]}, the scan is {ratio:.2g} times the model's size: check its units"
+                f"in {choices[0]}, the scan is {times} the model's size: check its units"
             )
         for search in (QUICK, THOROUGH):
             for choice in possible:

@@ -43,7 +43,7 @@ LEVELS = (
     Level(1.5, 0.15, 60, 2, margin=False),
     Level(0.8, 0.3, 200, 2),
     Level(0.4, 0.5, 300, 1),
-    Level(0.35, 1.0, 600, 3),
+    Level(0.3, 1.0, 600, 3),
 )
 # For a prior that has learned nothing yet, and a fit that will be improved on.
 FIRST_LEVELS = (

@@ -13,13 +13,15 @@ Status = Literal["ok", "check", "failed"]
 FAILED_LIKENESS = 0.4
 FAILED_COVERAGE = 0.25
 SCALE_RANGE = (0.3, 2.5)
+USUAL_SCALES = (0.5, 1.6)  # beyond these, wrong units are as likely as an unusual subject
 CHECK_COVERAGE = 0.55
 CHECK_DOUBT = 1.9
-SURE_DOUBT = 1.5  # below this, other starts are not worth trying
+SURE_DOUBT = 1.7  # below this, other starts are not worth trying
 
 # Doubt is zero for a typical good fit. Each of these two steps adds one.
 GOOD_LIKENESS, LIKENESS_STEP = 0.85, 0.15
 FREEDOM_STEP = 3.0  # a factor
+USUAL_STRAIN, MOST_FOR_STRAIN = 0.085, 0.35  # some kinds of shape vary much, so it adds little
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Evidence:
     `coverage` is the share of the area that was seen, and `likeness` the correlation of the
     scan's relief with the model's. `residual` is in the prior's mm. `freedom` is how much smooth
     deformation it took, relative to what the model expects, and `scale` its size, likewise.
+    `strain` is the spread of the logarithm of how much each edge was stretched.
     """
 
     coverage: float
@@ -36,12 +39,14 @@ class Evidence:
     residual: float
     freedom: float
     scale: float
+    strain: float
 
     @property
     def doubt(self) -> float:
         """How unlike a good fit this is."""
         unlike = (GOOD_LIKENESS - self.likeness) / LIKENESS_STEP
-        return unlike + math.log(self.freedom, FREEDOM_STEP)
+        stretched = min(max(self.strain - USUAL_STRAIN, 0) / USUAL_STRAIN, MOST_FOR_STRAIN)
+        return unlike + math.log(self.freedom, FREEDOM_STEP) + stretched
 
     @property
     def merit(self) -> float:
@@ -58,6 +63,9 @@ def verdict(evidence: Evidence) -> tuple[Status, str]:
         return "failed", f"the fit is {evidence.scale:.2g} times the model's size: check the units"
     if evidence.coverage < FAILED_COVERAGE:
         return "failed", f"the scan shows only {coverage} of the model's surface"
+    if not USUAL_SCALES[0] < evidence.scale < USUAL_SCALES[1]:
+        size = f"{evidence.scale:.2g} times the model's size"
+        return "check", f"the fit is {size}: check the units, which must be mm, cm or m"
     if evidence.doubt > CHECK_DOUBT:
         bent = f"{evidence.freedom:.1f} times the usual bending"
         return "check", f"the fit may have slipped, or the shape is unusual ({likeness}, {bent})"

@@ -79,7 +79,10 @@ def pair_landmarks(
             result.problems[scan] = str(error).replace(str(scan.parent / "_")[:-1], "")
 
     unpaired: list[str] = []
-    if table:
+    if table and len(scans) == 1 and len(specimens := read_specimens(table)) == 1:
+        result.landmarks[scans[0]] = specimens.popitem()[1]  # whatever its name
+        result.problems.clear()
+    elif table:
         unpaired += _from_table(
             table, read_specimens(table), list(zip(scans, names, strict=True)), result
         )
@@ -128,7 +131,8 @@ def _from_table(
             continue  # a photograph's points, or a table of subjects
         owner = owners.get(key(name)) or owners.get(key(Path(name).stem), set())
         if len(owner) != 1:
-            left.append(path.name if len(specimens) == 1 else f"{name} in {path.name}")
+            file = f"{path.parent.name}/{path.name}"
+            left.append(file if len(specimens) == 1 else f"{name} in {file}")
         elif not owner & result.problems.keys():
             result.landmarks.setdefault(min(owner), landmarks)
     return left

@@ -11,7 +11,8 @@ from dsm.io.source import Source
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.inputs import unique_names
-from dsm_pipelines.pairing import Pairing
+from dsm_pipelines.pairing import Pairing, key
+from dsm_pipelines.review import read_review, write_decision
 from dsm_pipelines.study import Record, Study
 
 
@@ -84,30 +85,35 @@ def enlist(
 ) -> tuple[list[Entry], list[Record]]:
     """The scans to work on, by name, and the records of scans that are out of reach but stay.
 
-    A scan from an earlier run stays in the study, unless it has gone from a folder given now, or
-    a scan given now is the same file in a new place. What the others left behind is removed.
+    A scan from an earlier run stays in the study under its name, even if it has moved, unless it
+    has gone from a folder given now. Then its results go, and so does any decision on it.
     """
     contents = {path: content_of(path) for path in found}
-    arrivals = {(path.name, content) for path, content in contents.items()}
+    arrivals = {(path.name, content): path for path, content in contents.items()}
     folders = [path.resolve() for path in given if path.is_dir()]
     earlier, kept = study.records(), []
-    for record in earlier.values():
-        path = study.source(record)
-        if path in contents or (path.name, record.content) in arrivals:
+    sources = {name: study.source(record) for name, record in earlier.items()}
+    names = {path: name for name, path in sources.items() if path in contents}
+    for name, path in sources.items():
+        if path in contents:
             continue
-        if path.is_file():
-            contents[path] = content_of(path)
-        elif record.status != "failed" and not any(map(path.is_relative_to, folders)):
-            kept.append(record)
+        moved = arrivals.get((path.name, earlier[name].content))
+        if moved and moved not in names:
+            names[moved] = name
+        elif path.is_file():
+            names[path], contents[path] = name, content_of(path)
+        elif earlier[name].status != "failed" and not any(map(path.is_relative_to, folders)):
+            kept.append(earlier[name])
+    staying = {*names.values(), *(record.name for record in kept)}
+    if gone := sorted(earlier.keys() - staying):
+        decided = set(map(key, read_review(study)))
+        for name in gone:
+            if key(name) in decided:  # another person's scan may take the name
+                write_decision(study, name, None)
+            study.forget(name)
     paths = sorted(contents)
-    names = unique_names(paths, reserved=[record.name for record in kept])
-    given_now = set(found)
-    for name, path in zip(names, paths, strict=True):
-        if path not in given_now and name not in earlier:  # renamed, and only its record knew it
-            study.begin(name, path)
-    for name in earlier.keys() - set(names) - {record.name for record in kept}:
-        study.forget(name)
-    entries = [Entry(name, path, contents[path]) for name, path in zip(names, paths, strict=True)]
+    names = dict(zip(paths, unique_names(paths, reserved=staying), strict=True)) | names
+    entries = [Entry(names[path], path, contents[path]) for path in paths]
     return sorted(entries, key=lambda entry: entry.name), kept
 
 

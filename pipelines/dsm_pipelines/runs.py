@@ -1,15 +1,17 @@
 """What `dsm build` and `dsm fit` share: their options, their scans, and their last steps."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dsm.errors import ReadError
 from dsm.fitting.fitter import Method
 from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress
 from dsm.units import Units
-from dsm_pipelines.pairing import pair_landmarks
+from dsm_pipelines.pairing import key, listed, pair_landmarks
+from dsm_pipelines.review import read_review
 from dsm_pipelines.roster import Entry, with_landmarks
 from dsm_pipelines.study import Study
 from dsm_pipelines.summary import Outcome, write_report, write_tables
@@ -77,9 +79,18 @@ class Run:
     ) -> Outcome:
         """Write the tables and the report. A report that would be out of date is removed."""
         write_tables(self.study, outcome.records)
+        outcome = replace(outcome, notes=[*outcome.notes, *self._unmatched_decisions(outcome)])
         path = self.output / "report.html"
         if self.report:
             write_report(path, title, self.study, outcome, {**facts, "Method": self.method}, built)
         else:
             path.unlink(missing_ok=True)
         return outcome
+
+    def _unmatched_decisions(self, outcome: Outcome) -> list[str]:
+        names = {key(record.name) for record in outcome.records}
+        try:
+            unmatched = [name for name in read_review(self.study) if key(name) not in names]
+        except ReadError as error:
+            return [str(error)]
+        return [f"Decisions in review.csv without a scan: {listed(unmatched)}."] * bool(unmatched)

@@ -22,3 +22,8 @@ def test_labels_that_share_nothing_match_by_order():
 def test_order_is_not_used_when_some_labels_match_or_the_counts_differ():
     assert_array_equal(matched("tragion", "nasion", "gonion"), [1, np.nan, np.nan])
     assert np.isnan(matched("1", "2")).all()
+
+
+def test_the_usual_abbreviations_match():
+    assert_array_equal(matched("ChL", "N", "ch right"), [1, 2, 0])
+    assert_array_equal(matched("left cheilion", "n", "R_ch"), [1, 2, 0])

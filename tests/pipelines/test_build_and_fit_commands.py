@@ -16,7 +16,9 @@ from typer.testing import CliRunner
 import dsm
 from dsm.io import read_vertex_values
 from dsm_pipelines.cli import app
-from specimens import head_scan, landmark_error, sphere
+from dsm_pipelines.review import read_review, write_decision
+from dsm_pipelines.study import Study
+from specimens import contents, head_scan, landmark_error, sphere, write_scans
 
 SAMPLES = Path(__file__).parents[2] / "meshes"
 
@@ -28,18 +30,6 @@ def run(*words):
 def table(path):
     with path.open(encoding="utf-8-sig") as file:
         return {row["scan"]: row for row in csv.DictReader(file)}
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
-
-
-def write_scans(folder, seeds):
-    folder.mkdir(exist_ok=True)
-    for seed in seeds:
-        dsm.write_mesh(folder / f"s{seed}.ply", head_scan(seed, 30).mesh)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -238,3 +228,37 @@ def test_a_run_that_could_not_start_does_not_block_the_corrected_one(tmp_path):
     words = ["fit", SAMPLES / "head01.ply", "-o", tmp_path / "study"]
     assert run(*words, "--units", "m", "--landmarks", tmp_path / "absent.csv").exit_code == 2
     assert run(*words).exit_code == 0
+
+
+def test_a_decision_stays_with_its_own_scan_when_stems_clash(tmp_path):
+    (tmp_path / "scans").mkdir()
+    first, study = write_scans(tmp_path / "scans/A", [1]), Study(tmp_path / "study")
+    words = ["fit", tmp_path / "scans", "-o", study.folder, "--no-report"]
+    run(*words)
+    write_decision(study, "s1", "excluded")
+    second = write_scans(tmp_path / "scans/B", [2])
+    (second / "s2.ply").rename(second / "s1.ply")
+    run(*words)
+    assert list(table(study.folder / "results.csv")) == ["B_s1", "s1"]
+    assert (read_review(study), study.source(study.record("s1"))) == (
+        {"s1": "excluded"},
+        first / "s1.ply",
+    )
+    assert "review.csv without a scan: s1" in run(*words, "--overwrite").output
+
+    write_decision(study, "A_s1", "excluded")
+    (first / "s1.ply").unlink()
+    run(*words)
+    assert "A_s1" not in read_review(study)
+
+
+def test_one_scan_takes_the_one_landmark_file_that_is_named_for_it(tmp_path):
+    marks = shutil.copy(SAMPLES / "head01.csv", tmp_path / "clicks.csv")
+    scan = shutil.copy(SAMPLES / "head01.ply", tmp_path)
+    run("fit", scan, "-o", tmp_path / "study", "--landmarks", marks)
+    assert float(table(tmp_path / "study/results.csv")["head01"]["landmark_mm"]) < 3
+
+
+def test_a_study_given_as_a_model_points_to_its_file(built):
+    assert "model.dsm" in run("model", "info", built).output
+    assert "built-in" in run("model", "info", "builtin").output

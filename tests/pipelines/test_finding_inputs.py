@@ -68,7 +68,7 @@ def test_what_is_left_unpaired_is_reported_and_other_files_are_not(tmp_path):
     assert "broken.csv" in pairing.problems[scans[2]]
     assert pairing.notes == [
         "Scans without landmarks: bare.",
-        "Landmarks without a scan: orphan.mrk.json.",
+        f"Landmarks without a scan: {tmp_path.name}/orphan.mrk.json.",
     ]
 
 
@@ -80,4 +80,4 @@ def test_one_file_can_hold_the_landmarks_of_all_scans(tmp_path, beside):
     write_landmarks(tmp_path / "scans/a.csv", marks(4))
     pairing = pair_landmarks(scans, ["a", "b"], None if beside else table, expected=True)
     assert [pairing.landmarks[scan].points.min() for scan in scans] == [4, 1]
-    assert pairing.notes == ["Landmarks without a scan: c in all.tps."]
+    assert pairing.notes == [f"Landmarks without a scan: c in {table.parent.name}/all.tps."]

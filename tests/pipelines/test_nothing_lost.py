@@ -18,7 +18,7 @@ from dsm_pipelines.cli import app
 from dsm_pipelines.roster import enlist
 from dsm_pipelines.study import Study
 from dsm_pipelines.workers import Lost
-from specimens import head_scan
+from specimens import contents, head_scan, write_scans
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
 ROOT = Path(__file__).parents[1]
@@ -27,18 +27,6 @@ ROOT = Path(__file__).parents[1]
 def fit(scans, study):
     words = ["fit", str(scans), "-o", str(study), "--no-report", "--jobs", "1"]
     return CliRunner().invoke(app, words, catch_exceptions=False)
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
-
-
-def write_scans(folder, seeds):
-    folder.mkdir(exist_ok=True)
-    for seed in seeds:
-        dsm.write_mesh(folder / f"s{seed}.ply", head_scan(seed, 30).mesh)
-    return folder
 
 
 def fill_disk(patch, room):

@@ -7,7 +7,7 @@ from dsm.building import classic
 from dsm.errors import BuildError
 from dsm.fitting.classic import fit_classic, icp
 from dsm.shape import Similarity, limit_each, limit_length, procrustes
-from dsm.surface.closest import triangle_tree
+from dsm.surface.closest import closest_points, triangle_tree
 from dsm.surface.remesh import remesh
 from specimens import bone, head_scan, landmark_error, random_similarity, sheet
 
@@ -72,9 +72,8 @@ def test_heads_are_built_and_fitted_with_no_base_mesh():
     assert not built.failures
     assert 5000 < len(built.model.mean.vertices) <= 7000
     for index, scan in enumerate(scans):
-        assert (
-            landmark_error(built.fits[index].landmarks, scan.landmarks) < 1.2
-        )  # the clicks lie off the skin
+        on_skin = closest_points(scan.mesh, scan.landmarks.points).points
+        assert np.linalg.norm(built.fits[index].landmarks.points - on_skin, axis=1).mean() < 0.5
     aligned = [
         procrustes(f.mesh.vertices, built.model.shape.mean)(f.mesh.vertices)
         for f in built.fits.values()

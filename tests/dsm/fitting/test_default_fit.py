@@ -209,3 +209,9 @@ def test_random_triangles_never_pass_and_never_crash(seed, count, size):
     marks = dsm.Landmarks(("nasion", "cheilion_r", "cheilion_l"), mesh.vertices[:3])
     with suppress(FitError):
         assert dsm.fit(mesh, landmarks=marks if seed % 2 else None).status == "failed"
+
+
+def test_a_face_in_inches_is_not_passed_as_one_in_centimetres(scan):
+    result = dsm.fit(scan.mesh.with_vertices(scan.mesh.vertices / 25.4))
+    assert result.status != "ok"
+    assert "check the units" in result.reason
