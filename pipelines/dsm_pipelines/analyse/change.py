@@ -1,7 +1,7 @@
 """`dsm analyse change`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -21,6 +21,7 @@ from dsm_viewer.analysis.faces import Panel, Row, around, face_figure
 PICTURED_PAIRS = 4
 MOST_MESHES = 100
 MM3_PER_ML = 1000
+REMAINDER = "elsewhere"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,7 @@ def run_change(
             scans = visit_pairs(whole, time or "", order)
         keep = whole.mask(request.region or "face")
         data = whole.part(keep, request.region or "")
+        data = replace(data, regions=_with_remainder(data.regions))
         pairs = _measure(results, whole, data, scans, whole.mask(stable) if stable else None)
         used = {name for pair in pairs for name in pair.names} | set(whole.roll.left_out)
         whole.roll.leave_out(
@@ -93,7 +95,8 @@ def run_change(
             _write_pairs(results, data, pairs)
             results.show(
                 "By region",
-                "Means over each region's area, and the volume gained.",
+                "Means over each region's area, and the volume gained. The first row is the whole, "
+                "and the volumes of any others add up to it.",
                 ("Region", "Signed (mm)", "Moved (mm)", "Volume (ml)"),
                 [row[3:7] for row in rows],
                 table,
@@ -108,7 +111,15 @@ def run_change(
                 "as in growth, name a stable region, as in --stable forehead."
             )
         method = {"Aligned on": stable or "the half that moved least, by robust least squares"}
-        return results.finish("Change", whole, [finding], method, identifiable=data.is_surface)
+        named = pairs[0].names if before else ()
+        return results.finish("Change", whole, [finding], method, data.is_surface, named)
+
+
+def _with_remainder(regions: dict[str, Mask]) -> dict[str, Mask]:
+    """The whole, its regions, and what those leave of it, so that their volumes add up."""
+    whole, *parts = regions.values()
+    rest = whole & ~np.any(parts, axis=0)
+    return regions | {REMAINDER: rest} if parts and rest.any() else regions
 
 
 def _measure(

@@ -149,6 +149,12 @@ def describe_cover(curves: Curves) -> str:
     )
 
 
+def doubtful_controls(controls: Dataset, named: Sequence[str]) -> list[str]:
+    """A note that counts, and does not name, the other scans whose fits are in doubt."""
+    count = len(set(controls.roll.doubtful) & set(controls.names) - set(named))
+    return [f"Controls marked to check and not yet reviewed: {count:,}."] * bool(count)
+
+
 def _check_base(data: Dataset, base: str, controls: str) -> None:
     if data.base != base:
         raise CannotStart(
@@ -166,5 +172,6 @@ def _merge_notes(data: Dataset, controls: Dataset, shared_table: bool) -> None:
             each.roll.notes[:] = [
                 note for note in each.roll.notes if not note.startswith(STRAY_ROWS)
             ]
-        data.roll.notes += stray_note(table, data.subjects.key_column, used)
+        data.roll.note_names(*stray_note(table, data.subjects.key_column, used))
     data.roll.notes += [f"Controls: {note}" for note in controls.roll.notes]
+    data.roll.naming |= {f"Controls: {note}" for note in controls.roll.naming}

@@ -134,7 +134,7 @@ def load(
         if wanted or request.where or request.subject or subjects.person_heading(names()):
             roll.leave_out(rowless, "no row in the table")
         else:
-            roll.notes.append(f"Scans with no row in the table: {listed(rowless)}.")
+            roll.note_names(f"Scans with no row in the table: {listed(rowless)}.")
     for condition in request.where:
         drop(~subjects.meeting(condition, names()), f"not {condition}", noted=False)
     for name in wanted:
@@ -190,5 +190,5 @@ def _join_copies(
             copies.append(f"{names[index]} = {names[original]}")
             persons = [persons[original] if p == persons[index] else p for p in persons]
     if copies:
-        roll.notes.append(f"Identical scans count as one person: {listed(copies)}.")
+        roll.note_names(f"Identical scans count as one person: {listed(copies)}.")
     return persons

@@ -20,7 +20,13 @@ from dsm.analysis.norms import Norms
 from dsm.analysis.norms_file import SharedNorms, write_norms
 from dsm.arrays import Floats, lengths
 from dsm.shape import centroid_size
-from dsm_pipelines.analyse.controls import Matching, describe_cover, measure_cohort, measured
+from dsm_pipelines.analyse.controls import (
+    Matching,
+    describe_cover,
+    doubtful_controls,
+    measure_cohort,
+    measured,
+)
 from dsm_pipelines.analyse.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
@@ -69,8 +75,11 @@ def run_growth(
                 "or more, some of like age."
             )
         findings = [f"Norms from {describe_cover(norms.curves)}."]
+        named = []
         if scan is not None and to_age is not None:
             index = data.index_of(scan)
+            named = [data.names[index]]
+            data.roll.notes += doubtful_controls(data, named)
             findings.append(
                 _write_aged(results, data, aligned, norms, index, ages[index], sexes[index], to_age)
             )
@@ -78,7 +87,7 @@ def run_growth(
         paths = {name: stages for name, stages in paths.items() if stages}
         for name, stages in paths.items():
             _write_stages(results, data, norms, name, stages)
-        _write_trajectories(results, data, aligned, paths, ages, sexes)
+        _write_trajectories(results, data, aligned, paths, ages, sexes, named)
         results.coverage(data, aligned.mean)
 
         size = float(data.sizes.mean())
@@ -98,7 +107,9 @@ def run_growth(
             "Method": "local linear regression for each sex, with a Gaussian kernel in "
             "log(age + 2) whose width best predicts people left out"
         }
-        return results.finish("Growth", data, findings, method, identifiable=scan is not None)
+        return results.finish(
+            "Growth", data, findings, method, identifiable=bool(named), named=named
+        )
 
 
 def _stages(norms: Norms, curve: Curve) -> list[Stage]:
@@ -173,6 +184,7 @@ def _write_trajectories(
     paths: dict[str, list[Stage]],
     ages: Floats,
     sexes: tuple[str, ...],
+    named: list[str],
 ) -> None:
     model = principal_modes(aligned.offsets, aligned.people, 10).leading(TRAJECTORY_MODES)
     root = np.sqrt(len(aligned.mean))
@@ -200,12 +212,15 @@ def _write_trajectories(
         for k, label in enumerate(labels, 1)
     ][aligned.size_removed :]
     header = ("age", "radius_mm", *(f"mode{k + 1}_mm" for k in range(len(model.modes))))
+    scores = zip(data.names, sexes, *points.T, strict=True)
     files = [
         results.table(
             "trajectories", ("sex", *header), ((s, *row) for s in lines for row in lines[s])
         ),
         results.table(
-            "scores", ("scan", "sex", *header), zip(data.names, sexes, *points.T, strict=True)
+            "scores",
+            ("scan", "sex", *header),
+            (row for row in scores if not named or row[0] in named),
         ),
     ]
     results.figure(

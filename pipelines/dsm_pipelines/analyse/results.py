@@ -159,13 +159,14 @@ class Results:
         findings: Sequence[str],
         method: Mapping[str, str],
         identifiable: bool = False,
+        named: Sequence[str] = (),
     ) -> Summary:
-        """Write the list of scans, the settings and the page."""
-        request, left_out = self.request, data.roll.left_out
+        """Write the list of scans, the settings and the page: of the `named` alone, if any are."""
+        request, left_out = self.request, {} if named else data.roll.left_out
         used = [
             (n, p, "yes", "")
             for n, p in zip(data.names, data.persons, strict=True)
-            if n not in left_out
+            if (n in named if named else n not in left_out)
         ]
         rows = used + [(name, "", "no", reason) for name, reason in left_out.items()]
         self.table("scans", ("scan", "person", "used", "reason"), rows)
@@ -173,7 +174,8 @@ class Results:
         facts = {
             "Input": ", ".join(Path(path).resolve().name for path in request.inputs),
             "Table": request.table and Path(request.table).name,
-            "Scans": f"{len(used):,} of {people:,} people; {len(left_out):,} left out",
+            "Scans": ", ".join(named)
+            or f"{len(used):,} of {people:,} people; {len(left_out):,} left out",
             "Only": ", ".join(request.where),
             "Region": request.region,
             "Size": "removed" if request.remove_size else "kept",
@@ -186,7 +188,7 @@ class Results:
             {k: v for k, v in settings.items() if v is not None}, indent=2, default=str
         )
         self.path("analysis.json").write_text(text + "\n", encoding="utf-8")
-        notes = list(dict.fromkeys(data.roll.notes))
+        notes = data.roll.notes_on({name for name, *_ in used}, private=bool(named))
         page = Page(title, findings, self.sections, known, notes, identifiable)
         self.path(PAGE).write_bytes(render_page(page))
         return Summary(findings, notes, Path(request.output) / PAGE)

@@ -20,6 +20,7 @@ from dsm_pipelines.analyse.controls import (
     Matched,
     Matching,
     describe_cover,
+    doubtful_controls,
     match_controls,
     measure_cohort,
     measured,
@@ -113,7 +114,10 @@ def run_signature(
             f"Printable pages: {listed(list(pages.values()))}.",
         ]
         method = {"Controls": cover, "Z-scores": patient.METHOD}
-        return results.finish("Facial signatures", data, findings, method)
+        names = [data.names[index] for index in named]
+        if names and isinstance(matched.controls, Dataset):
+            data.roll.notes += doubtful_controls(matched.controls, names)
+        return results.finish("Facial signatures", data, findings, method, named=names)
 
 
 def _yardstick(request: Request, matching: Matching, matched: Matched, barred: int) -> Yardstick:

@@ -1,7 +1,7 @@
 """The scans in an analysis's inputs, before any mesh is read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +21,8 @@ from dsm_pipelines.inputs import is_visible, unique_names
 from dsm_pipelines.pairing import key, listed
 from dsm_pipelines.review import read_review
 from dsm_pipelines.study import Study
+
+DOUBTFUL = "Used, though marked to check and not yet reviewed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,22 @@ class Roll:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     doubtful: list[str] = field(default_factory=list)  # marked to check, and not reviewed
+    naming: set[str] = field(default_factory=set)  # the notes that hold people's names
+
+    def note_names(self, *notes: str) -> None:
+        """Add notes that name scans, which an analysis of named scans keeps to itself."""
+        self.notes += notes
+        self.naming.update(notes)
+
+    def notes_on(self, used: Collection[str], private: bool) -> list[str]:
+        """The notes on an analysis of the `used` scans. If `private`, they name no others."""
+        doubtful = [name for name in self.doubtful if name in used]
+        notes = [f"{DOUBTFUL}: {listed(doubtful)}."] * bool(doubtful)
+        return notes + [
+            note
+            for note in dict.fromkeys(self.notes)
+            if not note.startswith(DOUBTFUL) and not (private and note in self.naming)
+        ]
 
     def leave_out(self, names: Sequence[str], reason: str, noted: bool = True) -> None:
         """Drop scans, and say so."""
@@ -53,7 +71,7 @@ class Roll:
         self.sources = [source for source in self.sources if source.name not in gone]
         self.left_out |= gone
         if names and noted:
-            self.notes.append(f"Left out ({reason}): {listed(names)}.")
+            self.note_names(f"Left out ({reason}): {listed(names)}.")
 
 
 def is_study(path: Path) -> bool:
@@ -85,15 +103,13 @@ def call_roll(inputs: Sequence[Path], units: Units | None, table: Path | None) -
     if shared := [
         s.name for s, (own, _) in zip(roll.sources, found, strict=True) if s.name != own.name
     ]:
-        roll.notes.append(f"Scans that share a name are called {listed(shared)}.")
+        roll.note_names(f"Scans that share a name are called {listed(shared)}.")
     states = {source.name: state for source, (_, state) in zip(roll.sources, found, strict=True)}
     for reason in ("failed", "excluded in review"):
         roll.leave_out([name for name, state in states.items() if state == reason], reason)
     roll.doubtful = [name for name, state in states.items() if state == "check"]
     if roll.doubtful:
-        roll.notes.append(
-            f"Used, though marked to check and not yet reviewed: {listed(roll.doubtful)}."
-        )
+        roll.note_names(f"{DOUBTFUL}: {listed(roll.doubtful)}.")
     roll.notes += mixed_models(paths)
     return roll
 

@@ -151,8 +151,8 @@ def join(path: Path | None, roll: Roll) -> Subjects:
                 f"{name} has two rows that differ: line {table.lines[rows[name]]} and "
                 f"{table.where(row)}."
             )
-    roll.notes += stray_note(
-        table, column, {row for row, name in enumerate(matches[column]) if name}
+    roll.note_names(
+        *stray_note(table, column, {row for row, name in enumerate(matches[column]) if name})
     )
     return Subjects(table, rows, origins, column)
 

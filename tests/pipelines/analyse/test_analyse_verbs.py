@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -133,6 +134,37 @@ def test_a_norms_file_scores_a_patient_as_its_controls_do_and_refuses_other_ages
     assert "with --remove-size" in dsm(
         *(word for word in command if word != "--remove-size"), status=2
     )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "change --before s01 --after s02",
+        "signature --scan s01 --controls group=control",
+        "signature --scan s01 --controls study",
+        "growth --scan s01 --to-age 26",
+    ],
+)
+def test_an_analysis_of_named_scans_names_no_one_else(dsm, small_study, command):
+    results = shutil.copytree(small_study[0], Path("study")) / "results.csv"
+    results.write_text(re.sub("(s01|s04),ok", r"\1,check", results.read_text()))
+    table = re.sub(r",(fe)?male|,sex|s23.*\n", "", small_study[1].read_text())
+    Path("t.csv").write_text(table + "stray,30,control\n")
+    said = dsm("analyse", *command.split(), "study", "--table", "t.csv", "-o", "out")
+    assert "Used, though marked to check and not yet reviewed: s01." in said
+    assert ("Controls marked to check" in said) == ("--scan" in command)
+    for path in Path("out").rglob("*"):
+        if path.suffix in (".html", ".csv", ".json"):
+            said += re.sub(r'src=".*?"', "", path.read_text("utf-8"))
+    assert set(re.findall(r"\bs\d\d\b|broken|stray", said)) == set(re.findall(r"s\d\d", command))
+
+
+@pytest.mark.parametrize("region", ["face", "nose,chin"])
+def test_the_regions_changes_in_volume_add_up_to_the_whole(dsm, small_study, region):
+    scans = "--before", "s04", "--after", "s05"
+    dsm("analyse", "change", small_study[0], *scans, "--region", region, "-o", "out")
+    whole, *parts = read_table("out/change.csv").numbers("volume_ml")
+    assert sum(parts) == pytest.approx(whole, abs=1e-4)
 
 
 def test_landmarks_in_a_tps_file_with_gaps_can_be_tested(dsm):
