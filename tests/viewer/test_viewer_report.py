@@ -54,6 +54,12 @@ def test_the_page_counts_advises_and_warns_of_faces(page):
     assert "identifiable faces" in page
 
 
+def test_a_doubtful_scan_gets_its_own_advice_and_its_likeness_is_explained():
+    page = render_report(Report("Study", [ScanEntry("a", "check", "rough", {"likeness": 0.5})]))
+    assert "dsm landmark SCANS" in page
+    assert re.search("<dt>Likeness</dt><dd>.*1 is a perfect match", page)
+
+
 def test_variance_is_a_share_of_the_total(page):
     assert "2 modes hold 90.0%" in page
     assert re.findall(r'<rect [^>]*height="(.*?)"', page) == ["150.0", "75.0"]

@@ -12,7 +12,11 @@ RANKED_BY = ("likeness", "coverage", "residual_mm")
 # The heading and meaning of the figures that runs are known to give. Others show under their name.
 HEADINGS = {
     "coverage": ("Coverage", "the share of the registered surface that the scan covers, 0 to 1"),
-    "likeness": ("Likeness", "how closely the scan's relief repeats the model's, up to 1"),
+    "likeness": (
+        "Likeness",
+        "how well the scan's bumps and hollows match the model's: 1 is a perfect match, and a low "
+        "value means a wrong fit or an unusual shape",
+    ),
     "residual_mm": ("Residual (mm)", "the distance between the registered surface and the scan"),
     "mahalanobis": ("Mahalanobis", "how far the shape is from the model's mean, in SD"),
     "landmark_mm": ("Landmarks (mm)", "the distance between the given and the fitted landmarks"),

@@ -144,6 +144,7 @@ def test_a_scan_excluded_with_one_key_is_dropped_by_an_analysis(visit, study, tm
     assert rows[0] == "torn"
     assert HOSTILE in rows
     expect(page.locator(".cover")).to_contain_text("cut off")
+    expect(page.locator(".details .hint")).to_contain_text("replace the file")
     for row, key in ((1, "ArrowDown"), (2, "x"), (3, "a")):
         page.keyboard.press(key)
         expect(page.locator(".details h2 span").first).to_have_text(rows[row])
@@ -301,6 +302,21 @@ def test_points_are_accepted_or_dragged_and_undoing_restores_the_old_file(visit,
     with page.expect_response("**/restore?*"):
         press(page, "Undo")
     assert (tmp_path / "old.csv").read_bytes() == original
+
+
+def test_the_editor_opens_on_a_readable_scan_and_does_not_vouch_for_bad_points(visit, tmp_path):
+    write_scans(tmp_path, "swapped")
+    (tmp_path / "empty.ply").touch()
+    (tmp_path / "unread.ply").write_bytes((tmp_path / "swapped.ply").read_bytes())
+    (tmp_path / "unread.csv").write_bytes(b"label,x,y,z\n\xff,1")
+    marks, other = scanned(0).landmarks, {"_l": "_r", "_r": "_l"}
+    labels = tuple(label[:-2] + other.get(label[-2:], label[-2:]) for label in marks.labels)
+    write_landmarks(tmp_path / "swapped.csv", Landmarks(labels, marks.points))
+    page = visit(editor_app([tmp_path]))
+    expect(page.locator("h2.point")).to_have_text("Check the points")
+    expect(page.locator(".list .badge")).to_have_text(["Check", "Has file"])
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".list .badge")).to_have_text(["Check", "Check"])
 
 
 def test_a_point_on_a_photograph_is_in_its_pixels_after_rotation(visit, tmp_path):

@@ -7,6 +7,7 @@ const FIT_WAIT_MS = 400; // A fit this quick arrives with its scan, which then o
 
 class Editor {
   sheets = new Map(); // Those that were edited, by index.
+  doubted = new Set(); // The indices of those that opened with a warning.
   sheet = null;
   dragged = null;
   guide = new Guide();
@@ -40,7 +41,18 @@ class Editor {
     });
     frame.name("Landmarks", this.title);
     this.list.fill(this.names);
-    this.list.choose(Math.max(this.saved.indexOf(false), 0));
+    this.#start();
+  }
+
+  // Open the first that can be read, preferring one that has no landmark file.
+  async #start() {
+    const order = [...this.names.keys()].sort((a, b) => this.saved[a] - this.saved[b]);
+    for (const index of order) {
+      const item = await this.itemOf(index).catch(() => null);
+      if (this.ticket) return; // The user has chosen meanwhile.
+      if (item) return this.list.choose(index);
+    }
+    this.list.choose(order[0]);
   }
 
   #layOut() {
@@ -79,7 +91,9 @@ class Editor {
     const sheet = this.sheets.get(index);
     if (sheet?.error) return badge("failed", "Not saved");
     if (sheet?.history.length && !sheet.isComplete) return badge("check", "Begun");
-    return this.saved[index] && badge("accepted", "Saved");
+    if (!this.saved[index]) return false;
+    if (sheet ? sheet.isDoubtful : this.doubted.has(index)) return badge("check", "Check");
+    return sheet?.history.length ? badge("accepted", "Saved") : badge("none", "Has file");
   }
 
   // The points of a scan: as edited here, or from its file and its fit.
@@ -116,6 +130,7 @@ class Editor {
       if (ticket !== this.ticket) return;
       if (sheet.view) stage.setView(sheet.view, stage.touched);
       this.sheet = sheet;
+      if (sheet.isDoubtful) this.doubted.add(index);
       this.guide.learn(sheet.places);
       this.#update();
       await this.#prepare(this.list.beside(1));
@@ -268,6 +283,9 @@ class Editor {
         ? `The automatic fit failed. Place ${due} more ${due > 1 ? "points" : "point"}, and it will try again.`
         : "The fit still fails. Check your points, left and right too, or place more."), "failed"];
     }
+    if (sheet.status === "failed" && sheet.canFit) {
+      return [notice("The fit fails with these points. Check every dot, left and right too."), "failed"];
+    }
     if (sheet.status === "check") return [notice(`Check every dot: ${sheet.reason}.`), "check"];
     const text = has("automatic") ? "Orange dots are from the automatic fit. Drag any that are wrong."
       : has("empty") ? `Click each point on the ${noun}, as it is named on the right.`
@@ -287,7 +305,8 @@ class Editor {
     const [advice, tone] = this.#advice();
     Object.assign(this.message, { textContent: advice, className: `message ${tone}` });
     this.heading.textContent = current?.label.replace(/^\d+$/, "Point $&")
-      ?? (!sheet ? "…" : isOpen ? "No point chosen" : "All points done");
+      ?? (!sheet ? "…" : isOpen ? "No point chosen"
+        : sheet.isDoubtful ? "Check the points" : "All points done");
     this.meaning.textContent = current ? sheet.meanings[sheet.chosen]
       : sheet ? "To change one, drag its dot or choose it below." : "";
     this.guide.show(current?.label);

@@ -18,6 +18,10 @@ class Sheet {
   get current() { return this.points[this.chosen]; }
   get placed() { return this.points.filter(({ state }) => state === "placed"); }
   get isComplete() { return this.points.every(({ state }) => state !== "empty"); }
+  get isDoubtful() {
+    return this.status === "check" || (this.status === "failed" && this.canFit)
+      || Boolean(this.notice && !this.history.length);
+  }
 
   // The next point after `from` that a person has not dealt with, or -1. A failed fit needs
   // points that are far apart, so those come first.

@@ -11,6 +11,7 @@ const DECISION_WORDS = { accepted: "Accepted", excluded: "Excluded" };
 
 let scans = { names: [], statuses: [], reasons: [], decisions: [] };
 let onShow = -1; // The scan in the picture. Only that one can be judged.
+let isUnreadable = false; // Whether that scan's file could not be shown.
 let saving = Promise.resolve();
 const view = new SceneView();
 const sceneOf = remembering("scene");
@@ -52,7 +53,7 @@ async function showScan(index) {
   const asked = sceneOf(index);
   const scene = await view.load(asked, () => ask("face", { index }));
   if (view.awaited !== asked) return;
-  onShow = index;
+  [onShow, isUnreadable] = [index, !scene];
   describe(index, scene?.figures);
   if (list.beside(1) !== undefined) sceneOf(list.beside(1));
 }
@@ -74,8 +75,9 @@ function describe(index, figures = details.figures ?? []) {
     element("h2.name", element("span", scans.names[index]), badge(status)),
     element("div.buttons.even", choice("Accept", "accepted", "A"), choice("Exclude", "excluded", "X")),
     reason && element("p.reason", reason),
-    status === "failed" && element("p.hint", "Analyses leave a failed scan out. To repair it, "
-      + "click three points with “dsm landmark”, and run the fit again."),
+    status === "failed" && isShown && element("p.hint", "Analyses leave a failed scan out. To repair it, "
+      + (isUnreadable ? "replace the file with a readable copy" : "click three points with “dsm landmark”")
+      + ", and run the fit again."),
     element("dl", facts),
   ].filter(Boolean));
 }
