@@ -1,6 +1,6 @@
 """From the vertices and polygons that a file lists to a checked triangle mesh."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +57,7 @@ def triangle_mesh(vertices: Floats, triangles: Ints | Floats) -> Mesh:
 
 def vertex_numbers(corners: Ints | Floats, count: int, first: int = 0) -> Ints:
     """Indices from 0 into `count` vertices, for `corners` that count from `first`."""
-    corners = np.asarray(corners, corners.dtype.newbyteorder("="))
+    corners = cast("Ints | Floats", corners.astype(corners.dtype.newbyteorder("="), copy=False))
     for extreme in (corners.min(), corners.max()) if corners.size else ():
         if not first <= extreme < count + first:
             raise Malformed(
