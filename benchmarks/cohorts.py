@@ -75,11 +75,11 @@ def extremes(work, counts):
         for n in (1, 2)
     ]
     fine = dsm.read_mesh(next(heads(work / "fine", 1, FINE_MM).glob("*.ply")))
-    fine = split_long_edges(fine, 0.42)
+    fine = split_long_edges(fine, 0.37)
     dsm.write_mesh(work / "huge.ply", fine)
     cost = measured([*DSM, "fit", work / "huge.ply", *study])
     rows.append(cost_row(f"fit one scan of {len(fine.vertices):,} vertices", cost))
-    base = split_long_edges(make_face(), 1.55)
+    base = split_long_edges(make_face(), 1.45)
     dsm.write_mesh(work / "base.ply", base)
     dsm.write_landmarks(work / "base.csv", neutral_head().landmarks)
     cost = measured([*DSM, "build", cohort(work, 30), "--base", work / "base.ply", *study])
