@@ -28,8 +28,10 @@ USUAL_AREA = 3.0  # of a scan, as a multiple of the base mesh's
 AREA_RANGE = (0.05, 300.0)
 POSES_TRIED = 3  # from each search
 GROWTHS = (1.08, 1.27, 0.92)  # the search prefers small fits, which lie within the features
+SIDE_NODES = 300  # enough to tell whether a scan is inside out
 HOPELESS = 0.3  # a likeness that no other size will mend
 FOUND = 0.6  # a likeness that no wrong pose reaches
+COVERED = 0.3  # covered vertices that a node moves, beyond which it counts as covered too
 CONVERGED_MM = 0.2
 
 
@@ -124,7 +126,9 @@ class Registrar:
         )
 
         def fit(covered: Mask) -> tuple[Attempt, Mask]:
-            hidden = prior.nodes.margin | (covered @ prior.spread > 0.3) if covered.any() else None
+            hidden = (
+                prior.nodes.margin | (covered @ prior.spread > COVERED) if covered.any() else None
+            )
             solution = solve(prior, scan, pose, rows, self.levels, hidden)
             smooth = prior.instance(solution.coefficients)
             snapped = self._snapper.snap(smooth, scan, solution.pose, covered)
@@ -144,7 +148,7 @@ class Registrar:
         if pose is None:
             return None
         units = units or likeliest_units(pose.scale, self.template.prior.size)[0]
-        nodes = self.template.prior.nodes[:300]
+        nodes = self.template.prior.nodes[:SIDE_NODES]
         nodes = nodes[~nodes.margin]
         matches = scan.match(nodes.points, nodes.normals, pose)
         if np.vdot(matches.normals, nodes.normals) < 0:

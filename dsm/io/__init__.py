@@ -8,7 +8,6 @@ from dsm.io.files import write_atomically
 from dsm.io.landmarks.reading import (
     LANDMARK_SUFFIXES,
     NotLandmarks,
-    is_anatomical,
     landmark_stem,
     read_landmarks,
     read_specimens,
@@ -30,7 +29,6 @@ __all__ = [
     "WRITTEN_MESH_SUFFIXES",
     "NotLandmarks",
     "Table",
-    "is_anatomical",
     "landmark_stem",
     "read_landmarks",
     "read_mesh",

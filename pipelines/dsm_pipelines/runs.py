@@ -68,6 +68,9 @@ class Run:
             return list(entries), []
         paths, names = [e.path for e in entries], [e.name for e in entries]
         pairing = pair_landmarks(paths, names, self.landmarks, expected)
+        for scan in [scan for scan, own in pairing.landmarks.items() if own.points.shape[1] != 3]:
+            del pairing.landmarks[scan]
+            pairing.problems[scan] = "They have two coordinates, as a photograph's do."
         return with_landmarks(entries, pairing), pairing.notes
 
     def finish(

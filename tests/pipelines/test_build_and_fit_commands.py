@@ -129,12 +129,19 @@ def test_a_study_redoes_only_what_changed_and_keeps_scans_from_elsewhere(tmp_pat
     assert fit(scans).keys() == table(study / "results.csv").keys() == {"s2", "s3"}
 
 
-def test_an_unreadable_landmark_file_flags_its_scan(tmp_path):
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("label,x,y,z\nnasion,1,2,3\npronasale,1,,3\n", "s1.csv"),
+        ("label,x,y\nnasion,1,2\npronasale,1,3\n", "two coordinates"),
+    ],
+)
+def test_an_unusable_landmark_file_flags_its_scan(tmp_path, text, words):
     scans = write_scans(tmp_path / "scans", [1])
-    (scans / "s1.csv").write_text("label,x,y,z\nnasion,1,2,3\npronasale,1,,3\n")
+    (scans / "s1.csv").write_text(text)
     assert run("fit", scans, "-o", tmp_path / "a").exit_code == 0
     row = table(tmp_path / "a/results.csv")["s1"]
-    assert (row["status"], "s1.csv" in row["reason"]) == ("check", True)
+    assert (row["status"], words in row["reason"]) == ("check", True)
     run("fit", scans, "-o", tmp_path / "b", "--ignore-landmarks")
     assert table(tmp_path / "b/results.csv")["s1"]["status"] == "ok"
 

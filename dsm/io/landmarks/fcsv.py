@@ -38,7 +38,7 @@ def parse_fcsv(data: bytes) -> list[Specimen]:
     points = np.array(list(map(_position, rows))).reshape(-1, 3)
     labels = [row.cell(_LABEL if is_modern or len(row.cells) > _LABEL else 0) for row in rows]
     landmarks = labelled(in_lps(points, _SYSTEMS.get(system, system)), labels)
-    return [Specimen(landmarks, is_anatomical=True)]
+    return [Specimen(landmarks)]
 
 
 def _position(row: Row) -> list[float]:

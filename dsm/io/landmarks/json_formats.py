@@ -72,7 +72,7 @@ def _slicer(markups: list[dict[str, Any]]) -> Specimen:
         positions = np.array(list(map(_position, controls)), float).reshape(len(controls), 3)
         points += in_lps(positions, markup.get("coordinateSystem", "LPS")).tolist()
         labels += (str(control.get("label") or "") for control in controls)
-    return Specimen(labelled(points, labels), is_anatomical=True)
+    return Specimen(labelled(points, labels))
 
 
 def _position(control: dict[str, Any]) -> list[float]:

@@ -94,17 +94,6 @@ def read_specimens(path: str | Path, image_size: ImageSize | None = None) -> dic
     return {name: each.landmarks for name, each in zip(names, specimens, strict=True)}
 
 
-def is_anatomical(path: str | Path) -> bool:
-    """Whether 3D Slicer wrote this landmark file. If so its points are read in LPS.
-
-    They lie on a mesh in RAS once x and y are negated. A file that cannot be read gives False.
-    """
-    try:
-        return _read(path, None)[0].is_anatomical
-    except ReadError:
-        return False
-
-
 def _read(path: str | Path, image_size: ImageSize | None) -> list[Specimen]:
     parsers, is_foreign = _parsers(image_size), False
 

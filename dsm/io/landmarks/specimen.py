@@ -22,7 +22,6 @@ class Specimen:
 
     landmarks: Landmarks
     name: str = ""
-    is_anatomical: bool = False
 
 
 def labelled(points: Floats | Sequence[Sequence[float]], labels: Sequence[str] = ()) -> Landmarks:

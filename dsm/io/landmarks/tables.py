@@ -84,11 +84,7 @@ def _specimens(rows: list[Row]) -> list[Specimen]:
     if "" in members and len(members) > 1:
         raise Malformed(f"line {rows[0].line} does not say which specimen it belongs to")
     return [
-        Specimen(
-            Landmarks(_labels([rows[n] for n in indices], columns), array[indices]),
-            name,
-            is_anatomical=bool(columns.system),
-        )
+        Specimen(Landmarks(_labels([rows[n] for n in indices], columns), array[indices]), name)
         for name, indices in members.items()
     ]
 

@@ -9,7 +9,6 @@ from dsm.errors import ReadError
 from dsm.io import (
     LANDMARK_SUFFIXES,
     NotLandmarks,
-    is_anatomical,
     landmark_stem,
     read_landmarks,
     read_specimens,
@@ -104,7 +103,6 @@ def test_every_format_gives_the_same_points_and_gap(save, name, text, labels):
         assert landmarks.labels == labels
         np.testing.assert_array_equal(landmarks.points, POINTS)
     assert list(read_specimens(path)) == ["f"]
-    assert is_anatomical(path) == name.lower().endswith((".json", "csv"))
 
 
 def test_mevislab_markers_keep_three_of_their_six_numbers(save):
