@@ -34,6 +34,8 @@ expect.set_options(timeout=60_000)
 
 RED, GREEN, BLUE = np.eye(3, dtype=np.uint8) * 255
 STAGE = ".centre .stage"
+# The page draws on the frame after a change, so a test must wait before it looks.
+TWO_FRAMES = "() => new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))"
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +77,7 @@ def settled(page):
 
 
 def picture(page, selector=STAGE):
+    page.locator(selector).evaluate(TWO_FRAMES)
     file = BytesIO(page.locator(selector).screenshot())
     return np.asarray(Image.open(file).convert("RGB"), dtype=float)
 
@@ -116,7 +119,7 @@ def saved(page):
 
 def test_a_models_slider_changes_the_picture_and_the_face_that_is_saved(visit, tmp_path):
     page, model = visit(app_for("built-in")), dsm.load_model()
-    assert page.get_by_role("slider").count() == len(model.shape.modes)
+    expect(page.get_by_role("slider")).to_have_count(len(model.shape.modes))
     mean = picture(page)
     page.get_by_label("Mode 1", exact=True).fill("2")
     page.get_by_label("Mode 3", exact=True).fill("-1.5")
@@ -140,8 +143,8 @@ def test_a_models_slider_changes_the_picture_and_the_face_that_is_saved(visit, t
 
 def test_a_scan_excluded_with_one_key_is_dropped_by_an_analysis(visit, study, tmp_path):
     page = visit(app_for(study))
+    expect(page.locator(".list .name").first).to_have_text("torn")
     rows = page.locator(".list .name").all_inner_texts()
-    assert rows[0] == "torn"
     assert HOSTILE in rows
     expect(page.locator(".cover")).to_contain_text("cut off")
     expect(page.locator(".details .hint")).to_contain_text("replace the file")
@@ -165,7 +168,7 @@ def test_a_scan_excluded_with_one_key_is_dropped_by_an_analysis(visit, study, tm
 def test_a_study_is_searched_and_its_scatter_leads_to_a_face(visit, study):
     page = visit(app_for(study))
     page.get_by_role("searchbox").fill("DEE")
-    assert page.locator(".list .name").all_inner_texts() == ["dee"]
+    expect(page.locator(".list .name")).to_have_text(["dee"])
     page.get_by_label("PCA scatter").check()
     expect(page.locator(".scatter")).to_contain_text("Click one")
     pixels, box = picture(page, ".plot canvas"), page.locator(".plot canvas").bounding_box()
@@ -205,6 +208,7 @@ def test_two_clicks_give_a_distance_and_the_picture_is_saved_with_its_colour_bar
     press(page, "Measure")
     for place in places:
         page.mouse.click(*place)
+    expect(page.locator(".footer")).to_contain_text("in a straight line")
     shown = re.match(r"([\d.]+) mm", page.locator(".footer").inner_text())[1]
     assert float(shown) == pytest.approx(np.linalg.norm(ends[1] - ends[0]), abs=0.3)
 
@@ -363,10 +367,10 @@ def test_the_report_opens_offline_with_a_face_that_turns_and_a_table_that_sorts(
     assert page.locator(".quality polyline").count() == 3
     press(page, "Scan")
     names = page.locator("tbody td:first-child")
-    assert names.all_inner_texts() == [HOSTILE, "ann", "ben", "cy", "dee", "torn"]
+    expect(names).to_have_text([HOSTILE, "ann", "ben", "cy", "dee", "torn"])
     page.get_by_role("searchbox").fill("cut off")
-    assert names.all_inner_texts() == ["torn"]
-    assert page.locator(".gallery figure:visible").count() == 1
+    expect(names).to_have_text(["torn"], use_inner_text=True)
+    expect(page.locator(".gallery figure:visible")).to_have_count(1)
 
 
 def test_a_scene_works_in_a_notebooks_cell_with_no_server(visit, tmp_path):
