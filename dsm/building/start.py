@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dsm.arrays import Floats, lengths
+from dsm.arrays import Floats, Mask, lengths
 from dsm.building.base import choose_base
 from dsm.errors import BuildError, DsmError
 from dsm.fitting.clicks import OFF_SURFACE_MM, in_scan_axes, trusted
@@ -28,6 +28,7 @@ SURVEY_SCANS = 16
 LANDMARK_RADIUS_MM = 50.0  # of a face's landmarks
 SURELY_MM = 25.0  # no face in another unit has so large a radius
 LEAST_VERTICES = 100
+OFF_BASE_MM = 2 * OFF_SURFACE_MM  # a base mesh may be coarse, or trimmed
 
 
 def first_template(
@@ -44,16 +45,15 @@ def first_template(
     if base.landmarks is not None and base.landmarks.placed.any():
         units = base.units or _units(mesh, scans)
         return _template(mesh, in_scan_axes(base.landmarks, surface), units)
-    guide = start or _from_scans(scans, threads) or builtin_model().template
+    guide = first_template(scans, None, start, threads)
     found = Registrar(guide).register(surface, units=base.units)
     if found.status == "failed":
         raise BuildError(
             f"The base mesh has no landmarks, and none could be found on it: {found.reason}. "
             "Put a landmark file of the same name beside it."
         )
-    on_it = closest_points(mesh, found.landmarks.points).distances
     points = found.landmarks.points.copy()
-    points[on_it > OFF_SURFACE_MM / FACE_RADIUS_MM * mesh.radius()] = np.nan
+    points[_off(mesh, points, OFF_SURFACE_MM)] = np.nan
     return _template(mesh, Landmarks(found.landmarks.labels, points), found.units)
 
 
@@ -63,14 +63,18 @@ def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
     if landmarks.points.shape[1] != 3:
         raise BuildError("The base mesh's landmarks have two coordinates, not three.")
     labels = tuple(np.array(landmarks.labels)[landmarks.placed].tolist())
-    closest = closest_points(mesh, landmarks.points[landmarks.placed])
-    far = closest.distances > 2 * OFF_SURFACE_MM / FACE_RADIUS_MM * mesh.radius()
+    far = _off(mesh, landmarks.points[landmarks.placed], OFF_BASE_MM)
     if far.any():
         names = ", ".join(np.array(labels)[far])
         raise BuildError(f"These landmarks of the base mesh are far from its surface: {names}.")
     prior = make_prior(orient(mesh.with_vertices(mesh.vertices * MILLIMETRES[units])))
     marks = pin(mesh, landmarks.points[landmarks.placed])
     return Template(prior, labels, marks, np.arange(len(mesh.vertices)))
+
+
+def _off(mesh: Mesh, points: Floats, limit_mm: float) -> Mask:
+    """Which points are farther from a mesh than the limit, were it the size of a face."""
+    return closest_points(mesh, points).distances > limit_mm / FACE_RADIUS_MM * mesh.radius()
 
 
 def _units(mesh: Mesh, scans: Sequence[Scan]) -> Units:
@@ -120,8 +124,7 @@ def _from_scans(scans: Sequence[Scan], threads: Threads) -> Template | None:
     chosen, mesh = choose_base([surface for _, surface, _ in survey], clicks, mean, threads)
     units = survey[chosen][0].units or _units(mesh, [])
     points = clicks[chosen].copy()
-    limit = 2 * OFF_SURFACE_MM / FACE_RADIUS_MM * mesh.radius()
-    points[closest_points(mesh, points).distances > limit] = np.nan
+    points[_off(mesh, points, OFF_BASE_MM)] = np.nan
     return _template(mesh, Landmarks(labels, points), units)
 
 
