@@ -43,6 +43,8 @@ def first_template(
         raise BuildError("The base mesh has vertices that are not finite.")
     surface = prepare(mesh)
     if base.landmarks is not None and base.landmarks.placed.any():
+        if base.landmarks.points.shape[1] != 3:
+            raise BuildError("The base mesh's landmarks have two coordinates, not three.")
         units = base.units or _units(mesh, scans)
         return _template(mesh, in_scan_axes(base.landmarks, surface), units)
     guide = first_template(scans, None, start, threads)
@@ -60,8 +62,6 @@ def first_template(
 def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
     if np.count_nonzero(mesh.vertex_areas()) < LEAST_VERTICES:
         raise BuildError(f"A base mesh needs {LEAST_VERTICES} vertices or more.")
-    if landmarks.points.shape[1] != 3:
-        raise BuildError("The base mesh's landmarks have two coordinates, not three.")
     labels = tuple(np.array(landmarks.labels)[landmarks.placed].tolist())
     far = _off(mesh, landmarks.points[landmarks.placed], OFF_BASE_MM)
     if far.any():

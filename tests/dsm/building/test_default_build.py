@@ -167,3 +167,9 @@ def test_copies_of_one_scan_give_no_model():
     source = dsm.load_model()
     with pytest.raises(BuildError, match="all the same"):
         stages.model_shapes(source.template, lambda i: source.shape.mean + i, 3, "default")
+
+
+def test_a_base_whose_landmarks_are_2d_is_refused():
+    mesh, marks = bone(0)
+    with pytest.raises(BuildError, match="two coordinates"):
+        start([], dsm.Scan(mesh, replace(marks, points=marks.points[:, :2]), "mm"))
