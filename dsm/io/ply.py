@@ -58,7 +58,7 @@ def parse_ply_values(data: bytes) -> VertexValues:
     tables = {
         n: side_by_side(vertex, [n]) for n in vertex if n.lower() not in ("x", "y", "z", *_RGB)
     }
-    return {name: table[:, 0] for name, table in tables.items() if table is not None}
+    return {name: table[:, 0].copy() for name, table in tables.items() if table is not None}
 
 
 def _contents(data: bytes) -> tuple[bytes, bool, dict[str, Records]]:

@@ -41,7 +41,7 @@ class Column:
     def sizes(self) -> Ints:
         """How many values each record has."""
         if self.lengths is None:
-            return np.full(len(self.values), self.values.shape[1], np.int32)
+            return np.broadcast_to(self.values.shape[1], len(self.values))
         return self.lengths
 
 
@@ -98,9 +98,9 @@ def side_by_side(element: Records, names: Sequence[str]) -> NDArray[Any] | None:
 
 
 def _packed(table: NDArray[Any]) -> NDArray[Any]:
-    """A contiguous copy. Copying each row as one item is far faster than number by number."""
+    """The table with no gaps. Copying each row as one item is far faster than number by number."""
     if table.flags.c_contiguous:
-        return table.copy()
+        return table
     return table.view(f"V{table[0].nbytes}").copy().view(table.dtype)
 
 
@@ -122,13 +122,13 @@ def _measure(
     ]
     starts, lengths = np.empty((2, len(layout), count), np.int64)
     raw = np.frombuffer(body.toreadonly(), np.uint8)
-    end = _walk(raw, raw[: len(raw) * is_text].view(float), at, np.array(layout), starts, lengths)
+    walk = _walk if count == 1 else _compiled_walk  # Loading compiled code outlasts most reads.
+    end = walk(raw, raw[: len(raw) * is_text].view(float), at, np.array(layout), starts, lengths)
     if end < 0:
         raise _cut_off(element)
     return starts, lengths, end
 
 
-@compiled
 def _walk(
     raw: NDArray[np.uint8], doubles: Floats, at: int, layout: Ints, starts: Ints, lengths: Ints
 ) -> int:
@@ -144,8 +144,11 @@ def _walk(
                 length = 0.0
                 for byte in range(head):
                     length = 256 * length + raw[at + (byte if layout[k, 2] else head - 1 - byte)]
-            if not (0 <= length * width <= len(raw) - at - head and length == np.floor(length)):
+            if not (0 <= length <= (len(raw) - at - head) // width and length == np.floor(length)):
                 return -1
             starts[k, record], lengths[k, record] = at + head, int(length)
             at += head + int(length) * width
     return at
+
+
+_compiled_walk = compiled(_walk)

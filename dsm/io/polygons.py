@@ -31,28 +31,29 @@ def polygon_mesh(vertices: Floats, corners: Ints | Floats, sizes: Ints, first: i
 
     Points and lines are left out.
     """
-    check_vertex_count(len(vertices))
-    if sizes.max(initial=0) < 3:
+    triangles = fan_triangles(vertex_numbers(corners, len(vertices), first), sizes)
+    if not len(triangles):
         raise Malformed("it has no triangles")
-    indices = vertex_numbers(corners, len(vertices), first)
-    with np.errstate(invalid="ignore"):  # Widening a signalling NaN warns.
-        return Mesh(vertices, fan_triangles(indices, sizes))
+    return _mesh(vertices, triangles)
 
 
 def point_cloud(vertices: Floats) -> Mesh:
     """The mesh of points alone."""
-    check_vertex_count(len(vertices))
-    if not len(vertices):
-        raise Malformed("it has no points")
-    with np.errstate(invalid="ignore"):
-        return Mesh(vertices, np.empty((0, 3), np.int32))
+    return _mesh(vertices, np.empty((0, 3), np.int32))
 
 
 def triangle_mesh(vertices: Floats, triangles: Ints | Floats) -> Mesh:
     """The mesh of (t, 3) unchecked triangles, or a point cloud if there are none."""
-    if not len(triangles):
-        return point_cloud(vertices)
-    return polygon_mesh(vertices, triangles.ravel(), np.full(len(triangles), 3, np.int8))
+    return _mesh(vertices, vertex_numbers(triangles, len(vertices)))
+
+
+def _mesh(vertices: Floats, triangles: Ints) -> Mesh:
+    """Vertices that are a view of the file's bytes are copied, so that those can be freed."""
+    check_vertex_count(len(vertices))
+    if not len(vertices):
+        raise Malformed("it has no points")
+    with np.errstate(invalid="ignore"):  # Widening a signalling NaN warns.
+        return Mesh(np.require(vertices, np.float64, ["C", "W"]), triangles)
 
 
 def vertex_numbers(corners: Ints | Floats, count: int, first: int = 0) -> Ints:

@@ -22,7 +22,7 @@ def parse_stl(data: bytes, source: Source) -> Mesh:
     is_binary = b"\0" in data[_HEADER_BYTES - 4 : _HEADER_BYTES + _FACET.itemsize]
     points = _binary_corners(data) if is_binary else _text_corners(data)
     vertices, corners = distinct_points(points)
-    return polygon_mesh(vertices, corners, np.full(len(corners) // 3, 3))
+    return polygon_mesh(vertices, corners, np.full(len(corners) // 3, 3, np.int8))
 
 
 def _binary_corners(data: bytes) -> Floats:
