@@ -13,7 +13,7 @@ from scipy import sparse
 from dsm.arrays import Floats, lengths
 from dsm.image.appearance import AppearanceModel, learn_appearance
 from dsm.image.examples import Example, jolted, starts_for_each
-from dsm.image.frame import RADIUS, Pyramid, pose_of, pyramid
+from dsm.image.frame import RADIUS, Pyramid, pose_of
 from dsm.image.ridge import Regression, ridge
 from dsm.image.search import Search
 from dsm.shape import ShapeModel, limit_each
@@ -67,9 +67,7 @@ def learn_aam(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> Activ
         pooling = _pooling(appearance, block)
         features = np.empty((*states.shape[:2], pooling.shape[1]), dtype=np.float32)
         for index, copy in enumerate(copies):
-            features[index] = (
-                _compare(appearance, pyramid(copy.window, 2), states[index])[1] @ pooling
-            )
+            features[index] = _compare(appearance, copy.levels(2), states[index])[1] @ pooling
         wanted = _correction(states, truth)
         by_picture = (len(examples), count * len(examples[0]), -1)
         update, unseen = ridge(features.reshape(by_picture), wanted.reshape(by_picture), PENALTY)
@@ -85,7 +83,7 @@ def _state(model: ShapeModel, points: Floats, c: Floats) -> Floats:
 
 
 def _true_state(appearance: AppearanceModel, example: Example) -> Floats:
-    c = appearance.coefficients(pyramid(example.window, 2), example.points)
+    c = appearance.coefficients(example.levels(2), example.points)
     return _state(appearance.shape, example.points, c)
 
 

@@ -11,7 +11,7 @@ from scipy.spatial import ConvexHull
 from dsm.arrays import Floats, Ints, Mask
 from dsm.errors import BuildError
 from dsm.image.examples import Example
-from dsm.image.frame import RADIUS, Pyramid, pose_of, pyramid
+from dsm.image.frame import RADIUS, Pyramid, in_frame
 from dsm.image.pixels import grid, sample
 from dsm.shape import ShapeModel, pca, thin_plate_spline
 
@@ -73,7 +73,7 @@ class AppearanceModel:
 
     def coefficients(self, levels: Pyramid, points: Floats) -> Floats:
         """The c of the object at `points` in a window."""
-        aligned = pose_of(self.shape.mean, points).inverse()(points)
+        aligned = in_frame(self.shape.mean, points)
         seen = self.grid.texture(levels, points)
         b = np.r_[self.shape.coefficients(aligned), self.texture.coefficients(seen)]
         joint = b * _scales(self.shape, self.texture, self.weight)
@@ -100,14 +100,14 @@ def learn_appearance(model: ShapeModel, examples: Sequence[Example]) -> Appearan
     """The appearance model of grey or colour examples, whose shapes `model` describes."""
     examples = examples[:: 1 + (len(examples) - 1) // MOST_TEXTURES]
     shape, samples = model.truncate(SHAPE_SHARE), _texture_grid(model.mean)
-    textures = [samples.texture(pyramid(each.window, 2), each.points) for each in examples]
+    textures = [samples.texture(each.levels(2), each.points) for each in examples]
     texture = pca(textures).truncate(TEXTURE_SHARE).leading(MOST_TEXTURE_MODES)
     if not len(texture.modes):
         raise BuildError("The pictures all look the same, so there is no appearance to learn.")
     texture = replace(
         texture, mean=texture.mean.astype(np.float32), modes=texture.modes.astype(np.float32)
     )
-    aligned = [pose_of(model.mean, each.points).inverse()(each.points) for each in examples]
+    aligned = [in_frame(model.mean, each.points) for each in examples]
     weight = float(np.sqrt(texture.total_variance / shape.total_variance))
     b = np.hstack([shape.coefficients(aligned), texture.coefficients(textures)])
     combined = pca((b * _scales(shape, texture, weight))[..., None]).truncate(COMBINED_SHARE)

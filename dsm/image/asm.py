@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from dsm.arrays import Floats, Ints, lengths
 from dsm.image.examples import Example, jolted
-from dsm.image.frame import Pyramid, closest_instance, pose_of, pyramid
+from dsm.image.frame import Pyramid, closest_instance, pose_of
 from dsm.image.outline import guess_neighbours, normals
 from dsm.image.pixels import grid, sample
 from dsm.image.search import Search
@@ -31,6 +31,7 @@ SHAPE_SHARE = 0.99
 MOST_ITERATIONS = 8  # for each level
 AT_REST = 0.1  # samples
 TRAINING_PROFILES = 1000
+BATCH = 64  # examples whose profiles are multiplied out together
 TRAINING_JOLT = 0.02  # for each frame pixel of the step
 
 
@@ -76,14 +77,20 @@ def learn_asm(
     length = 2 * PROFILES * PROFILE_LENGTH
     sums = np.zeros((len(steps), len(model.mean), length))
     squares = np.zeros((*sums.shape, length))
-    for copy in copies:
-        levels = pyramid(copy.window)
-        for index, step in enumerate(steps):
-            shapes = [jolted(copy.points, TRAINING_JOLT * step, rng) for _ in range(repeats)]
-            rows = [_profiles(levels, s, _axes(model, s, beside) * step, 0) for s in shapes]
-            seen = np.concatenate(rows, axis=1)
-            sums[index] += seen.sum(axis=1)
-            squares[index] += seen.transpose(0, 2, 1) @ seen
+
+    def profiles(copy: Example) -> Floats:
+        """(levels, n, repeats, f), near the copy's points."""
+        levels, seen = copy.levels(), np.empty((*sums.shape[:2], repeats, length), np.float32)
+        for level, repeat in np.ndindex(len(steps), repeats):
+            shape = jolted(copy.points, TRAINING_JOLT * steps[level], rng)
+            axes = _axes(model, shape, beside) * steps[level]
+            seen[level, :, repeat] = _profiles(levels, shape, axes, 0)[:, 0]
+        return seen
+
+    for first in range(0, len(copies), BATCH):
+        seen = np.concatenate(list(map(profiles, copies[first : first + BATCH])), axis=2)
+        sums += seen.sum(axis=2)
+        squares += seen.swapaxes(2, 3) @ seen
     means = sums / (repeats * len(copies))
     covariances = squares / (repeats * len(copies)) - means[..., None] * means[..., None, :]
     variances, directions = np.linalg.eigh(covariances)

@@ -13,11 +13,12 @@ from scipy.spatial.distance import cdist
 from dsm.arrays import Floats, Ints, lengths
 from dsm.image.asm import ActiveShape, learn_asm
 from dsm.image.examples import Example, jolted, random_start, starts_for_each
-from dsm.image.frame import RADIUS, Pyramid, linear_part, pose_of, pyramid
+from dsm.image.frame import RADIUS, Pyramid, linear_part, pose_of
 from dsm.image.orientations import DESCRIPTOR_LENGTH, describe
 from dsm.image.ridge import Regression, ridge
 from dsm.image.search import Search
 from dsm.shape import ShapeModel
+from dsm.surface.sampling import farthest_points
 
 STEPS = (4.0, 3.0, 2.0, 1.5, 1.2, 1.0, 0.8)  # frame pixels between a patch's samples, by stage
 MOST_SITES = 64
@@ -100,10 +101,7 @@ def learn_cascade(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> C
 
 def spread_sites(mean: Floats, most: int = MOST_SITES) -> Ints:
     """All the points or, of too many, those that lie farthest apart."""
-    distances, chosen = cdist(mean, mean), [0]
-    while len(chosen) < min(most, len(mean)):
-        chosen.append(int(distances[chosen].min(axis=0).argmax()))
-    return np.unique(chosen)
+    return np.sort(farthest_points(mean, most))
 
 
 def _read(levels: Pyramid, sites: Floats, axes: Floats) -> Floats:
@@ -121,7 +119,7 @@ def _features(
     """Each site's principal components, and (pictures, starts, f) features along them."""
     seen = np.empty((sites.shape[3], *sites.shape[:3], DESCRIPTOR_LENGTH), dtype=np.float16)
     for picture, copy in np.ndindex(sites.shape[:2]):
-        levels = pyramid(examples[picture][copy].window)
+        levels = examples[picture][copy].levels()
         seen[:, picture, copy] = _read(levels, sites[picture, copy], axes[picture, copy])
     components = np.empty((len(seen), DESCRIPTOR_LENGTH, COMPONENTS), dtype=np.float32)
     features = np.empty((seen[0, ..., 0].size, len(seen), COMPONENTS), dtype=np.float32)

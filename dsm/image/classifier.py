@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from dsm.arrays import Floats, as_points
 from dsm.errors import BuildError
-from dsm.image.frame import learn_shape_model, pose_of
+from dsm.image.frame import in_frame, learn_shape_model
 
 MOST_FOLDS = 100
 MOST_CLASSES = 100
@@ -37,7 +37,7 @@ def shape_parameters(shapes: ArrayLike) -> Floats:
     """(s, k) principal component scores of (s, n, 2) shapes, free of position, angle and size."""
     points = np.asarray(shapes, dtype=float)
     model = learn_shape_model(points)
-    aligned = [pose_of(model.mean, shape).inverse()(shape) for shape in points]
+    aligned = [in_frame(model.mean, shape) for shape in points]
     return model.coefficients(aligned) * model.deviations
 
 

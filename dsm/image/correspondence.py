@@ -4,7 +4,7 @@ After Davies, Twining, Cootes, Waterton and Taylor (2002), with the cost of Thod
 points slide along their outlines until the shape model is as short to describe as it can be.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 
 from dsm.arrays import Floats, dots
 from dsm.errors import BuildError
-from dsm.image.outline import along, as_outline, resample_outline, signed_area
-from dsm.shape import generalised_procrustes, procrustes
+from dsm.image.outline import along, as_outline, resample_outline, signed_area, walker
+from dsm.shape import generalised_procrustes
 
 NOISE = 0.003  # of a shape's centroid size: modes smaller than this cost almost nothing
 WAVES = (4, 12, 32)  # that stretch each outline's parameter, from coarse to fine
@@ -22,6 +22,8 @@ STRETCH_COST = 0.1
 MOST_ITERATIONS = 300  # for each number of waves
 TOLERANCE = 1e-5
 TANGENT_STEP = 1e-3  # of an outline's length
+SHIFT_UNIT = 0.1  # likewise
+STARTS = 100  # tried round a closed outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +57,16 @@ def by_description_length(
     mean = generalised_procrustes(even, scale=True).mean
     reference = (mean @ [1, 1j]) / np.linalg.norm(mean)
     gaps = count if closed else count - 1
-    best, iterations = np.zeros((len(curves), 1)), 0
+    best, iterations, points = np.zeros((len(curves), 1)), 0, walker(curves, closed=closed)
     for waves in WAVES:
         order = np.arange(1, min(waves, gaps // 2) + 1)
         basis = np.cos(np.pi * np.outer(order, np.arange(gaps) + 0.5) / gaps)
         best = np.pad(best, [(0, 0), (0, len(basis) + 1 - best.shape[1])])
-        problem = _Problem(curves, reference, basis, closed)
+        problem = _Problem(points, reference, basis, closed)
         options = {"maxiter": MOST_ITERATIONS, "ftol": TOLERANCE}
         result = minimize(problem.cost, best.ravel(), jac=True, method="L-BFGS-B", options=options)
         best, iterations = result.x.reshape(best.shape), iterations + result.nit
-    shapes = problem.points(problem.shares(best)[0])
+    shapes = points(problem.shares(best)[0])
     return Correspondence(shapes, _length(shapes, reference)[0], iterations, result.status != 1)
 
 
@@ -75,7 +77,7 @@ class _Problem:
     Their mean over the outlines is taken off, or all points would crowd where nothing varies.
     """
 
-    curves: list[Floats]
+    points: Callable[[Floats], Floats]
     reference: np.typing.NDArray[np.complex128]
     basis: Floats
     closed: bool
@@ -85,14 +87,10 @@ class _Problem:
         gaps = np.exp((centred[:, 1:] @ self.basis).clip(-10, 10))
         gaps /= gaps.sum(axis=1, keepdims=True)
         shares = np.pad(gaps.cumsum(axis=1), [(0, 0), (1, 0)])
-        return (shares[:, :-1] + centred[:, :1] / 10 if self.closed else shares), gaps
-
-    def points(self, shares: Floats) -> Floats:
-        pairs = zip(self.curves, shares, strict=True)
-        return np.array([along(curve, own, closed=self.closed) for curve, own in pairs])
+        return (shares[:, :-1] + centred[:, :1] * SHIFT_UNIT if self.closed else shares), gaps
 
     def cost(self, flat: Floats) -> tuple[float, Floats]:
-        unknowns = flat.reshape(len(self.curves), -1)
+        unknowns = flat.reshape(-1, 1 + len(self.basis))
         shares, gaps = self.shares(unknowns)
         length, by_point = _length(self.points(shares), self.reference)
         tangents = self.points(shares + TANGENT_STEP) - self.points(shares - TANGENT_STEP)
@@ -100,7 +98,7 @@ class _Problem:
         later = by_share[:, ::-1].cumsum(axis=1)[:, ::-1]
         by_gap = np.pad(later[:, 1:], [(0, 0), (0, int(self.closed))])
         by_log = gaps * (by_gap - dots(by_gap, gaps)[:, None])
-        gradient = np.hstack([later[:, :1] * self.closed / 10, by_log @ self.basis.T])
+        gradient = np.hstack([later[:, :1] * self.closed * SHIFT_UNIT, by_log @ self.basis.T])
         gradient += 2 * STRETCH_COST * unknowns - gradient.mean(axis=0)
         return length + STRETCH_COST * float(flat @ flat), gradient.ravel()
 
@@ -119,18 +117,19 @@ def _length(shapes: Floats, reference: np.typing.NDArray[np.complex128]) -> tupl
     return float(np.log1p(singular**2).sum()), g.view(float).reshape(shapes.shape)
 
 
-def _lined_up(outlines: Sequence[ArrayLike], closed: bool, places: int = 100) -> list[Floats]:
+def _lined_up(outlines: Sequence[ArrayLike], closed: bool) -> list[Floats]:
     curves = [as_outline(outline) for outline in outlines]
     if not closed:
         return curves
     curves = [curve if signed_area(curve) > 0 else curve[::-1] for curve in curves]
-    first = resample_outline(curves[0], places)
+    first = resample_outline(curves[0], STARTS)
+    first -= first.mean(axis=0)
 
     def started(curve: Floats) -> Floats:
-        even = resample_outline(curve, places)
-        rolls = [np.roll(even, -shift, axis=0) for shift in range(places)]
-        misses = [np.linalg.norm(procrustes(r, first, scale=True)(r) - first) for r in rolls]
-        dense = places * (1 + 4 * len(curve) // places)
-        return along(curve, np.argmin(misses) / places + np.arange(dense) / dense, closed=True)
+        # The Procrustes distance is least where the complex correlation is greatest.
+        twice = np.tile(resample_outline(curve, STARTS) @ [1, 1j], 2)[:-1]
+        best = np.abs(np.correlate(twice, first @ [1, 1j])).argmax()
+        dense = STARTS * (1 + 4 * len(curve) // STARTS)
+        return along(curve, best / STARTS + np.arange(dense) / dense, closed=True)
 
     return [started(curve) for curve in curves]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsm.arrays import Floats, Ints
-from dsm.image.frame import RADIUS, cut_window, pose_of, rotation
+from dsm.image.frame import LEVELS, RADIUS, Pyramid, cut_window, pose_of, pyramid, rotation
 from dsm.shape import ShapeModel
 
 START_SHIFT = 0.22 * RADIUS  # standard deviations of a start's error
@@ -15,6 +15,9 @@ START_RADIANS = 0.12
 TRAINING_STARTS = 4000
 FEWEST_STARTS = 4  # for each picture
 MOST_STARTS = 100
+# Each half-precision number by its bits: looking one up is far faster than NumPy's conversion.
+with np.errstate(invalid="ignore"):
+    _WIDENED = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,10 @@ class Example:
 
     window: Floats
     points: Floats
+
+    def levels(self, count: int = LEVELS) -> Pyramid:
+        """The window and its halves, which are too large to keep for every example."""
+        return pyramid(_WIDENED.take(self.window.view(np.uint16)), count)
 
     def mirrored(self, order: Ints) -> "Example":
         """The mirror image, which shares this one's pixels."""

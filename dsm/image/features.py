@@ -6,22 +6,28 @@ from scipy import ndimage
 from scipy.sparse import diags_array, kronsum
 from scipy.sparse.linalg import splu
 
-from dsm.arrays import Floats, lengths
-from dsm.image.pixels import as_grey, grid, halved, sample, stretched
+from dsm.arrays import Floats, dots
+from dsm.image.pixels import as_grey, enlarged, halved, stretched
 
 MOST_FLOW_PIXELS = 40_000  # solved at once; a larger picture's flow comes from a smaller copy
 
 
 def line_map(image: ArrayLike, sigma: float = 2.0, *, dark: bool = False) -> Floats:
-    """Brightness, or darkness, from 0 to 1. Raising `sigma` (pixels) reaches farther."""
+    """A picture's (h, w) brightness, or `dark`ness, from 0 to 1, which draws curves to lines.
+    Raising `sigma` (pixels) reaches farther.
+    """
     smooth = ndimage.gaussian_filter(as_grey(image), sigma, mode="nearest")
     return stretched(-smooth if dark else smooth)
 
 
 def edge_map(image: ArrayLike, sigma: float = 2.0) -> Floats:
-    """The gradient's size, from 0 to 1. Raising `sigma` (pixels) reaches farther, less exactly."""
+    """The (h, w) size of a picture's gradient, from 0 to 1, which draws curves to edges. Raising
+    `sigma` (pixels) reaches farther, less exactly.
+    """
     dy, dx = np.gradient(line_map(image, sigma))
-    return stretched(np.sqrt(dx * dx + dy * dy))
+    dx *= dx
+    dx += np.square(dy, out=dy)
+    return stretched(np.sqrt(dx, out=dx))
 
 
 def slope(feature: Floats) -> Floats:
@@ -29,19 +35,25 @@ def slope(feature: Floats) -> Floats:
     return np.stack([np.gradient(feature, axis=axis) for axis in (1, 0)], axis=-1)
 
 
-def gradient_vector_flow(feature: Floats, smoothness: float = 0.2) -> Floats:
-    """∇F spread over the flat parts of the picture, and into hollows (Xu and Prince 1998).
+def gradient_vector_flow(feature: ArrayLike, smoothness: float = 0.2) -> Floats:
+    """The (h, w, 2) slope of a feature map F, spread over its flat parts and into hollows (Xu and
+    Prince 1998). Raising `smoothness`, μ, ignores weaker edges.
 
-    It solves μ∇²v = |∇F|²(v − ∇F). Raising `smoothness`, μ, ignores weaker edges.
+    It solves μ∇²v = |∇F|²(v − ∇F).
     """
+    return _flow(as_grey(feature), smoothness)
+
+
+def _flow(feature: Floats, smoothness: float) -> Floats:
     near = slope(feature)
-    grip = lengths(near) ** 2
+    grip = dots(near, near)
     height, width = feature.shape
     if feature.size > MOST_FLOW_PIXELS:
-        places = grid(range(width), range(height)) / 2
-        far = sample(gradient_vector_flow(halved(feature), smoothness), places) / 2
-        share = (grip / (grip + smoothness * grip.max() + 1e-12))[..., None]
-        return np.asarray(share * near + (1 - share) * far)
+        flow = enlarged(_flow(halved(feature), smoothness) / 2, 2, feature.shape)
+        near -= flow
+        near *= (grip / (grip + smoothness * grip.max() + 1e-12))[..., None]
+        flow += near
+        return flow
 
     def second_difference(count: int) -> object:
         first = diags_array([-1.0, 1.0], offsets=[0, 1], shape=(count - 1, count))

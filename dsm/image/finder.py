@@ -95,7 +95,7 @@ def learn_finder(mean: Floats, examples: Sequence[Sequence[Example]]) -> Finder:
     features = np.empty((len(copies), count, CELLS**2 * DIRECTIONS), dtype=np.float32)
     looks = np.zeros((len(examples), len(sites) * DESCRIPTOR_LENGTH), dtype=np.float32)
     for index, copy in enumerate(copies):
-        levels = pyramid(copy.window if copy.window.ndim == 2 else copy.window.mean(axis=2))
+        levels = copy.levels() if copy.window.ndim == 2 else pyramid(copy.window.mean(axis=2))
         shapes = [jolted(copy.points, 0.6, rng) if on else _astray(copy, rng) for on in is_object]
         patches = np.concatenate([_patch(mean, levels, shape) for shape in shapes], axis=2)
         features[index] = _cells(patches).reshape(-1, count).T

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from dsm.arrays import Floats
 from dsm.errors import FitError
 from dsm.image.finder import overlap
-from dsm.image.frame import cut_window, pose_of, pyramid, radius
+from dsm.image.frame import cut_window, in_frame, laid_on, pose_of, pyramid, radius
 from dsm.image.model import ImageModel
 from dsm.image.outline import as_outline
 from dsm.image.pixels import as_colour, as_grey
@@ -76,7 +76,7 @@ def fit(model: ImageModel, image: ArrayLike, start: ArrayLike | None = None) -> 
         best = max(fits, key=_likeness)
         if best.likeness >= GOOD_LIKENESS:
             break
-    again = _refine(model, pixels, pose_of(model.shape.mean, best.points)(model.shape.mean))
+    again = _refine(model, pixels, laid_on(model.shape.mean, best.points))
     objects = [best]
     for other in fits:
         is_new = not any(overlap(other.points, known.points, 1.0) for known in objects)
@@ -96,7 +96,7 @@ def follow(model: ImageModel, frame: ArrayLike, last: ImageFit | None) -> ImageF
     """Fit a frame from the `last` one's fit. If that loses the object, find it afresh."""
     if last is None or last.status == "failed":
         return fit(model, frame)
-    near = fit(model, frame, pose_of(model.shape.mean, last.points)(model.shape.mean))
+    near = fit(model, frame, laid_on(model.shape.mean, last.points))
     return near if near.likeness >= GOOD_LIKENESS else max(fit(model, frame), near, key=_likeness)
 
 
@@ -123,7 +123,7 @@ def _completed(model: ImageModel, start: ArrayLike, pixels: Floats) -> Floats:
     given = as_outline(points[placed], fewest=2)
     if not placed.all():
         points = pose_of(mean[placed], given)(mean)
-    size = radius(pose_of(mean, points)(mean))
+    size = radius(laid_on(mean, points))
     if not SMALLEST_RADIUS <= size <= LARGEST_RADIUS * max(pixels.shape):
         raise FitError(f"The start's points span {2 * size:.3g} pixels. Are they in pixels?")
     return points
@@ -137,7 +137,7 @@ def _refine(model: ImageModel, pixels: Floats, start: Floats) -> ImageFit:
     grey = pyramid(window.mean(axis=2), 2) if model.colour else levels
     return ImageFit(
         points=to_image(found.points),
-        coefficients=model.shape.coefficients(pose_of(mean, found.points).inverse()(found.points)),
+        coefficients=model.shape.coefficients(in_frame(mean, found.points)),
         likeness=model.finder.likeness(mean, grey, found.points),
         iterations=found.iterations,
         converged=found.converged,

@@ -40,6 +40,16 @@ def pose_of(mean: Floats, points: Floats) -> Similarity:
     return procrustes(mean, points, scale=True)
 
 
+def in_frame(mean: Floats, points: Floats) -> Floats:
+    """The points without their pose."""
+    return pose_of(mean, points).inverse()(points)
+
+
+def laid_on(mean: Floats, points: Floats) -> Floats:
+    """The mean in the pose of the points."""
+    return pose_of(mean, points)(mean)
+
+
 def linear_part(pose: Similarity) -> Floats:
     """The matrix that turns and scales as `pose` does."""
     return pose.scale * pose.rotation
@@ -48,9 +58,7 @@ def linear_part(pose: Similarity) -> Floats:
 def learn_shape_model(shapes: Floats) -> ShapeModel:
     """The model of (s, n, 2) shapes in the frame, turned the way that they lie on average."""
     alignment = generalised_procrustes(shapes, scale=True, tolerance=1e-7)
-    cosine, sine = sum(
-        procrustes(alignment.mean, shape).rotation[:, 0] for shape in shapes
-    ) + np.zeros(2)
+    cosine, sine = np.sum([procrustes(alignment.mean, s).rotation[:, 0] for s in shapes], axis=0)
     upright = rotation(np.arctan2(sine, cosine)) * RADIUS / radius(alignment.mean)
     return pca(tangent_projection(alignment) @ upright.T)
 
@@ -78,7 +86,7 @@ def closest_instance(
     step = np.linalg.solve(normal, weighted @ (back(points) - model.mean).ravel())
     free = model.mean + np.tensordot(step, basis, 1)
     shape = model.instance(limit_each(step[4:]))
-    return pose(pose_of(shape, free)(shape))
+    return pose(laid_on(shape, free))
 
 
 def mirror_order(mean: Floats) -> Ints | None:

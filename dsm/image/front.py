@@ -18,10 +18,10 @@ def signed_distance(mask: Mask) -> Floats:
 
 def as_front(mask: Mask) -> Floats:
     """The φ whose zero level is a mask's outline."""
-    phi = np.where(mask, 1, -1).astype(np.float32)
-    side = sum(ndimage.correlate1d(phi, [1, 0, 1], axis, mode="nearest") for axis in (0, 1))
-    phi *= np.where(np.abs(side + phi) < 5, np.float32(0.5), np.float32(BAND))
-    advance(phi, np.zeros_like(phi), np.zeros_like(phi), 0.0, 2)
+    phi = np.where(mask, np.float32(BAND), np.float32(-BAND))
+    phi[tuple(_near_front(phi).T)] /= 2 * BAND
+    still = np.zeros(phi.shape, np.float32)
+    advance(phi, still, still, 0.0, 2)
     return phi
 
 

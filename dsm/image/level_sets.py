@@ -13,7 +13,7 @@ from dsm.image.features import edge_map
 from dsm.image.frame import RADIUS, closest_instance, radius
 from dsm.image.front import MOST_TRAVEL, advance, as_front, signed_distance
 from dsm.image.outline import as_outline, fill, neighbours, normals, signed_area
-from dsm.image.pixels import as_grey, as_image, halved, resample, sample
+from dsm.image.pixels import as_grey, as_image, enlarged, halved, sample
 from dsm.shape import ShapeModel
 
 WORKING_PIXELS = 400_000  # a larger picture is first segmented at half its size
@@ -67,14 +67,15 @@ def region_level_set(
     Without one the whole picture is split, and the inside is the part that has less of the
     border. Raising `smoothness` drops smaller details; `sigma` (pixels) smooths noise first.
     """
-    pixels = as_image(image)
 
     def evolve(planes: Floats, phi: Floats, rounds: int) -> Segmentation:
         tension = np.full(phi.shape, smoothness, dtype=np.float32)
         return _evolve(phi, _region_speed(_smoothed(planes, sigma)), tension, rounds)
 
-    first = _threshold(_smoothed(pixels, sigma)) if start is None else _as_mask(start, pixels)
-    return _coarse_to_fine(pixels, first, evolve)
+    pictures = _halvings(as_image(image))
+    if start is None:
+        return _coarse_to_fine(pictures, _threshold(_smoothed(pictures[-1], sigma)), evolve)
+    return _coarse_to_fine(pictures, _coarsest_mask(start, pictures), evolve)
 
 
 def geodesic_level_set(
@@ -89,15 +90,17 @@ def geodesic_level_set(
     It shrinks from `start`, a mask or outline, or from the picture's border. With a positive
     `balloon` it grows. Raising the balloon's size, or `sigma` (pixels), passes weaker edges.
     """
-    grey = as_grey(image)
 
     def evolve(planes: Floats, phi: Floats, rounds: int) -> Segmentation:
         ease = 1 / (1 + (edge_map(planes, sigma) / EDGE_CONTRAST) ** 2)
         speed = (balloon * ease * ease).astype(np.float32)
         return _evolve(phi, speed, ease.astype(np.float32), rounds)
 
-    within = np.pad(np.ones(np.subtract(grey.shape, 2), dtype=bool), 1)
-    return _coarse_to_fine(grey, within if start is None else _as_mask(start, grey), evolve)
+    pictures = _halvings(as_grey(image))
+    if start is None:
+        within = np.pad(np.ones(np.subtract(pictures[-1].shape, 2), dtype=bool), 1)
+        return _coarse_to_fine(pictures, within, evolve)
+    return _coarse_to_fine(pictures, _coarsest_mask(start, pictures), evolve)
 
 
 def prior_level_set(
@@ -121,7 +124,7 @@ def prior_level_set(
     pixels, shape, scale = as_image(image), as_outline(start), 1.0
     if shape.shape != prior.mean.shape:
         raise FitError(f"The start has {len(shape)} points and the prior has {len(prior.mean)}.")
-    height, width = pixels.shape[:2]
+    whole = pixels.shape
     while pixels.shape[0] * pixels.shape[1] > PRIOR_PIXELS and radius(shape) > RADIUS * 1.5:
         pixels, shape, scale = halved(pixels), shape / 2, scale * 2
     likelihood, phi = _region_speed(_smoothed(pixels, sigma)), as_front(_as_mask(shape, pixels))
@@ -135,7 +138,7 @@ def prior_level_set(
         posterior = (evidence + weight * np.tanh(depth / 2)).astype(np.float32) / (1 + weight)
         result = _evolve(phi, posterior, tension / (1 + weight), REFINING_ROUNDS)
         converged, rounds = result.converged and lengths(shape - before).mean() < 0.1, rounds + 1
-    level = resample(phi, np.zeros(2), np.eye(2) / scale, (width, height)) * scale
+    level = enlarged(phi * scale, scale, whole)
     return Segmentation(level, rounds, bool(converged), shape * scale)
 
 
@@ -156,15 +159,31 @@ def _likeliest_shape(prior: ShapeModel, shape: Floats, evidence: Floats, radii: 
     return fitted
 
 
+def _halvings(pixels: Floats) -> list[Floats]:
+    """The picture, and its successive halves down to the working size."""
+    pictures = [pixels]
+    while np.prod(pictures[-1].shape[:2]) > WORKING_PIXELS:
+        pictures.append(halved(pictures[-1]))
+    return pictures
+
+
+def _coarsest_mask(start: ArrayLike, pictures: list[Floats]) -> Mask:
+    step = 2 ** (len(pictures) - 1)
+    mask = _as_mask(start, pictures[0])[::step, ::step]
+    if not mask.any():
+        raise FitError(f"In a picture this large, the start must be over {step} pixels across.")
+    return mask
+
+
 def _coarse_to_fine(
-    pixels: Floats, start: Mask, evolve: Callable[[Floats, Floats, int], Segmentation]
+    pictures: list[Floats], start: Mask, evolve: Callable[[Floats, Floats, int], Segmentation]
 ) -> Segmentation:
-    if start.size <= WORKING_PIXELS:
-        return evolve(pixels, as_front(start), MOST_ROUNDS)
-    coarse = _coarse_to_fine(halved(pixels), start[::2, ::2], evolve)
-    enlarged = resample(coarse.level, np.zeros(2), np.eye(2) / 2, (start.shape[1], start.shape[0]))
-    fine = evolve(pixels, as_front(enlarged > 0), REFINING_ROUNDS)
-    return Segmentation(fine.level, coarse.iterations + fine.iterations, coarse.converged)
+    """Evolve from `start` on the last of the `pictures`, and refine on each larger one."""
+    found = evolve(pictures[-1], as_front(start), MOST_ROUNDS)
+    for pixels in pictures[-2::-1]:
+        fine = evolve(pixels, as_front(enlarged(found.level, 2, pixels.shape) > 0), REFINING_ROUNDS)
+        found = Segmentation(fine.level, found.iterations + fine.iterations, found.converged)
+    return found
 
 
 def _evolve(

@@ -1,5 +1,7 @@
 """Curves as (n, 2) points."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,12 +21,24 @@ def as_outline(points: ArrayLike, fewest: int = 3) -> Floats:
     return outline
 
 
+def walker(outlines: Sequence[Floats], *, closed: bool) -> Callable[[Floats], Floats]:
+    """The function from (s, n) shares of the s outlines' lengths to the (s, n, 2) points there."""
+    paths = [np.vstack([each, each[:1]]) if closed else each for each in outlines]
+    travelled = [np.r_[0, np.cumsum(lengths(np.diff(path, axis=0)))] for path in paths]
+    starts = 2.0 * np.arange(len(paths))[:, None]  # They lie end to end, with gaps between.
+    knots = np.concatenate([at + way / way[-1] for at, way in zip(starts, travelled, strict=True)])
+    columns = np.concatenate(paths).T.copy()
+
+    def walk(shares: Floats) -> Floats:
+        wanted = starts + (shares % 1 if closed else shares.clip(0, 1))
+        return np.stack([np.interp(wanted, knots, column) for column in columns], axis=-1)
+
+    return walk
+
+
 def along(outline: Floats, shares: Floats, *, closed: bool) -> Floats:
-    """The points at `shares` of an outline's length."""
-    path = np.vstack([outline, outline[:1]]) if closed else outline
-    travelled = np.r_[0, np.cumsum(lengths(np.diff(path, axis=0)))]
-    wanted = (shares % 1 if closed else shares) * travelled[-1]
-    return np.stack([np.interp(wanted, travelled, column) for column in path.T], axis=-1)
+    """The points at (n,) `shares` of an outline's length."""
+    return np.asarray(walker([outline], closed=closed)(shares)[0])
 
 
 def resample_outline(outline: ArrayLike, count: int, *, closed: bool = True) -> Floats:

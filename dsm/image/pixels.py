@@ -1,8 +1,9 @@
 """Pictures as arrays, and their values between pixels. A point is (x, y) from a pixel's centre."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import ndimage
+from numpy.typing import ArrayLike, NDArray
 
 from dsm.arrays import Floats
 from dsm.compiled import compiled
@@ -10,6 +11,7 @@ from dsm.errors import FitError
 
 LUMINANCE = np.array([0.299, 0.587, 0.114], dtype=np.float32)  # ITU-R BT.601
 FEWEST_PIXELS = 4  # along each side
+BAND_PIXELS = 100_000  # turned grey at once
 
 
 def as_image(image: ArrayLike) -> Floats:
@@ -17,33 +19,58 @@ def as_image(image: ArrayLike) -> Floats:
 
     8-bit and 16-bit values are scaled to 0..1. Transparent parts are laid over mid-grey.
     """
-    given = np.asarray(image)
-    if given.ndim not in (2, 3) or given.shape[2:] > (4,) or given.dtype.kind not in "buif":
-        raise ValueError(f"an image is (h, w) or (h, w, 1 to 4) numbers, not {given.shape}")
-    if min(given.shape[:2]) < FEWEST_PIXELS:
-        raise FitError(f"The picture is under {FEWEST_PIXELS} pixels wide or high.")
-    if given.dtype.kind == "u" and given.itemsize <= 2:
-        pixels = np.divide(given, np.iinfo(given.dtype).max, dtype=np.float32)
-    else:
-        pixels = given.astype(np.float32, copy=False)
-        if not np.isfinite(pixels).all():
-            raise FitError("The picture has pixels that are NaN or infinite.")
-    if pixels.shape[2:] in ((2,), (4,)):
-        opacity = pixels[..., -1:] / max(1, pixels[..., -1].max())
-        pixels = pixels[..., :-1] * opacity + (1 - opacity) / 2
-    return np.ascontiguousarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    given = _checked(image)
+    return _opaque(given, _most_opacity(given))
 
 
 def as_grey(image: ArrayLike) -> Floats:
     """Any picture as (h, w) luminance."""
-    pixels = as_image(image)
-    return pixels if pixels.ndim == 2 else pixels @ LUMINANCE
+    given = _checked(image)
+    if given.shape[2:] < (3,):
+        return as_image(given)
+    grey, opaque = np.empty(given.shape[:2], np.float32), _most_opacity(given)
+    rows = 1 + BAND_PIXELS // given.shape[1]
+    for top in range(0, len(given), rows):
+        grey[top : top + rows] = _opaque(given[top : top + rows], opaque) @ LUMINANCE
+    return grey
 
 
 def as_colour(image: ArrayLike) -> Floats:
     """Any picture as (h, w, 3) red, green and blue."""
     pixels = as_image(image)
     return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], 3, axis=2)
+
+
+def _checked(image: ArrayLike) -> NDArray[Any]:
+    given = np.asarray(image)
+    if given.ndim not in (2, 3) or given.shape[2:] > (4,) or given.dtype.kind not in "buif":
+        raise ValueError(f"an image is (h, w) or (h, w, 1 to 4) numbers, not {given.shape}")
+    if min(given.shape[:2]) < FEWEST_PIXELS:
+        raise FitError(f"The picture is under {FEWEST_PIXELS} pixels wide or high.")
+    return given
+
+
+def _scaled(values: NDArray[Any]) -> Floats:
+    if values.dtype.kind == "u" and values.itemsize <= 2:
+        return np.asarray(np.divide(values, np.iinfo(values.dtype).max, dtype=np.float32))
+    pixels = values.astype(np.float32, copy=False)
+    if not np.isfinite(pixels).all():
+        raise FitError("The picture has pixels that are NaN or infinite.")
+    return pixels
+
+
+def _most_opacity(given: NDArray[Any]) -> float:
+    """The scaled value that means opaque, or 0 for a picture without that channel."""
+    has_opacity = given.shape[2:] in ((2,), (4,))
+    return max(1, float(_scaled(given[..., -1].max()))) if has_opacity else 0
+
+
+def _opaque(given: NDArray[Any], most_opacity: float) -> Floats:
+    pixels = _scaled(given)
+    if most_opacity:
+        opacity = pixels[..., -1:] / most_opacity
+        pixels = pixels[..., :-1] * opacity + (1 - opacity) / 2
+    return np.ascontiguousarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
 def stretched(values: Floats) -> Floats:
@@ -54,9 +81,13 @@ def stretched(values: Floats) -> Floats:
 
 def halved(image: Floats) -> Floats:
     """A smoothed picture of half the size, whose pixel (x, y) lies at (2x, 2y) of this one."""
-    weights = np.array([1, 4, 6, 4, 1]) / 16
-    narrow = ndimage.correlate1d(image, weights, axis=1, mode="nearest")[:, ::2]
-    return np.ascontiguousarray(ndimage.correlate1d(narrow, weights, axis=0, mode="nearest")[::2])
+    small = _halved(_planes(image))
+    return small.reshape(small.shape[:2] + image.shape[2:])
+
+
+def enlarged(image: Floats, factor: float, shape: tuple[int, ...]) -> Floats:
+    """The picture of `shape` (h, w) whose pixel (x, y) lies at (x, y) / `factor` of this one."""
+    return resample(image, np.zeros(2), np.eye(2) / factor, (shape[1], shape[0]))
 
 
 def sample(image: Floats, points: Floats) -> Floats:
@@ -110,6 +141,32 @@ def between(image: Floats, x: np.float32, y: np.float32, channel: int) -> np.flo
     above += across * (image[top, right, channel] - above)
     below += across * (image[low, right, channel] - below)
     return np.float32(above + down * (below - above))
+
+
+@compiled
+def _halved(image: Floats) -> Floats:
+    """The binomial filter 1, 4, 6, 4, 1 across and then down, at every other pixel only."""
+    height, width, channels = image.shape
+    narrow = np.empty((height, (width + 1) // 2, channels), np.float32)
+    line = np.empty(width + 4)
+    for y in range(height):
+        for channel in range(channels):
+            for x in range(width):
+                line[x + 2] = image[y, x, channel]
+            line[0] = line[1] = line[2]
+            line[-1] = line[-2] = line[-3]
+            for x in range(narrow.shape[1]):
+                far, near = line[2 * x] + line[2 * x + 4], line[2 * x + 1] + line[2 * x + 3]
+                narrow[y, x, channel] = (6 * line[2 * x + 2] + far + 4 * near) / 16
+    rows, last = narrow.reshape(height, -1), height - 1
+    small = np.empty(((height + 1) // 2, rows.shape[1]), np.float32)
+    for y in range(0, height, 2):
+        a, b, c = rows[max(y - 2, 0)], rows[max(y - 1, 0)], rows[y]
+        d, e, out = rows[min(y + 1, last)], rows[min(y + 2, last)], small[y // 2]
+        for x in range(len(out)):
+            far, near = np.float64(a[x]) + e[x], np.float64(b[x]) + d[x]
+            out[x] = (6.0 * c[x] + far + 4 * near) / 16
+    return small.reshape(len(small), -1, channels)
 
 
 @compiled

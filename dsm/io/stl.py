@@ -34,7 +34,7 @@ def _binary_corners(data: bytes) -> Floats:
             f"its header's {count:,} triangles take {end:,} bytes, and it has {len(data):,}"
         )
     check_triangle_count(count)
-    return np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"].reshape(-1, 3)
+    return np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"]
 
 
 def _text_corners(data: bytes) -> Floats:

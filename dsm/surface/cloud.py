@@ -15,6 +15,7 @@ from dsm.surface.mesh import Mesh
 from dsm.surface.topology import border
 
 MOST_POINTS = 120_000  # more than a face needs; a denser cloud is thinned at random
+MOST_REPEATS = 3  # of each point on average, beyond which thinning keeps fewer than that
 NEIGHBOURS = 18  # the point itself among them
 LEAST_GAP = 0.24  # between points kept, as a share of the distance to the last neighbour
 WIDE_GAP = 0.5  # the same, where the noise or the scan lines call for fewer points
@@ -82,12 +83,18 @@ def reconstruct(cloud: Mesh) -> Mesh:
 
 def _usable(vertices: Floats) -> Ints:
     """Up to MOST_POINTS finite, distinct vertices, in their order."""
-    finite = np.flatnonzero(np.isfinite(vertices).all(axis=1))
-    names = distinct_points(vertices[finite])[1]
-    kept = finite[np.diff(np.maximum.accumulate(names), prepend=-1) > 0]
-    if len(kept) > MOST_POINTS:
-        kept = np.sort(np.random.default_rng(0).choice(kept, MOST_POINTS, replace=False))
-    return kept
+    x, y, z = np.isfinite(vertices).T
+    finite = _at_most(np.flatnonzero(x & y & z), MOST_REPEATS * MOST_POINTS)
+    names = distinct_points(vertices.take(finite, axis=0))[1]
+    return _at_most(finite[np.diff(np.maximum.accumulate(names), prepend=-1) > 0], MOST_POINTS)
+
+
+def _at_most(indices: Ints, count: int) -> Ints:
+    """All of them or, of too many, one at random from each of `count` equal runs."""
+    if len(indices) <= count:
+        return indices
+    ends = np.arange(count + 1) * len(indices) // count
+    return indices[np.random.default_rng(0).integers(ends[:-1], ends[1:])]
 
 
 def _standardised(points: Floats) -> Floats:

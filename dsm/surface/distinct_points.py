@@ -1,7 +1,6 @@
 """Equal points made one."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dsm.arrays import Floats, Ints
 from dsm.compiled import compiled
@@ -11,17 +10,17 @@ _HALF = np.uint64(32)
 
 
 def distinct_points(points: Floats) -> tuple[Floats, Ints]:
-    """The distinct (n, 3) `points` in order of first appearance, and each point's index there."""
+    """The distinct (..., 3) `points` in order of first appearance, and each point's index there."""
     with np.errstate(invalid="ignore"):
-        distinct = np.add(points, 0.0, dtype=np.float64, order="C")  # Makes -0.0 equal to 0.0.
-    table = np.full(2 ** (len(points) * 3 // 2).bit_length(), -1, np.int32)
-    indices = np.empty(len(points), np.int32)
-    count = _compact(distinct.view(np.uint64), table, indices)
+        distinct = np.add(points, 0.0, order="C").reshape(-1, 3)  # Makes -0.0 equal to 0.0.
+    table = np.full(2 ** (len(distinct) * 3 // 2).bit_length(), -1, np.int32)
+    indices = np.empty(len(distinct), np.int32)
+    count = _compact(distinct.view(f"u{distinct.itemsize}"), table, indices)
     return distinct[:count].copy(), indices
 
 
 @compiled
-def _compact(rows: NDArray[np.uint64], table: Ints, indices: Ints) -> int:
+def _compact(rows: Ints, table: Ints, indices: Ints) -> int:
     """Move the distinct rows to the front and count them, with an open-addressed hash table."""
     count, mask = 0, len(table) - 1
     for row in range(len(rows)):
