@@ -22,6 +22,7 @@ from statistics import median
 
 import numpy as np
 import psutil
+from measuring import DSM
 from playwright.sync_api import Browser, Page, sync_playwright
 from threadpoolctl import threadpool_limits
 
@@ -40,7 +41,6 @@ USUAL_SPACING_MM = 1.0
 USUAL_SCANS = 8
 SETTLING_S = 0.7
 READING_S = 2.5  # How long a person looks at a scan before going on.
-COMMAND = [sys.executable, "-c", "from dsm_pipelines.cli import main; main()"]
 
 # `drawn()` resolves with the time at which the next picture of a surface is complete. The guide,
 # and the old picture while a new scan is awaited, do not count.
@@ -90,7 +90,7 @@ def opened(browser: Browser, *words: object) -> Iterator[tuple[Page, Times]]:
         page.add_init_script(PROBE)
         time.sleep(SETTLING_S)
         before, start = spent(), time.time()
-        command = [*COMMAND, *map(str, words), "--no-browser"]
+        command = [*DSM, *map(str, words), "--no-browser"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stdout
@@ -144,8 +144,8 @@ def enlarged(study: Study, count: int) -> tuple[Study, Outcome]:
 
 
 def seconds_a_scan(study: Study, thumbnails: bool) -> float:
-    """The processor time of a worker for one scan, from its file to its files."""
-    job = ScanJob(study, dsm.Fitter(dsm.load_model()), "", None, thumbnails)
+    """The processor time of a worker for one scan, from its file to its results."""
+    job = ScanJob(study, "", dsm.Fitter(dsm.load_model()), None, thumbnails)
     entries = [Entry(name, study.source(record), "") for name, record in study.records().items()]
     times = []
     for _ in range(REPEATS):

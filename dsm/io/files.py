@@ -12,6 +12,7 @@ from dsm.errors import ReadError
 Content = TypeVar("Content")
 
 MAX_FILE_BYTES = 4_000_000_000
+_NAME_BYTES = 8  # random ones, of a file being written
 
 # What a file that could not be read really is, by its first bytes, and the suffixes of its kind.
 _SIGNATURES = {
@@ -80,11 +81,25 @@ def read_file(path: str | Path, parsers: Mapping[str, Callable[[bytes], Content]
 
 def write_atomically(path: str | Path, data: bytes) -> None:
     """Write a file that appears whole or not at all. Its folder must exist."""
-    temporary = Path(path).with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
+    with appearing_whole(path) as temporary:
         temporary.write_bytes(data)
+
+
+@contextmanager
+def appearing_whole(path: str | Path) -> Iterator[Path]:
+    """A hidden file to write bit by bit, which becomes `path` unless there is an error."""
+    temporary = Path(path).with_name(f".{os.urandom(_NAME_BYTES).hex()}.tmp")
+    try:
+        yield temporary
         temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
+    except BaseException as error:
         temporary.unlink(missing_ok=True)
+        if isinstance(error, OSError) and str(error.filename or temporary) == str(temporary):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Remove the hidden files that a killed process was writing. No other may be writing here."""
+    for file in folder.glob(f".{'[0-9a-f]' * 2 * _NAME_BYTES}.tmp"):
+        file.unlink(missing_ok=True)

@@ -1,26 +1,26 @@
 """`dsm build`: a folder of scans to a study with a model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 from dsm.api import load_model
 from dsm.arrays import Floats
 from dsm.building.stages import Enroller, learn_template, learning_sample, model_shapes
 from dsm.errors import BuildError, ReadError
-from dsm.io import MESH_SUFFIXES, read_mesh
-from dsm.io.model_file import model_hash, read_template, save_model, save_template
+from dsm.fitting.fitter import Method
+from dsm.io import MESH_SUFFIXES, read_mesh, write_atomically, write_mesh
+from dsm.io.model_file import model_hash, read_model, read_template, save_model, save_template
 from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress, silent, threads
 from dsm.scan import Scan
 from dsm.template import Template
-from dsm.units import MILLIMETRES, Units
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import absolute, find_files
-from dsm_pipelines.pairing import landmarks_beside, listed
-from dsm_pipelines.registering import ScanJob, register_all, with_description
+from dsm_pipelines.pairing import key, landmarks_beside, listed
+from dsm_pipelines.registering import with_coefficients
+from dsm_pipelines.review import read_review
 from dsm_pipelines.roster import Entry, content_of, digest, enlist
 from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Record, Study
@@ -30,7 +30,10 @@ from dsm_pipelines.summary import Outcome
 def build_study(
     run: Run, base: Path | None = None, start: str | None = None, progress: Progress = silent
 ) -> Outcome:
-    """Build on the mesh `base`, or from the model that `load_model` finds at `start`."""
+    """Build on the mesh `base`, or from the model that `load_model` finds at `start`.
+
+    Scans that review.csv excludes are registered and described, but nothing is learned from them.
+    """
     found, study = find_files(run.scans, MESH_SUFFIXES, "scans"), run.study
     if len(found) < 2 and not study.records():
         raise CannotStart("A model needs two scans or more. To register one, use dsm fit.")
@@ -43,31 +46,48 @@ def build_study(
     inputs = found + [Path(path) for path in (base, start) if path and Path(path).is_file()]
 
     with study.running(options, inputs, run.overwrite):
-        entries, kept = enlist(study, run.scans, found)
-        if kept:
-            raise CannotStart(
-                f"{study.folder} was also built from scans that are no longer where they were: "
-                f"{listed([r.name for r in kept])}. Give their folder too, or use --overwrite."
-            )
-        entries, notes = run.pair(entries, expected=True)
-        sample = [entries[i] for i in learning_sample(len(entries), run.method)]
+        entries, notes = run.pair(_all_scans(run, found), expected=True)
+        teachers = _not_excluded(study, entries)
+        if excluded := [entry.name for entry in entries if entry.name not in teachers]:
+            notes.append(f"Left out of the model, as review.csv excludes them: {listed(excluded)}.")
+        sample = [teachers[name] for name in learning_names(teachers, run.method)]
         context = digest(__version__, options, [entry.key(entry.content) for entry in sample])
         template = _template(run, context, sample, base_scan, first, progress)
-        job = ScanJob(study, Enroller(template, run.method), context, run.units, run.report)
-        records = register_all(job, entries, run, progress)
-
-        (study.folder / "model.dsm").unlink(missing_ok=True)
+        records, more = run.register(entries, Enroller(template, run.method), context, progress)
+        notes += more
         try:
-            model, records = _model(run, template, records, progress)
+            records = _modelled(run, template, records, teachers, progress)
         except BuildError as error:
             study.save_settings(options)
             outcome = Outcome(records, [*notes, f"No model was made. {error}"], complete=False)
             return run.finish(outcome, "No model was made", {})
-        save_model(study.folder / "model.dsm", model)
-        study.save_settings(options, model=model_hash(model))
-        return run.finish(
-            Outcome(records, notes), "A new model", {"Built from": model.source}, model
+        study.save_settings(options, model=content_of(study.model))
+        model = read_model(study.model)
+        facts = {"Built from": model.source}
+        return run.finish(Outcome(records, notes), "A new model", facts, model)
+
+
+def learning_names(names: Collection[str], method: Method) -> list[str]:
+    """The scans that a template is learned from. One more in a large study seldom changes them."""
+    return sorted(sorted(names, key=digest)[: len(learning_sample(len(names), method))])
+
+
+def _all_scans(run: Run, found: Sequence[Path]) -> list[Entry]:
+    entries, kept = enlist(run.study, run.scans, found, run.jobs)
+    if kept:
+        raise CannotStart(
+            f"{run.output} was also built from scans that are no longer where they were: "
+            f"{listed([r.name for r in kept])}. Give their folder too, or use --overwrite."
         )
+    return entries
+
+
+def _not_excluded(study: Study, entries: Sequence[Entry]) -> dict[str, Entry]:
+    excluded = {key(name) for name, said in read_review(study).items() if said == "excluded"}
+    left = {entry.name: entry for entry in entries if key(entry.name) not in excluded}
+    if len(left) < min(len(entries), 2):
+        raise CannotStart(f"A model needs two scans or more, and review.csv leaves {len(left)}.")
+    return left
 
 
 def _template(
@@ -92,28 +112,44 @@ def _template(
     return read_template(path)
 
 
-def _model(
-    run: Run, template: Template, records: Sequence[Record], progress: Progress
-) -> tuple[DenseSurfaceModel, list[Record]]:
-    """The model of the scans that did not fail, and the records with their coefficients."""
+def _modelled(
+    run: Run,
+    template: Template,
+    records: list[Record],
+    teachers: Collection[str],
+    progress: Progress,
+) -> list[Record]:
+    """Write the model of the `teachers`, unless it is there. The records gain coefficients."""
     study, good = run.study, [record for record in records if record.status != "failed"]
-    advance = progress("Modelling the shapes", len(good) + 1)
-    described = {}
+    used = [record for record in good if record.name in teachers]
+    receipt = study.working_file("modelled")
+
+    def state() -> bytes:
+        scans = [(r.name, r.content, r.key, r.name in teachers) for r in good]
+        return digest(scans, content_of(study.model)).encode()
+
+    is_described = all(r.coefficients and study.reconstruction(r.name).exists() for r in good)
+    if is_described and receipt.exists() and receipt.read_bytes() == state():
+        return records
+    for outdated in (receipt, study.model):
+        outdated.unlink(missing_ok=True)
+    study.remove_tables()
+    study.reconstruction("_").parent.mkdir(exist_ok=True)
+    advance, described = progress("Modelling the shapes", len(good) + 1), {}
     with threads(1):
-        model = model_shapes(template, lambda i: _shape_mm(study, good[i]), len(good), run.method)
+        model = model_shapes(template, lambda i: _shape_mm(study, used[i]), len(used), run.method)
         advance()
         for record in good:
             b, instance = model.describe(_shape_mm(study, record))
-            reconstruction = template.prior.surface.with_vertices(instance / _to_mm(record))
-            described[record.name] = with_description(study, record, b, reconstruction)
+            reconstruction = template.prior.surface.with_vertices(instance / record.to_mm)
+            write_mesh(study.reconstruction(record.name), reconstruction)
+            described[record.name] = with_coefficients(record, b)
             study.save(described[record.name])
             advance()
-    return model, [described.get(record.name, record) for record in records]
+    save_model(study.model, model)
+    write_atomically(receipt, state())
+    return [described.get(record.name, record) for record in records]
 
 
 def _shape_mm(study: Study, record: Record) -> Floats:
-    return read_mesh(study.mesh(record.name), colour=False).vertices * _to_mm(record)
-
-
-def _to_mm(record: Record) -> float:
-    return MILLIMETRES[cast(Units, record.figures["units"])]
+    return read_mesh(study.mesh(record.name), colour=False).vertices * record.to_mm

@@ -1,11 +1,14 @@
 """What a run shows in the terminal."""
 
+import os
+import signal
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -13,9 +16,11 @@ from dsm.errors import DsmError
 
 if TYPE_CHECKING:
     from dsm.parallel import Progress
+    from dsm_pipelines.summary import Outcome
 
 MOST_SHOWN = 20  # doubtful scans
 LOGGED_STEPS = 10  # lines for a stage, when the output is not a terminal
+SHOW_CURSOR = "\x1b[?25h"  # which the progress bars hide
 
 
 def say(text: str, *, error: bool = False) -> None:
@@ -59,19 +64,49 @@ def progress_bars() -> Iterator["Progress"]:
         yield stage
 
 
-def summarise(rows: Sequence[tuple[str, str, str]], notes: Sequence[str], kind: str) -> int:
-    """Print notes, doubtful (name, status, reason) rows and the counts. Returns the exit status."""
-    for note in notes:
+def conclude(outcome: "Outcome", kind: str, files: Sequence[Path]) -> NoReturn:
+    """Print a run's notes, doubtful results, counts and files, and exit with its status."""
+    for note in outcome.notes:
         say(f"Note: {note}")
-    doubtful = sorted((row for row in rows if row[1] != "ok"), key=lambda row: row[1] != "failed")
-    for name, status, reason in doubtful[:MOST_SHOWN]:
-        say(f"{status:<7}{name}: {reason}")
+    doubtful = [r for status in ("failed", "check") for r in outcome.records if r.status == status]
+    for record in doubtful[:MOST_SHOWN]:
+        say(f"{record.status:<7}{record.name}: {record.reason}")
     if len(doubtful) > MOST_SHOWN:
         say(f"...and {len(doubtful) - MOST_SHOWN:,} more, in results.csv")
-    counts = Counter(status for _, status, _ in rows)
-    total = f"{len(rows):,} {kind}" + "s" * (len(rows) != 1)
+    counts = Counter(record.status for record in outcome.records)
+    total = counted(counts.total(), kind)
     say(f"{total}: {counts['ok']:,} ok, {counts['check']:,} to check, {counts['failed']:,} failed.")
-    return int(counts["failed"] > 0)
+    say("See " + ", ".join(str(file) for file in files if file.exists()))
+    raise typer.Exit(int(counts["failed"] > 0 or not outcome.complete))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 scan" and "1,200 scans"."""
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+@contextmanager
+def stoppable(overwrite: bool) -> Iterator[None]:
+    """Ctrl-C says one line and ends the process there and then, which a study can always bear.
+
+    A KeyboardInterrupt would wait for threads, and libraries swallow it or turn it into others.
+    """
+    again = "it again without --overwrite" if overwrite else "the same command again"
+    line = f"Stopped. To go on from here, run {again}.\n"
+    text = f"{SHOW_CURSOR}\n{line}" if sys.stderr.isatty() else line
+
+    def stop(*_: object) -> None:
+        try:
+            os.write(2, text.encode())
+        finally:
+            os._exit(128 + signal.SIGINT)
+
+    usual = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, usual if usual == signal.SIG_IGN else stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _logged(name: str, steps: int) -> Callable[[], None]:

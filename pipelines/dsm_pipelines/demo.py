@@ -15,9 +15,8 @@ from dsm.parallel import Progress, silent
 from dsm.surface.closest import closest_points
 from dsm_pipelines.analyse.demo import demo_analyses
 from dsm_pipelines.build import build_study
-from dsm_pipelines.console import say
-from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.fit import fit_study
+from dsm_pipelines.outputs import claim
 from dsm_pipelines.runs import Run
 from dsm_pipelines.summary import Outcome, write_report
 
@@ -30,11 +29,12 @@ MARKER = ".dsm-demo"
 
 @dataclass(frozen=True)
 class Demo:
-    """The fits of the unseen heads, and their mean errors against the truth."""
+    """The fits of the unseen heads, their mean errors against the truth, and analyses' pages."""
 
     outcome: Outcome
     vertex_error_mm: float
     landmark_error_mm: float
+    analyses: Sequence[Path]
 
 
 def scan_cohort(
@@ -60,11 +60,7 @@ def scan_cohort(
 
 def run_demo(folder: Path, jobs: int, progress: Progress = silent) -> Demo:
     """Write scans, two studies and a report into a folder that is new, empty or an earlier demo."""
-    if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
-        raise CannotStart(f"{folder} has files of its own. Give a new folder to -o.")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / MARKER).touch()
-
+    claim(folder, MARKER)
     advance = progress("Sculpting and scanning heads", 2)
     names = [f"head{i + 1:02d}" for i in range(TRAINING_SCANS)]
     rows = scan_cohort(folder / "scans", names, SEED, SPACING_MM, clicked=True)[1]
@@ -79,39 +75,35 @@ def run_demo(folder: Path, jobs: int, progress: Progress = silent) -> Demo:
 
     build = Run([folder / "scans"], folder / "built", jobs=jobs, overwrite=True)
     build_study(build, folder / "base.ply", progress=progress)
-    fit, model = (
-        Run([folder / "unseen"], folder / "fitted", jobs=jobs, overwrite=True),
-        folder / "built/model.dsm",
-    )
-    outcome = fit_study(fit, str(model), progress=progress)
+    fit = Run([folder / "unseen"], folder / "fitted", jobs=jobs, overwrite=True)
+    outcome = fit_study(fit, str(build.study.model), progress=progress)
 
-    places, built = closest_points(neutral.mesh, face.vertices).places, load_model(model)
+    places, built = (
+        closest_points(neutral.mesh, face.vertices).places,
+        load_model(build.study.model),
+    )
     records, errors = [], []
     for record in outcome.records:
         if record.status != "failed":
-            truth, fitted = (
-                unseen[record.name].truth,
-                read_mesh(fit.study.mesh(record.name)).vertices,
-            )
-            errors.append([
-                _mean_distance(fitted, places.interpolate(truth.mesh.vertices)),
-                _mean_distance(built.template.landmarks(fitted).points, truth.landmarks.points),
-            ])  # fmt: skip
-            record = replace(record, figures={**record.figures, "error_mm": errors[-1][0]})
+            truth = unseen[record.name].truth
+            fitted = read_mesh(fit.study.mesh(record.name)).vertices
+            at_vertices = _mean_distance(fitted, places.interpolate(truth.mesh.vertices))
+            marks = built.template.landmarks(fitted).points
+            errors.append((at_vertices, _mean_distance(marks, truth.landmarks.points)))
+            record = replace(record, figures={**record.figures, "error_mm": at_vertices})
         records.append(record)
-    demo = Demo(Outcome(records, outcome.notes), *np.mean(errors, axis=0))
+    outcome, (vertex_mm, landmark_mm) = Outcome(records, outcome.notes), np.mean(errors, axis=0)
     facts = {
         "Model": f"built from {built.source}, of sculpted heads aged 1 to 80",
         "Fitted": f"{UNSEEN_SCANS} other heads, in any pose, with no landmarks",
-        "Mean error against the truth": f"{demo.vertex_error_mm:.2f} mm",
+        "Mean error against the truth": f"{vertex_mm:.2f} mm",
     }
-    write_report(folder / "report.html", "dsm demo", fit.study, demo.outcome, facts, built)
+    write_report(folder / "report.html", "dsm demo", fit.study, outcome, facts, built)
 
     advance = progress("Analysing growth and the sexes", 1)
     pages = demo_analyses(folder / "built", folder / "subjects.csv", folder / "analyses")
     advance()
-    say(f"Analyses: {', '.join(map(str, pages))}")
-    return demo
+    return Demo(outcome, vertex_mm, landmark_mm, pages)
 
 
 def _mean_distance(first: Floats, second: Floats) -> float:

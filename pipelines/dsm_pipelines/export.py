@@ -1,12 +1,11 @@
 """`dsm export`: a study's results in the formats that other tools read."""
 
-import os
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import cast
 
 import numpy as np
 from numpy.lib.format import write_array_header_1_0
@@ -23,7 +22,7 @@ from dsm.io import (
     write_specimens,
     write_table,
 )
-from dsm.io.files import Malformed
+from dsm.io.files import Malformed, appearing_whole, remove_unfinished
 from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
@@ -74,7 +73,7 @@ def export_study(
 
     A scan's own files keep its coordinates and units. Files of all the scans are in mm.
     """
-    if study.settings()["options"].get("command") not in ("build", "fit"):
+    if study.command() not in ("build", "fit"):
         raise CannotStart(f"{study.folder} is not a study of scans, from dsm build or dsm fit.")
     if not ((study.folder / "results.csv").exists() and (study.folder / "meshes").is_dir()):
         raise CannotStart(f"{study.folder} is not finished. Run its build or fit again.")
@@ -91,37 +90,15 @@ def export_study(
     for path in (*files, *stale):  # so that none is left to disagree with the new ones
         path.unlink(missing_ok=True)
 
-    advance, in_mm, unknown = progress("Exporting", len(roll.sources)), {}, []
-    first = read_mesh(roll.sources[0].path, colour=False)
-    with _whole(output / "shapes.npy") if "npy" in formats else nullcontext() as shapes:
-        if shapes:
-            shape = (len(roll.sources), *first.vertices.shape)
-            write_array_header_1_0(shapes, {"descr": "<f8", "fortran_order": False, "shape": shape})
-        for source in roll.sources:
-            to_mm = cast(float, source.to_mm)  # a study knows its units
-            is_ras = _is_ras(scans.get(source.name)) if folders else False
-            unknown += [source.name] * (is_ras is None)
-            if {"obj", "vtp", "glb", "npy"} & set(formats):
-                mesh = _mesh(source, first)
-                _write_meshes(output, folders, source, mesh, bool(is_ras))
-                if shapes:
-                    shapes.write((mesh.vertices * to_mm).astype("<f8").tobytes())
-            if {"slicer", "tps", "morphologika"} & set(formats):
-                marks = read_landmarks(study.landmarks(source.name))
-                in_mm[source.name] = Landmarks(marks.labels, marks.points * to_mm)
-                if "slicer" in formats:
-                    points = marks.points * _RAS_TO_LPS if is_ras else marks.points
-                    write_landmarks(
-                        _own(output, "slicer", source.name), Landmarks(marks.labels, points)
-                    )
-            advance()
-    if "npy" in formats:
-        with _whole(output / "triangles.npy") as file:
-            np.save(file, first.triangles.astype("<i4"))
-        write_table(output / "names.csv", ["scan"], ([source.name] for source in roll.sources))
-    _write_specimens(output, formats, in_mm, study)
+    is_ras = {s.name: _is_ras(scans.get(s.name)) for s in roll.sources if folders}
+    turned = {name for name, answer in is_ras.items() if answer}
+    if {"obj", "vtp", "glb", "npy"} & set(formats):
+        _export_meshes(roll.sources, output, formats, turned, progress)
+    if {"slicer", "tps", "morphologika"} & set(formats):
+        _export_landmarks(study, roll.sources, output, formats, turned, progress)
 
     notes = list(roll.notes)
+    unknown = [name for name, answer in is_ras.items() if answer is None]
     if unknown and "slicer" in formats:
         notes.append(
             "Taken to be in LPS, Slicer's usual system, since the scans are no longer where they "
@@ -153,6 +130,63 @@ def _keep_off(output: Path, folders: Sequence[Path], study: Study, scans: Collec
         raise CannotStart(f"{output} holds the study's results. Give another folder to -o.")
 
 
+def _export_meshes(
+    sources: Sequence[Source],
+    output: Path,
+    formats: Collection[str],
+    in_ras: Collection[str],
+    progress: Progress,
+) -> None:
+    advance, shapes = progress("Exporting meshes", len(sources)), None
+    first = read_mesh(sources[0].path, colour=False)
+    kinds = [kind for kind in ("obj", "vtp", "glb") if kind in formats]
+    with ExitStack() as stack:
+        if "npy" in formats:
+            remove_unfinished(output)  # the array of a killed export is large
+            array = stack.enter_context(appearing_whole(output / "shapes.npy"))
+            shapes = stack.enter_context(array.open("wb"))
+            shape = (len(sources), *first.vertices.shape)
+            write_array_header_1_0(shapes, {"descr": "<f8", "fortran_order": False, "shape": shape})
+        for source in sources:
+            mesh = _mesh(source, first)
+            _write_meshes(output, kinds, source, mesh, source.name in in_ras)
+            if shapes:
+                shapes.write((mesh.vertices * _to_mm(source)).astype("<f8").tobytes())
+            advance()
+    if "npy" in formats:
+        with appearing_whole(output / "triangles.npy") as array, array.open("wb") as file:
+            np.save(file, first.triangles.astype("<i4"))
+        write_table(output / "names.csv", ["scan"], ([source.name] for source in sources))
+
+
+def _export_landmarks(
+    study: Study,
+    sources: Sequence[Source],
+    output: Path,
+    formats: Collection[str],
+    in_ras: Collection[str],
+    progress: Progress,
+) -> None:
+    advance, in_mm = progress("Exporting landmarks", len(sources)), {}
+    for source in sources:
+        marks = read_landmarks(study.landmarks(source.name))
+        in_mm[source.name] = Landmarks(marks.labels, marks.points * _to_mm(source))
+        if "slicer" in formats:
+            points = marks.points * _RAS_TO_LPS if source.name in in_ras else marks.points
+            write_landmarks(_own(output, "slicer", source.name), Landmarks(marks.labels, points))
+        advance()
+    for kind in (kind for kind in ("tps", "morphologika") if kind in formats):
+        try:
+            write_specimens(output / STUDY_FILES[kind][0], in_mm)
+        except ValueError as error:
+            raise ReadError(f"Cannot export the landmarks of {study.folder}: {error}.") from None
+        write_table(output / "labels.csv", ["number", "label"], enumerate(marks.labels, 1))
+
+
+def _to_mm(source: Source) -> float:
+    return cast(float, source.to_mm)  # a study knows its units
+
+
 def _mesh(source: Source, first: Mesh) -> Mesh:
     mesh = read_mesh(source.path)
     is_alike = mesh.vertices.shape == first.vertices.shape
@@ -165,23 +199,11 @@ def _write_meshes(
     output: Path, kinds: Sequence[str], source: Source, mesh: Mesh, is_ras: bool
 ) -> None:
     values = read_vertex_values(source.path) if {"vtp", "glb"} & set(kinds) else None
-    for kind in (kind for kind in kinds if kind != "slicer"):
+    for kind in kinds:
         path = _own(output, kind, source.name)
         write_mesh(path, mesh, values)
         if is_ras and kind in _RAS_MARKS:
             write_atomically(path, path.read_bytes().replace(*_RAS_MARKS[kind], 1))
-
-
-def _write_specimens(
-    output: Path, formats: Collection[str], specimens: dict[str, Landmarks], study: Study
-) -> None:
-    for kind in (kind for kind in ("tps", "morphologika") if kind in formats):
-        try:
-            write_specimens(output / STUDY_FILES[kind][0], specimens)
-        except ValueError as error:
-            raise ReadError(f"Cannot export the landmarks of {study.folder}: {error}.") from None
-        labels = next(iter(specimens.values())).labels
-        write_table(output / "labels.csv", ["number", "label"], enumerate(labels, 1))
 
 
 def _is_ras(scan: Path | None) -> bool | None:
@@ -196,19 +218,3 @@ def _is_ras(scan: Path | None) -> bool | None:
     except (OSError, Malformed):
         return None
     return b"SPACE=RAS" in header
-
-
-@contextmanager
-def _whole(path: Path) -> Iterator[IO[bytes]]:
-    """A file to write bit by bit, which appears whole or not at all."""
-    for unfinished in path.parent.glob(f".{path.name}.*.tmp"):  # of a run that was killed
-        unfinished.unlink()
-    temporary = path.with_name(f".{path.name}.{os.urandom(8).hex()}.tmp")
-    try:
-        with temporary.open("wb") as file:
-            yield file
-        temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, error.filename or str(path)) from None
-    finally:
-        temporary.unlink(missing_ok=True)

@@ -11,7 +11,6 @@ from dsm.parallel import Progress, silent
 from dsm.shape import limit_each, limit_length
 from dsm.version import __version__
 from dsm_pipelines.inputs import find_files
-from dsm_pipelines.registering import ScanJob, register_all
 from dsm_pipelines.roster import digest, enlist
 from dsm_pipelines.runs import Run
 from dsm_pipelines.summary import Outcome
@@ -32,12 +31,11 @@ def fit_study(
     options |= {"limit": limit} if run.method == "classic" else {}
     replaced = [Path(source)] * (Path(source).name == "model.dsm")
     with study.running(options, found + replaced, run.overwrite):
-        entries, kept = enlist(study, run.scans, found)
+        entries, kept = enlist(study, run.scans, found, run.jobs)
         entries, notes = run.pair(entries, expected=False)
         fitter = Fitter(model, run.method, LIMITS[limit])
-        job = ScanJob(study, fitter, digest(__version__, options), run.units, run.report)
-        records = register_all(job, entries, run, progress) + kept
+        records, more = run.register(entries, fitter, digest(__version__, options), progress)
         study.save_settings(options, model_name=Path(source).name)
-        outcome = Outcome(sorted(records, key=lambda record: record.name), notes)
+        outcome = Outcome(sorted(records + kept, key=lambda record: record.name), notes + more)
         facts = {"Model": f"{Path(source).name}, from {model.source}"}
         return run.finish(outcome, "Fitted scans", facts)

@@ -1,9 +1,11 @@
-"""Pairing each scan with its landmarks."""
+"""Pairing each scan or picture with its landmarks."""
 
+import os
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from dsm.errors import ReadError
 from dsm.io import (
@@ -14,34 +16,12 @@ from dsm.io import (
     read_landmarks,
     read_specimens,
 )
-from dsm.io.landmarks.reading import landmark_suffix
 from dsm.landmarks import Landmarks
 from dsm_pipelines.inputs import is_visible
 
 MOST_LISTED = 10
 
-
-@dataclass(frozen=True)
-class Pairing:
-    """By scan: its `landmarks`, or the `problem` with its landmark file. And `notes`."""
-
-    landmarks: dict[Path, Landmarks] = field(default_factory=dict)
-    problems: dict[Path, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-
-def landmark_files(folder: Path) -> dict[str, list[Path]]:
-    """A folder's possible landmark files by their stem's `key`, the preferred format first."""
-    files: dict[str, list[Path]] = {}
-    ranked = [
-        (LANDMARK_SUFFIXES.index(suffix), path.name, path)
-        for path in folder.iterdir()
-        if is_visible(path.name) and (suffix := landmark_suffix(path)) in LANDMARK_SUFFIXES
-    ]
-    for _, _, path in sorted(ranked):
-        if path.is_file():
-            files.setdefault(key(landmark_stem(path)), []).append(path)
-    return files
+Named = Sequence[tuple[Path, str]]  # scans, each with its name
 
 
 def key(name: str) -> str:
@@ -49,16 +29,115 @@ def key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def landmarks_beside(scan: Path, files: dict[str, list[Path]] | None = None) -> Landmarks | None:
+def listed(names: Collection[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(list(names)[:MOST_LISTED]) + more
+
+
+def landmark_files(folder: Path) -> dict[str, list[Path]]:
+    """A folder's possible landmark files by their stem's `key`, the preferred format first."""
+    ranked = []
+    with os.scandir(folder) as listing:
+        for file in listing:
+            name = file.name.lower()
+            if name.endswith(LANDMARK_SUFFIXES) and is_visible(file.name) and file.is_file():
+                ranked.append((next(i for i, end in _RANKS if name.endswith(end)), file.name))
+    files: dict[str, list[Path]] = {}
+    for rank, name in sorted(ranked):
+        files.setdefault(key(name[: -len(LANDMARK_SUFFIXES[rank])]), []).append(folder / name)
+    return files
+
+
+def landmarks_beside(scan: Path) -> Landmarks | None:
     """The landmarks in the file of the same stem, if there is one. Raises ReadError."""
-    files = landmark_files(scan.parent) if files is None else files
-    candidates = files.get(key(scan.stem), []) + files.get(key(scan.name), [])
-    for path in sorted(candidates, key=lambda path: landmark_stem(path) != scan.stem):
+    return Pairing().own(scan, _candidates(scan, landmark_files(scan.parent)))
+
+
+class Owners:
+    """Scans by each name that a file or a specimen may call them."""
+
+    def __init__(self, scans: Named) -> None:
+        self.by_alias: dict[str, set[Path]] = {}
+        for scan, name in scans:
+            for alias in aliases(scan, name):
+                self.by_alias.setdefault(alias, set()).add(scan)
+
+    def of(self, name: str) -> Path | None:
+        """The scan of this name, with or without a suffix, if there is just one."""
+        owners = self.by_alias.get(key(name)) or self.by_alias.get(key(Path(name).stem), set())
+        return min(owners) if len(owners) == 1 else None
+
+
+def aliases(scan: Path, name: str) -> list[str]:
+    """The keys of a scan's names, the most particular first."""
+    return list(dict.fromkeys(map(key, (name, scan.name, scan.stem))))
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """By scan: its `landmarks`, or the `problems` of its landmark file. The first found stay.
+
+    `unpaired` names the specimens that have no scan.
+    """
+
+    suffixes: ClassVar[Collection[str]] = MESH_SUFFIXES  # of the files that own landmarks
+
+    landmarks: dict[Path, Landmarks] = field(default_factory=dict)
+    problems: dict[Path, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)
+
+    def __contains__(self, scan: Path) -> bool:
+        return scan in self.landmarks or scan in self.problems
+
+    def read(self, file: Path, scan: Path) -> Landmarks:
+        """The landmarks in a scan's own file."""
+        return read_landmarks(file)
+
+    def specimens(self, file: Path, owners: Owners) -> dict[str, Landmarks]:
+        """Those in a file of many, but for a photograph's."""
+        return {name: own for name, own in read_specimens(file).items() if own.points.shape[1] == 3}
+
+    def own(self, scan: Path, candidates: Iterable[Path]) -> Landmarks | None:
+        """The landmarks in the first of these files that is not something else."""
+        for file in candidates:
+            try:
+                return self.read(file, scan)
+            except NotLandmarks:
+                continue
+        return None
+
+    def add_own(self, scan: Path, candidates: Iterable[Path]) -> None:
+        """Give a scan its `own` landmarks, or their problem."""
         try:
-            return read_landmarks(path)
-        except NotLandmarks:
-            continue
-    return None
+            if found := self.own(scan, candidates):
+                self.landmarks[scan] = found
+        except ReadError as error:
+            self.problems[scan] = str(error).replace(os.path.join(scan.parent, ""), "")  # noqa: PTH118
+
+    def add_shared(self, file: Path, owners: Owners) -> None:
+        """Give scans their specimens in a file of many. Raises ReadError."""
+        specimens, where = self.specimens(file, owners), f"{file.parent.name}/{file.name}"
+        for name, landmarks in specimens.items():
+            if scan := owners.of(name):
+                if scan not in self:
+                    self.landmarks[scan] = landmarks
+            elif not _lists_subjects(landmarks, owners):
+                self.unpaired.append(where if len(specimens) == 1 else f"{name} in {where}")
+
+    def add_unowned(self, folder: Path, files: dict[str, list[Path]], owners: Owners) -> None:
+        """`add_shared` for each of a folder's `landmark_files` that is named as no scan is."""
+        names = (os.path.splitext(name) for name in os.listdir(folder))  # noqa: PTH122, PTH208
+        scans = [(stem, stem + end) for stem, end in names if end.lower() in self.suffixes]
+        owned = {key(name) for pair in scans for name in pair} | owners.by_alias.keys()
+        for file in (file for stem in files if stem not in owned for file in files[stem]):
+            try:
+                self.add_shared(file, owners)
+            except NotLandmarks:
+                continue
+            except ReadError as error:
+                self.notes.append(f"Not used as landmarks. {error}")
 
 
 def pair_landmarks(
@@ -69,70 +148,45 @@ def pair_landmarks(
     That file is `table`, or one that lies in a scan's folder. Scans without landmarks are noted
     if any other has them, or if they are `expected`.
     """
-    result = Pairing()
-    folders = {folder: landmark_files(folder) for folder in sorted({s.parent for s in scans})}
+    result, named = Pairing(), list(zip(scans, names, strict=True))
+    groups = by_folder(named)
+    listings = {folder: landmark_files(folder) for folder in groups}
     for scan in scans:
-        try:
-            if own := landmarks_beside(scan, folders[scan.parent]):
-                result.landmarks[scan] = own
-        except ReadError as error:
-            result.problems[scan] = str(error).replace(str(scan.parent / "_")[:-1], "")
-
-    unpaired: list[str] = []
+        result.add_own(scan, _candidates(scan, listings[scan.parent]))
     if table and len(scans) == 1 and len(specimens := read_specimens(table)) == 1:
         result.landmarks[scans[0]] = specimens.popitem()[1]  # whatever its name
         result.problems.clear()
     elif table:
-        unpaired += _from_table(
-            table, read_specimens(table), list(zip(scans, names, strict=True)), result
-        )
-    by_folder: dict[Path, list[tuple[Path, str]]] = {}
-    for scan, name in zip(scans, names, strict=True):
-        by_folder.setdefault(scan.parent, []).append((scan, name))
-    for folder, files in folders.items():
-        meshes = [path for path in folder.iterdir() if path.suffix.lower() in MESH_SUFFIXES]
-        owned = {key(name) for path in meshes for name in (path.stem, path.name)}
-        for path in (path for stem in files if stem not in owned for path in files[stem]):
-            if table and path.samefile(table):
-                continue
-            try:
-                unpaired += _from_table(path, read_specimens(path), by_folder[folder], result)
-            except NotLandmarks:
-                continue
-            except ReadError as error:
-                result.notes.append(f"Not used as landmarks. {error}")
+        result.add_shared(table, Owners(named))
+    for folder, files in listings.items():
+        if table and table.parent.samefile(folder):
+            files.pop(key(landmark_stem(table)), None)
+        result.add_unowned(folder, files, Owners(groups[folder]))
 
-    known = result.landmarks.keys() | result.problems.keys()
-    bare = [name for scan, name in zip(scans, names, strict=True) if scan not in known]
-    if bare and (known or expected):
+    bare = [name for scan, name in named if scan not in result]
+    if bare and (expected or len(bare) < len(scans)):
         result.notes.append(f"Scans without landmarks: {listed(bare)}.")
-    if unpaired:
-        result.notes.append(f"Landmarks without a scan: {listed(unpaired)}.")
+    if result.unpaired:
+        result.notes.append(f"Landmarks without a scan: {listed(result.unpaired)}.")
     return result
 
 
-def listed(names: Collection[str]) -> str:
-    """The first few names, and how many more there are."""
-    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(list(names)[:MOST_LISTED]) + more
-
-
-def _from_table(
-    path: Path, specimens: dict[str, Landmarks], scans: list[tuple[Path, str]], result: Pairing
-) -> list[str]:
-    """Give scans that have no landmarks yet their specimen's. Returns the specimens left over."""
-    owners: dict[str, set[Path]] = {}
+def by_folder(scans: Named) -> dict[Path, list[tuple[Path, str]]]:
+    """The scans of each folder, in the folders' order."""
+    groups: dict[Path, list[tuple[Path, str]]] = {}
     for scan, name in scans:
-        for alias in (name, scan.stem, scan.name):
-            owners.setdefault(key(alias), set()).add(scan)
-    left = []
-    for name, landmarks in specimens.items():
-        if landmarks.points.shape[1] != 3 or owners.keys() & map(key, landmarks.labels):
-            continue  # a photograph's points, or a table of subjects
-        owner = owners.get(key(name)) or owners.get(key(Path(name).stem), set())
-        if len(owner) != 1:
-            file = f"{path.parent.name}/{path.name}"
-            left.append(file if len(specimens) == 1 else f"{name} in {file}")
-        elif not owner & result.problems.keys():
-            result.landmarks.setdefault(min(owner), landmarks)
-    return left
+        groups.setdefault(scan.parent, []).append((scan, name))
+    return dict(sorted(groups.items()))
+
+
+_RANKS = tuple(enumerate(LANDMARK_SUFFIXES))
+
+
+def _candidates(scan: Path, files: dict[str, list[Path]]) -> list[Path]:
+    found = files.get(key(scan.stem), []) + files.get(key(scan.name), [])
+    return sorted(found, key=lambda file: landmark_stem(file) != scan.stem)
+
+
+def _lists_subjects(landmarks: Landmarks, owners: Owners) -> bool:
+    """Whether these are a table of subjects with three columns of numbers, read as points."""
+    return any(key(label) in owners.by_alias for label in landmarks.labels)

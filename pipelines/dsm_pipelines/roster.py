@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from hashlib import file_digest, sha256
 from pathlib import Path
 
@@ -81,14 +82,14 @@ class _WatchedSource(Source):
 
 
 def enlist(
-    study: Study, given: Sequence[Path], found: Sequence[Path]
+    study: Study, given: Sequence[Path], found: Sequence[Path], jobs: int = 1
 ) -> tuple[list[Entry], list[Record]]:
     """The scans to work on, by name, and the records of scans that are out of reach but stay.
 
     A scan from an earlier run stays in the study under its name, even if it has moved, unless it
     has gone from a folder given now. Then its results go, and so does any decision on it.
     """
-    contents = {path: content_of(path) for path in found}
+    contents = _contents(found, jobs)
     arrivals = {(path.name, content): path for path, content in contents.items()}
     folders = [path.resolve() for path in given if path.is_dir()]
     earlier, kept = study.records(), []
@@ -117,15 +118,17 @@ def enlist(
     return sorted(entries, key=lambda entry: entry.name), kept
 
 
+def _contents(paths: Sequence[Path], jobs: int) -> dict[Path, str]:
+    with ThreadPoolExecutor(jobs) as pool:
+        shares = [paths[start::jobs] for start in range(jobs)]
+        parts = pool.map(lambda share: {path: content_of(path) for path in share}, shares)
+        contents = {path: content for part in parts for path, content in part.items()}
+    return {path: contents[path] for path in paths}
+
+
 def with_landmarks(entries: Sequence[Entry], pairing: Pairing) -> list[Entry]:
     """The entries, each with its landmarks or their problem."""
+    marks, problems = pairing.landmarks, pairing.problems
     return [
-        Entry(
-            e.name,
-            e.path,
-            e.content,
-            pairing.landmarks.get(e.path),
-            pairing.problems.get(e.path, ""),
-        )
-        for e in entries
+        replace(e, landmarks=marks.get(e.path), problem=problems.get(e.path, "")) for e in entries
     ]

@@ -1,21 +1,24 @@
 """What `dsm build` and `dsm fit` share: their options, their scans, and their last steps."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dsm.building.stages import Enroller
 from dsm.errors import ReadError
-from dsm.fitting.fitter import Method
+from dsm.fitting.fitter import Fitter, Method
 from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress
 from dsm.units import Units
+from dsm_pipelines.jobs import Result, work_through
 from dsm_pipelines.pairing import key, listed, pair_landmarks
+from dsm_pipelines.registering import ScanJob
 from dsm_pipelines.review import read_review
 from dsm_pipelines.roster import Entry, with_landmarks
-from dsm_pipelines.study import Study
+from dsm_pipelines.study import Record, Study
 from dsm_pipelines.summary import Outcome, write_report, write_tables
-from dsm_pipelines.workers import Item, Lost, Result, core_count, run_each
+from dsm_pipelines.workers import Lost, core_count, run_each
 
 if TYPE_CHECKING:
     from dsm_pipelines.cluster import Cluster
@@ -50,18 +53,6 @@ class Run:
             "ignore_landmarks": self.ignore_landmarks,
         }
 
-    def each(
-        self,
-        job: Callable[[Item], Result],
-        items: Sequence[Item],
-        isolated: bool,
-        progress: Progress,
-    ) -> Iterator[tuple[Item, Result | Lost]]:
-        """As `run_each`, on the cluster if there is one."""
-        if self.cluster:
-            return self.cluster.run_each(job, items, progress)
-        return run_each(job, items, self.jobs, isolated=isolated)
-
     def pair(self, entries: Sequence[Entry], expected: bool) -> tuple[list[Entry], list[str]]:
         """The entries with their landmarks, and notes on what was left unpaired."""
         if self.ignore_landmarks:
@@ -72,6 +63,20 @@ class Run:
             del pairing.landmarks[scan]
             pairing.problems[scan] = "They have two coordinates, as a photograph's do."
         return with_landmarks(entries, pairing), pairing.notes
+
+    def register(
+        self, entries: Sequence[Entry], method: Fitter | Enroller, context: str, progress: Progress
+    ) -> tuple[list[Record], list[str]]:
+        """Each scan's record, from this machine's workers or the cluster's, and notes."""
+        job = ScanJob(self.study, context, method, self.units, self.report)
+
+        def each(due: Sequence[Entry]) -> Iterator[tuple[Entry, Result | Lost]]:
+            if self.cluster:
+                return self.cluster.run_each(job, due, progress)
+            return run_each(job, due, self.jobs, isolated=len(entries) > 1)
+
+        records = work_through(job, entries, each, "Registering", progress)
+        return records, _foreign_labels(entries, records)
 
     def finish(
         self,
@@ -97,3 +102,19 @@ class Run:
         except ReadError as error:
             return [str(error)]
         return [f"Decisions in review.csv without a scan: {listed(unmatched)}."] * bool(unmatched)
+
+
+def _foreign_labels(entries: Sequence[Entry], records: Sequence[Record]) -> list[str]:
+    """A note on the scans of which no landmark could be compared with the fit's."""
+    names = [
+        entry.name
+        for entry, record in zip(entries, records, strict=True)
+        if record.status == "check" and record.figures["landmark_mm"] is None
+        if entry.landmarks and entry.landmarks.placed.any()
+    ]
+    note = (
+        f"The landmarks of {listed(names)} have none of the model's labels, so they were not used "
+        "and the fit may well be good. Label them as in the study's landmarks folder, or move "
+        "their file away, and run again. --ignore-landmarks --overwrite uses no scan's landmarks."
+    )
+    return [note] * bool(names)

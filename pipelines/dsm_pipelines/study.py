@@ -7,12 +7,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, cast
 
 from filelock import FileLock, Timeout
 
 from dsm.errors import DsmError, ReadError
-from dsm.io.files import write_atomically
+from dsm.io.files import remove_unfinished, write_atomically
+from dsm.units import MILLIMETRES, Units
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import RECORDS
@@ -42,12 +43,25 @@ class Record:
     coefficients: Sequence[float] = ()
     companions: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def to_mm(self) -> float:
+        """The length of a registered scan's unit."""
+        return MILLIMETRES[cast(Units, self.figures["units"])]
+
 
 @dataclass(frozen=True)
 class Study:
     """The paths in a study. Making one touches nothing."""
 
+    output_folders: ClassVar[tuple[str, ...]] = OUTPUT_FOLDERS
+    output_files: ClassVar[tuple[str, ...]] = OUTPUT_FILES
+
     folder: Path
+
+    @property
+    def model(self) -> Path:
+        """The model that a build made."""
+        return self.folder / "model.dsm"
 
     def mesh(self, name: str) -> Path:
         """A scan's registered surface."""
@@ -64,6 +78,11 @@ class Study:
     def thumbnail(self, name: str) -> Path:
         """A scan's picture in the report."""
         return self.folder / RECORDS / f"{name}.webp"
+
+    def files_of(self, name: str) -> list[Path]:
+        """All that may be written for a scan, but for its record."""
+        files = (self.mesh, self.landmarks, self.reconstruction, self.thumbnail)
+        return [file(name) for file in files]
 
     def working_file(self, name: str) -> Path:
         """A file that a run keeps for the next one. Its name does not end in .json or .webp."""
@@ -101,13 +120,19 @@ class Study:
         """Say that a scan is the study's but is not done, so that a stopped run leaves a trace."""
         self.save(Record(name, self.path_to(scan), "", "", "failed", "the run was stopped"))
 
+    def remove_tables(self) -> None:
+        """A study without results.csv is unfinished, and is not analysed."""
+        for name in ("results.csv", "coefficients.csv"):
+            (self.folder / name).unlink(missing_ok=True)
+
     def remove_files(self, name: str) -> None:
         """Remove what was written for a scan, but for its record."""
-        for file in (self.mesh, self.landmarks, self.reconstruction, self.thumbnail):
-            file(name).unlink(missing_ok=True)
+        for file in self.files_of(name):
+            file.unlink(missing_ok=True)
 
     def forget(self, name: str) -> None:
         """Remove a scan's files and then its record, so that no file outlives its record."""
+        self.remove_tables()
         self.remove_files(name)
         self._record_file(name).unlink(missing_ok=True)
 
@@ -123,6 +148,10 @@ class Study:
             raise ReadError(f"{self.folder} is not a study: it has no settings.json.") from None
         except (ValueError, KeyError, TypeError):
             raise ReadError(f"{path} is damaged, or dsm did not write it.") from None
+
+    def command(self) -> object:
+        """The command that made the study, such as "fit". Raises ReadError as `settings` does."""
+        return self.settings()["options"].get("command")
 
     def save_settings(self, options: Mapping[str, object], **facts: object) -> None:
         """Write the `options`, which a later run must share, and other facts, which it need not."""
@@ -151,9 +180,8 @@ class Study:
                 self._check(options)  # another run may have come and gone meanwhile
             if not (self.folder / "settings.json").exists():
                 self.save_settings(options)
-            for folder in ("", RECORDS, *OUTPUT_FOLDERS):
-                for unfinished in (self.folder / folder).glob("." + "[0-9a-f]" * 16 + ".tmp"):
-                    unfinished.unlink(missing_ok=True)
+            for folder in ("", RECORDS, *self.output_folders):
+                remove_unfinished(self.folder / folder)
             yield
         except DsmError:
             if not self.records():  # a run that could not start binds no later one to its options
@@ -172,7 +200,7 @@ class Study:
     def _keep_off(self, inputs: Sequence[Path]) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise CannotStart(f"{self.folder} is a file. Give a folder to -o.")
-        ours = {(self.folder / name).resolve() for name in ("", *OUTPUT_FOLDERS)}
+        ours = {(self.folder / name).resolve() for name in ("", *self.output_folders)}
         real = cache(Path.resolve)
         for path in inputs:
             target = path.resolve() if path.is_symlink() else path
@@ -184,8 +212,8 @@ class Study:
 
     def _check(self, options: Mapping[str, object]) -> None:
         advice = "Give another folder to -o, or replace it with --overwrite."
-        present = [name for name in OUTPUT_FILES if (self.folder / name).exists()]
-        present += [name for name in OUTPUT_FOLDERS if any((self.folder / name).glob("*"))]
+        present = [name for name in self.output_files if (self.folder / name).exists()]
+        present += [name for name in self.output_folders if any((self.folder / name).glob("*"))]
         if not present:
             return
         try:
@@ -205,5 +233,5 @@ class Study:
             if path.name != "lock":
                 with suppress(IsADirectoryError):
                     path.unlink()
-        for name in OUTPUT_FILES:
+        for name in self.output_files:
             (self.folder / name).unlink(missing_ok=True)

@@ -22,12 +22,22 @@ class Outcome:
 
 
 def write_tables(study: Study, records: Sequence[Record]) -> None:
-    """Write results.csv and coefficients.csv."""
-    rows = [(r.name, r.status, r.reason, *map(r.figures.get, FIGURES)) for r in records]
-    write_table(study.folder / "results.csv", ("scan", "status", "reason", *FIGURES), rows)
-    described = [(r.name, *r.coefficients) for r in records if r.coefficients]
-    modes = [f"b{mode}" for mode in range(1, len(described[0]) if described else 0)]
-    write_table(study.folder / "coefficients.csv", ("scan", *modes), described)
+    """Write the tables of a study of scans. results.csv is last, as it marks a finished run."""
+    write_coefficients(study, records)
+    write_results(study, records, FIGURES)
+
+
+def write_results(study: Study, records: Sequence[Record], figures: Sequence[str]) -> None:
+    """Write results.csv."""
+    rows = ((r.name, r.status, r.reason, *map(r.figures.get, figures)) for r in records)
+    write_table(study.folder / "results.csv", ("scan", "status", "reason", *figures), rows)
+
+
+def write_coefficients(study: Study, records: Sequence[Record]) -> None:
+    """Write coefficients.csv."""
+    rows = [(r.name, *r.coefficients) for r in records if r.coefficients]
+    modes = [f"b{mode}" for mode in range(1, len(rows[0]) if rows else 0)]
+    write_table(study.folder / "coefficients.csv", ("scan", *modes), rows)
 
 
 def write_report(

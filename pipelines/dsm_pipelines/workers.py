@@ -140,7 +140,7 @@ class Crew:
                     self._idle.append(process)
                 else:
                     _stop(process)
-        return pickle.loads(answer)
+        return answer
 
     def close(self) -> None:
         """End the processes, at work or not."""
@@ -169,7 +169,7 @@ def serve() -> None:
     job = pickle.loads(inbox.get())
     with suppress(OSError):
         while True:
-            _send(answers, pickle.dumps(_attempt(job, pickle.loads(inbox.get()))))
+            _send(answers, _attempt(job, pickle.loads(inbox.get())))
     os._exit(0)
 
 
@@ -191,8 +191,8 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
-def _send(stream: IO[bytes], message: bytes) -> None:
-    pickle.dump(message, stream)
+def _send(stream: IO[bytes], message: object) -> None:
+    pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)  # which does not copy arrays
     stream.flush()
 
 

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 import dsm
 from dsm.io import read_vertex_values
+from dsm_pipelines import build
 from dsm_pipelines.cli import app
 from dsm_pipelines.review import read_review, write_decision
 from dsm_pipelines.study import Study
@@ -30,6 +31,14 @@ def run(*words):
 def table(path):
     with path.open(encoding="utf-8-sig") as file:
         return {row["scan"]: row for row in csv.DictReader(file)}
+
+
+def kill_after_two_scans(words, study):
+    with subprocess.Popen([sys.executable, "-m", "dsm_pipelines", *words]) as process:
+        while process.poll() is None and len(list(study.glob(".records/*.json"))) < 2:
+            time.sleep(0.01)
+        process.kill()
+    assert not (study / "results.csv").exists()
 
 
 @pytest.fixture(scope="module")
@@ -84,10 +93,12 @@ def test_other_settings_are_refused_and_nothing_is_touched(mixed):
     assert "--overwrite" in result.output
 
 
-def test_two_runs_cannot_share_a_study(mixed):
+@pytest.mark.parametrize("words", [["fit"], ["build", "--overwrite"]])
+def test_two_runs_cannot_share_a_study(mixed, words):
+    before = contents(mixed[0])
     with FileLock(mixed[0] / ".records/lock"):
-        result = run("fit", mixed[0].parent / "scans", "-o", mixed[0])
-    assert result.exit_code == 2
+        result = run(*words, mixed[0].parent / "scans", "-o", mixed[0])
+    assert (result.exit_code, contents(mixed[0])) == (2, before)
     assert "Another run" in result.output
 
 
@@ -146,15 +157,19 @@ def test_an_unusable_landmark_file_flags_its_scan(tmp_path, text, words):
     assert table(tmp_path / "b/results.csv")["s1"]["status"] == "ok"
 
 
+def test_landmarks_with_other_labels_are_explained_with_a_remedy(tmp_path):
+    scans, points = write_scans(tmp_path / "scans", [1]), head_scan(1, 30).landmarks.points
+    dsm.write_landmarks(scans / "s1.csv", dsm.Landmarks(tuple("abcd"), points[:4]))
+    said = run("fit", scans, "-o", tmp_path / "study", "--no-report").output
+    assert "landmarks of s1 have none of the model's labels" in said
+    assert "--ignore-landmarks" in said
+
+
 def test_a_killed_run_goes_on_to_the_same_bytes_with_any_number_of_jobs(tmp_path):
     scans = write_scans(tmp_path / "scans", range(1, 7))
     assert run("fit", scans, "-o", tmp_path / "whole", "--jobs", 2).exit_code == 0
     words = ["fit", str(scans), "-o", str(tmp_path / "broken"), "--jobs", "1"]
-    with subprocess.Popen([sys.executable, "-m", "dsm_pipelines", *words]) as process:
-        while process.poll() is None and len(list(tmp_path.glob("broken/.records/*.json"))) < 2:
-            time.sleep(0.01)
-        process.kill()
-    assert not (tmp_path / "broken/results.csv").exists()
+    kill_after_two_scans(words, tmp_path / "broken")
     assert run(*words).exit_code == 0
     assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
 
@@ -188,13 +203,47 @@ def test_a_build_writes_a_model_that_its_settings_name_and_that_fits(built, tmp_
     assert landmark_error(found, dsm.read_landmarks(SAMPLES / "head12.csv")) < 3
 
 
-def test_a_build_gives_the_same_bytes_on_one_core_and_when_run_again(built):
-    before = contents(built)
-    assert (
-        run("build", built.parent / "scans", "-o", built.parent / "b", "--jobs", 1).exit_code == 0
-    )
+def test_a_killed_build_on_one_core_goes_on_to_the_same_bytes(built):
+    study = built.parent / "killed"
+    words = ["build", str(built.parent / "scans"), "-o", str(study), "--jobs", "1"]
+    kill_after_two_scans(words, study)
+    assert run(*words).exit_code == 0
+    assert contents(study) == contents(built)
+
+
+def test_a_build_with_nothing_to_do_does_not_model_again(built):
+    before, written = contents(built), (built / "model.dsm").stat().st_mtime_ns
     assert run("build", built.parent / "scans", "-o", built).exit_code == 0
-    assert contents(built.parent / "b") == contents(built) == before
+    assert (contents(built), (built / "model.dsm").stat().st_mtime_ns) == (before, written)
+
+
+def test_a_build_learns_nothing_from_an_excluded_scan_but_describes_it(built, tmp_path):
+    for name in ("scans", "study"):
+        shutil.copytree(built.parent / name, tmp_path / name)
+    shutil.copy(SAMPLES / "head06.ply", tmp_path / "scans")
+    study, words = Study(tmp_path / "study"), ["build", tmp_path / "scans", "--no-report", "-o"]
+    write_decision(study, "HEAD06", "excluded")
+    assert "review.csv excludes them: head06." in run(*words, study.folder).output
+    assert study.model.read_bytes() == (built / "model.dsm").read_bytes()
+    assert "head06" in table(study.folder / "coefficients.csv")
+    for number in range(1, 5):
+        write_decision(study, f"head0{number}", "excluded")
+    assert "review.csv leaves 1" in run(*words, study.folder).output
+
+
+def test_excluding_a_scan_outside_the_learning_sample_redoes_only_the_statistics(
+    built, tmp_path, monkeypatch
+):
+    for name in ("scans", "study"):
+        shutil.copytree(built.parent / name, tmp_path / name)
+    monkeypatch.setattr(build, "learning_names", lambda names, _: sorted(names)[:5])
+    shutil.copy(SAMPLES / "head06.ply", tmp_path / "scans")
+    study, words = Study(tmp_path / "study"), ["build", tmp_path / "scans", "--no-report", "-o"]
+    run(*words, study.folder)
+    assert "6 scans" in dsm.load_model(study.model).source
+    write_decision(study, "head06", "excluded")
+    assert "Registering" not in run(*words, study.folder).output
+    assert study.model.read_bytes() == (built / "model.dsm").read_bytes()
 
 
 def test_a_build_in_which_every_scan_fails_says_why_and_makes_no_model(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,10 +12,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-import dsm
 from dsm.errors import DsmError
 from dsm_pipelines.cli import app
-from specimens import head_scan
+from specimens import contents, write_scans
 from worker_jobs import misbehave
 
 needs_dask = pytest.mark.skipif(not find_spec("distributed"), reason="needs the extra `cluster`")
@@ -23,11 +23,6 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 def run(*words):
     return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def until(condition):
@@ -65,20 +60,25 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_run_s_bytes(tmp_path, mon
     from dsm_pipelines.cluster import connect
 
     monkeypatch.chdir(tmp_path)
-    for name in ("scans", "elsewhere"):
-        Path(name).mkdir()
-    for seed in range(1, 9):
-        dsm.write_mesh(f"scans/s{seed}.ply", head_scan(seed, 30).mesh)
-    assert run("fit", "scans", "-o", "local", "--jobs", 1).exit_code == 0
-    with dask_cluster(tmp_path / "elsewhere", 2) as (address, processes), connect(address) as dask:
-        dask.client.wait_for_workers(2, timeout=300)
-        words = ["fit", "scans", "-o", "far", "--scheduler", address]
-        with subprocess.Popen([sys.executable, "-m", "dsm_pipelines", *words]) as fit:
-            until(lambda: fit.poll() is not None or any(Path().glob("far/meshes/*.ply")))
-            processes[1].kill()
-            assert not Path("far/results.csv").exists()
-        assert fit.returncode == 0
-        assert contents(Path("far")) == contents(Path("local"))
+    Path("elsewhere").mkdir()
+    write_scans(Path("fit"), range(1, 9))
+    write_scans(Path("build"), range(1, 5))
+    with dask_cluster(tmp_path / "elsewhere", 3) as (address, processes), connect(address) as dask:
+        for command in ("fit", "build"):
+            assert run(command, command, "-o", f"local-{command}", "--jobs", 1).exit_code == 0
+        dask.client.wait_for_workers(3, timeout=300)
+        Path("far-build/.records").mkdir(parents=True)
+        for learned in Path("local-build/.records").glob("*.dsm"):  # no work of the cluster's
+            shutil.copy(learned, "far-build/.records")
+        for command, worker in zip(("fit", "build"), processes[1:], strict=False):
+            far = Path(f"far-{command}")
+            words = [command, command, "-o", far, "--scheduler", address]
+            with subprocess.Popen([sys.executable, "-m", "dsm_pipelines", *words]) as process:
+                until(lambda: process.poll() is not None or any(far.glob("meshes/*.ply")))  # noqa: B023
+                worker.kill()
+                assert not (far / "results.csv").exists()
+            assert process.returncode == 0
+            assert contents(far) == contents(Path(f"local-{command}"))
 
         def crews():
             plugins = dask.client.run(lambda dask_worker: list(dask_worker.plugins))

@@ -81,3 +81,10 @@ def test_one_file_can_hold_the_landmarks_of_all_scans(tmp_path, beside):
     pairing = pair_landmarks(scans, ["a", "b"], None if beside else table, expected=True)
     assert [pairing.landmarks[scan].points.min() for scan in scans] == [4, 1]
     assert pairing.notes == [f"Landmarks without a scan: c in {table.parent.name}/all.tps."]
+
+
+def test_scans_that_are_numbered_as_their_points_are_get_their_specimens(tmp_path):
+    scans = touch(tmp_path, "1.ply", "2.ply")
+    write_specimens(tmp_path / "all.tps", {"1": marks(1), "2": marks(2)})
+    pairing = pair_landmarks(scans, ["1", "2"], None, expected=True)
+    assert [pairing.landmarks[scan].points.min() for scan in scans] == [1, 2]

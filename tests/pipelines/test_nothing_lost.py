@@ -13,7 +13,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import dsm
-from dsm_pipelines import registering, runs
+from dsm.building.stages import Enroller
+from dsm.fitting.fitter import Fitter
+from dsm_pipelines import build, runs
 from dsm_pipelines.cli import app
 from dsm_pipelines.roster import enlist
 from dsm_pipelines.study import Study
@@ -24,8 +26,8 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and p
 ROOT = Path(__file__).parents[1]
 
 
-def fit(scans, study):
-    words = ["fit", str(scans), "-o", str(study), "--no-report", "--jobs", "1"]
+def fit(scans, study, command="fit"):
+    words = [command, str(scans), "-o", str(study), "--no-report", "--jobs", "1"]
     return CliRunner().invoke(app, words, catch_exceptions=False)
 
 
@@ -41,29 +43,41 @@ def fill_disk(patch, room):
     patch.setattr(Path, "write_bytes", write_bytes)
 
 
-def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch):
-    scans, results, register = (
-        write_scans(tmp_path / "scans", [1]),
-        [],
-        registering.ScanJob.__call__,
-    )
+def remembered(function, key):
+    results = {}
 
-    def register_once(job, entry):
-        results[:] = results or [register(job, entry)]
-        return results[0]
+    def once(*given):
+        if key(*given) not in results:
+            results[key(*given)] = function(*given)
+        return results[key(*given)]
 
-    monkeypatch.setattr(registering.ScanJob, "__call__", register_once)
-    fit(scans, tmp_path / "whole")
-    for room in count():
+    return once
+
+
+@pytest.mark.parametrize(("command", "seeds", "step"), [("fit", [1], 1), ("build", [1, 2], 3)])
+def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, command, seeds, step):
+    def size(method, surface, scan):
+        return len(surface.tree.mesh.vertices)
+
+    def here(job, items, *_, **__):
+        return ((item, job(item)) for item in items)
+
+    for method in Fitter, Enroller:
+        monkeypatch.setattr(method, "register", remembered(method.register, size))
+    monkeypatch.setattr(build, "learn_template", lambda *_: dsm.load_model().template)
+    monkeypatch.setattr(runs, "run_each", here)
+    scans = write_scans(tmp_path / "scans", seeds)
+    fit(scans, tmp_path / "whole", command)
+    for room in count(0, step):
         with monkeypatch.context() as patch:
             fill_disk(patch, room)
-            result = fit(scans, tmp_path / f"{room}")
+            result = fit(scans, tmp_path / f"{room}", command)
         if result.exit_code == 0:
             break
         assert (result.exit_code, "no space left" in result.output) == (2, True)
-        assert fit(scans, tmp_path / f"{room}").exit_code == 0
+        assert fit(scans, tmp_path / f"{room}", command).exit_code == 0
         assert contents(tmp_path / f"{room}") == contents(tmp_path / "whole")
-    assert room > 6
+    assert room > 6 * len(seeds)
 
 
 def test_a_stopped_run_keeps_scans_from_elsewhere_and_no_outdated_table(tmp_path, monkeypatch):
@@ -95,6 +109,14 @@ def test_a_scan_that_crashed_is_not_tried_again_in_the_run_s_own_process(tmp_pat
     assert isolation == [(1, True)] * 2
 
 
+def test_one_more_scan_in_a_large_build_seldom_changes_those_that_it_learns_from():
+    names = [f"s{number}" for number in range(4000)]
+    before = build.learning_names(names, "default")
+    same = [build.learning_names([*names, f"a{n}"], "default") == before for n in range(20)]
+    assert (len(before), sum(same) >= 17) == (200, True)
+    assert np.mean([int(name[1:]) for name in before]) == pytest.approx(2000, rel=0.1)
+
+
 def test_a_texture_or_material_that_changes_or_arrives_redoes_its_scan(tmp_path):
     scans, mesh = tmp_path / "scans", head_scan(1, 30).mesh
     scans.mkdir()
@@ -120,8 +142,9 @@ def test_a_texture_or_material_that_changes_or_arrives_redoes_its_scan(tmp_path)
 
 
 @posix
-def test_ctrl_c_says_one_line(tmp_path):
-    words = ["fit", write_scans(tmp_path / "scans", [1, 2]), "-o", tmp_path / "study"]
+@pytest.mark.parametrize("command", ["fit", "build"])
+def test_ctrl_c_says_one_line(tmp_path, command):
+    words = [command, write_scans(tmp_path / "scans", [1, 2]), "-o", tmp_path / "study"]
     with subprocess.Popen(
         [sys.executable, "-m", "dsm_pipelines", *words],
         stderr=subprocess.PIPE,
@@ -129,10 +152,11 @@ def test_ctrl_c_says_one_line(tmp_path):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert "Registering...\n" in process.stderr
-        time.sleep(0.1)  # the workers are starting
+        assert any(line.startswith(("Registering", "Preparing")) for line in process.stderr)
+        time.sleep(0.1)  # the workers or threads are starting
         os.killpg(process.pid, signal.SIGINT)
-        assert process.stderr.read() == "Stopped. To go on from here, run the same command again.\n"
+        said = [line for line in process.stderr if not line.endswith("...\n")]
+    assert said == ["Stopped. To go on from here, run the same command again.\n"]
     assert process.returncode == 130
 
 

@@ -10,9 +10,7 @@ from dsm.arrays import Floats, unit
 from dsm.surface.mesh import Mesh
 from dsm_viewer.palette import CLAY, LANDMARK, PAPER
 from dsm_viewer.raster import add_normals, draw_triangles
-from dsm_viewer.view import View, front_view
-
-__all__ = ["View", "as_webp", "front_view", "render"]
+from dsm_viewer.view import View
 
 SAMPLES_PER_PIXEL_SIDE = 2
 DOT_RADIUS_PIXELS = 2.0

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dsm_pipelines.commands.model import Folder
-from dsm_pipelines.console import plain_errors, progress_bars, say
+from dsm_pipelines.commands.options import Folder
+from dsm_pipelines.console import counted, plain_errors, progress_bars, say
 
 
 def export(
@@ -34,5 +34,5 @@ def export(
         exported = export_study(Study(study), output, formats, overwrite, progress)
     for note in exported.notes:
         say(f"Note: {note}")
-    count = f"{exported.count:,} scan" + "s" * (exported.count != 1)
-    say(f"Wrote {count} to {output}: " + ", ".join(path.name for path in exported.places))
+    places = ", ".join(path.name for path in exported.places)
+    say(f"Wrote {counted(exported.count, 'scan')} to {output}: {places}")

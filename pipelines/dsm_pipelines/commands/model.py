@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from dsm_pipelines.commands.options import Overwrite
+from dsm_pipelines.commands.options import Folder, Overwrite
 from dsm_pipelines.console import plain_errors, progress_bars, say
-from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.outputs import make_room
+from dsm_pipelines.outputs import check_suffix, make_room
 
 if TYPE_CHECKING:
     from dsm.model import DenseSurfaceModel
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 app = Typer(help="Describe, sample, evaluate, import or export a model.", no_args_is_help=True)
 
 Model = Annotated[str, Argument(metavar="MODEL", help="A .dsm file, built-in or ict.")]
-Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 SHOWN_MODES = (1, 2, 3, 5, 10, 20, 50, 100)
 
 
@@ -114,7 +112,8 @@ def import_ict(
     from dsm.models.ict import import_ict
 
     with plain_errors():
-        make_room([_ending(output, ".dsm")], overwrite)
+        check_suffix(output, ".dsm")
+        make_room([output], overwrite)
         save_model(output, import_ict(folder))
     say(f"Wrote {output}")
 
@@ -132,7 +131,8 @@ def export(
 
     with plain_errors():
         loaded = _load(model)
-        make_room([_ending(output, ".h5")], overwrite)
+        check_suffix(output, ".h5")
+        make_room([output], overwrite)
         write_statismo(output, loaded.shape, loaded.mean.triangles, loaded.landmarks)
     say(f"Wrote {output}")
 
@@ -142,9 +142,3 @@ def _load(source: str) -> "DenseSurfaceModel":
 
     with progress_bars() as progress:
         return load_model(source, progress)
-
-
-def _ending(path: Path, suffix: str) -> Path:
-    if path.suffix.lower() != suffix:
-        raise CannotStart(f"The name given to -o must end in {suffix}, unlike {path}.")
-    return path

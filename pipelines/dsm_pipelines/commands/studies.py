@@ -1,26 +1,27 @@
 """`dsm build`, `dsm fit` and `dsm demo`."""
 
-import os
-import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from enum import StrEnum
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit, Option
+from typer import Argument, Option
 
-from dsm_pipelines.commands import options
-from dsm_pipelines.commands.options import MethodName
-from dsm_pipelines.console import plain_errors, progress_bars, say, summarise
+from dsm_pipelines.commands.options import Folder, Jobs, Overwrite, UnitsName
+from dsm_pipelines.console import conclude, plain_errors, progress_bars, say, stoppable
 from dsm_pipelines.workers import core_count
 
 if TYPE_CHECKING:
-    from dsm_pipelines.cluster import Cluster
+    from dsm.parallel import Progress
+    from dsm_pipelines.runs import Run
     from dsm_pipelines.summary import Outcome
 
-SHOW_CURSOR = "\x1b[?25h"  # which the progress bars hide
+
+class MethodName(StrEnum):
+    default = "default"
+    classic = "classic"
 
 
 class LimitName(StrEnum):
@@ -28,9 +29,64 @@ class LimitName(StrEnum):
     each = "each"
 
 
+@contextmanager
+def _run(
+    scans: Annotated[list[Path], Argument(metavar="SCANS", help="A folder of scans, or files.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="STUDY", help="The folder to write.")],
+    method: Annotated[
+        MethodName, Option(help="classic is Hutton, Buxton and Hammond's, of 2003.")
+    ] = MethodName.default,
+    units: Annotated[
+        UnitsName | None, Option(help="The scans' units. Default: found for each scan.")
+    ] = None,
+    landmarks: Annotated[
+        Path | None, Option(metavar="FILE", help="One landmark file for all the scans.")
+    ] = None,
+    ignore_landmarks: Annotated[
+        bool, Option("--ignore-landmarks", help="Use no scan's landmarks.")
+    ] = False,
+    jobs: Jobs = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Register the scans on this Dask cluster.")
+    ] = None,
+    no_report: Annotated[bool, Option("--no-report", help="Write no report.html.")] = False,
+    overwrite: Overwrite = False,
+) -> Iterator["Run"]:
+    """The run that the options of both `build` and `fit` ask for."""
+    with stoppable(overwrite), plain_errors(), ExitStack() as stack:
+        cluster = None
+        if scheduler is not None:  # first, so that a wrong address costs no time and no results
+            from dsm_pipelines.cluster import connect
+
+            cluster = stack.enter_context(connect(scheduler))
+        from dsm_pipelines.runs import Run
+
+        yield Run(
+            scans, output, method.value, units.value if units else None, landmarks,
+            ignore_landmarks, jobs or core_count(), not no_report, overwrite, cluster,
+        )  # fmt: skip
+
+
+def _study_command(work: Callable[..., "Outcome"]) -> Callable[..., None]:
+    """The command that has `_run`'s options and, after its -o, those of `work(run, progress)`."""
+    shared, own = signature(_run).parameters, list(signature(work).parameters.values())[2:]
+
+    def command(**given: Any) -> None:
+        with _run(**{name: given.pop(name) for name in shared}) as run, progress_bars() as progress:
+            outcome = work(run, progress, **given)
+        files = ("model.dsm", "report.html", "results.csv")
+        conclude(outcome, "scan", [run.output / name for name in files])
+
+    scans, output, *rest = shared.values()
+    command.__name__, command.__doc__ = work.__name__, work.__doc__
+    vars(command)["__signature__"] = Signature([scans, output, *own, *rest])
+    return command
+
+
+@_study_command
 def build(
-    scans: options.Scans,
-    output: options.StudyFolder,
+    run: "Run",
+    progress: "Progress",
     base: Annotated[
         Path | None,
         Option(metavar="MESH", help="The mesh to lay on every scan. Default: made from a scan."),
@@ -39,118 +95,40 @@ def build(
         str | None,
         Option("--model", "-m", metavar="MODEL", help="Start from a .dsm file, built-in or ict."),
     ] = None,
-    method: options.Method = MethodName.default,
-    units: options.Units = None,
-    landmarks: options.LandmarkTable = None,
-    ignore_landmarks: options.IgnoreLandmarks = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    no_report: options.NoReport = False,
-    overwrite: options.Overwrite = False,
-) -> None:
+) -> "Outcome":
     """Register scans to each other, and build a shape model of them."""
-    with _stoppable(overwrite), plain_errors(), _cluster(scheduler) as cluster:
-        from dsm_pipelines.build import build_study
-        from dsm_pipelines.runs import Run
+    from dsm_pipelines.build import build_study
 
-        run = Run(
-            scans, output, method.value, units.value if units else None, landmarks,
-            ignore_landmarks, jobs or core_count(), not no_report, overwrite, cluster,
-        )  # fmt: skip
-        with progress_bars() as progress:
-            outcome = build_study(run, base, model, progress)
-    _finish(outcome, output, ["model.dsm"] * outcome.complete + ["report.html"] * run.report)
+    return build_study(run, base, model, progress)
 
 
+@_study_command
 def fit(
-    scans: options.Scans,
-    output: options.StudyFolder,
+    run: "Run",
+    progress: "Progress",
     model: Annotated[
         str, Option("--model", "-m", metavar="MODEL", help="A .dsm file, built-in or ict.")
     ] = "built-in",
-    method: options.Method = MethodName.default,
     limit: Annotated[
         LimitName, Option(help="The classic limit on b: chi-square on its length, or ±3 each.")
     ] = LimitName.length,
-    units: options.Units = None,
-    landmarks: options.LandmarkTable = None,
-    ignore_landmarks: options.IgnoreLandmarks = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    no_report: options.NoReport = False,
-    overwrite: options.Overwrite = False,
-) -> None:
+) -> "Outcome":
     """Register scans with a model. They need no landmarks, and may be in any pose."""
-    with _stoppable(overwrite), plain_errors(), _cluster(scheduler) as cluster:
-        from dsm_pipelines.fit import fit_study
-        from dsm_pipelines.runs import Run
+    from dsm_pipelines.fit import fit_study
 
-        run = Run(
-            scans, output, method.value, units.value if units else None, landmarks,
-            ignore_landmarks, jobs or core_count(), not no_report, overwrite, cluster,
-        )  # fmt: skip
-        with progress_bars() as progress:
-            outcome = fit_study(run, model, limit.value, progress)
-    _finish(outcome, output, ["report.html"] * run.report)
+    return fit_study(run, model, limit.value, progress)
 
 
-def demo(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")
-    ] = Path("dsm-demo"),
-    jobs: options.Jobs = None,
-) -> None:
+def demo(output: Folder = Path("dsm-demo"), jobs: Jobs = None) -> None:
     """Scan sculpted heads, build a model, fit unseen heads, and measure the error."""
     from dsm_pipelines.demo import run_demo
 
     with plain_errors(), progress_bars() as progress:
         result = run_demo(output, jobs or core_count(), progress)
+    say(f"Analyses: {', '.join(map(str, result.analyses))}")
     say(
         f"Mean error against the truth, on unseen heads with no landmarks: "
         f"{result.vertex_error_mm:.2f} mm at the vertices, "
         f"{result.landmark_error_mm:.2f} mm at the landmarks."
     )
-    _finish(result.outcome, output, ["report.html"], tables=False)
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator["Cluster | None"]:
-    """Reached first, so that a wrong address costs no time and no results."""
-    if address is None:
-        yield None
-        return
-    from dsm_pipelines.cluster import connect
-
-    with connect(address) as cluster:
-        yield cluster
-
-
-@contextmanager
-def _stoppable(overwrite: bool) -> Iterator[None]:
-    """Ctrl-C says one line and ends the process there and then, which a study can always bear.
-
-    A KeyboardInterrupt would wait for threads, and libraries swallow it or turn it into others.
-    """
-    again = "it again without --overwrite" if overwrite else "the same command again"
-    line = f"Stopped. To go on from here, run {again}.\n"
-    text = f"{SHOW_CURSOR}\n{line}" if sys.stderr.isatty() else line
-
-    def stop(*_: object) -> None:
-        try:
-            os.write(2, text.encode())
-        finally:
-            os._exit(128 + signal.SIGINT)
-
-    usual = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, usual if usual == signal.SIG_IGN else stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
-
-
-def _finish(outcome: "Outcome", folder: Path, files: list[str], tables: bool = True) -> None:
-    rows = [(record.name, record.status, record.reason) for record in outcome.records]
-    status = summarise(rows, outcome.notes, "scan")
-    say("See " + ", ".join(str(folder / name) for name in files + ["results.csv"] * tables))
-    raise Exit(status or int(not outcome.complete))
+    conclude(result.outcome, "scan", [output / "report.html"])

@@ -1,7 +1,8 @@
 """Running one method over a folder of pictures, and writing what it finds in each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,8 @@ from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.marks import with_points
 from dsm_pipelines.inputs import find_files
+from dsm_pipelines.jobs import Job, Result, Writers, work_through
 from dsm_pipelines.roster import Entry, digest, enlist
-from dsm_pipelines.study import Record
 from dsm_pipelines.summary import Outcome
 from dsm_pipelines.workers import Lost, run_each
 from dsm_viewer.image.overlay import overlay
@@ -72,45 +73,43 @@ class ImageRun:
 
 
 @dataclass(frozen=True, eq=False)
-class ImageJob:
-    """`context` is a hash of all but the picture and its start that a result depends on."""
+class ImageJob(Job[ImageStudy]):
+    """`masks` says whether the `method` finds a mask and outlines, or else landmarks."""
 
-    study: ImageStudy
     method: Method
-    context: str
+    masks: bool = False
 
-    def __call__(self, entry: Entry) -> Record:
-        """Work on a picture and write its files. Saving the record is left to the caller."""
+    def __call__(self, entry: Entry) -> Result:
+        """Work on a picture."""
         try:
             image = read_image(entry.path)
             found = self.method(entry, image)
         except DsmError as error:
-            return self.record(
-                entry, "failed", str(error).replace(str(entry.path), entry.path.name)
-            )
+            return Result(self.failure(entry, error))
         study, name = self.study, entry.name
         is_dotted = found.status != "failed" and not found.outlines
         points = found.landmarks.points if found.landmarks and is_dotted else None
         warning = found.reason and f"{found.status.capitalize()}: {found.reason}"
-        write_image(_ready(study.overlay(name)), overlay(image, points, found.outlines, warning))
+        drawn = overlay(image, points, found.outlines, warning)
+        files: Writers = {study.overlay(name): partial(write_image, image=drawn)}
         figures = {what: round(value, DECIMALS) for what, value in found.figures.items()}
         record = replace(self.record(entry, found.status, found.reason), figures=figures)
         if found.status == "failed":
-            return record
+            return Result(record, files)
         if found.landmarks:
             rounded = replace(found.landmarks, points=found.landmarks.points.round(DECIMALS))
-            write_landmarks(_ready(study.landmarks(name)), rounded)
+            files[study.landmarks(name)] = partial(write_landmarks, landmarks=rounded)
         if found.mask is not None:
-            write_image(_ready(study.mask(name)), Image.fromarray(found.mask).convert("L"))
-            numbered = enumerate((each.round(DECIMALS).tolist() for each in found.outlines), 1)
-            rows = ((number, *point) for number, points in numbered for point in points)
-            write_table(_ready(study.outlines(name)), ("outline", "x", "y"), rows)
-        return replace(record, coefficients=np.round(found.coefficients, DECIMALS).tolist())
+            files[study.mask(name)] = partial(_write_mask, mask=found.mask)
+            files[study.outlines(name)] = partial(_write_outlines, outlines=found.outlines)
+        b = np.round(found.coefficients, DECIMALS).tolist()
+        return Result(replace(record, coefficients=b), files)
 
-    def record(self, entry: Entry, status: str, reason: str) -> Record:
-        """A record with no figures."""
-        file, key = self.study.path_to(entry.path), entry.key(self.context)
-        return Record(entry.name, file, entry.content, key, status, reason)
+    def files(self, name: str, failed: bool) -> list[Path]:
+        """A failed picture lacks some, and so is tried again."""
+        study = self.study
+        own = [study.mask(name), study.outlines(name)] if self.masks else [study.landmarks(name)]
+        return [study.overlay(name), *own]
 
 
 def run_batch(
@@ -118,42 +117,31 @@ def run_batch(
     method: Method,
     options: Mapping[str, object],
     figures: Sequence[str],
-    files: Sequence[Callable[[ImageStudy, str], Path]],
+    masks: bool = False,
 ) -> Outcome:
-    """Apply `method` to each picture that is new or changed, or that lacks one of its `files`."""
+    """Apply `method` to each picture that is new, changed or failed. `masks` is the job's."""
     found, study = run.find(), ImageStudy(run.output)
     options = {**options, "starts": run.starts is not None}
+    job = ImageJob(study, digest(__version__, options), method, masks)
     with study.running(options, run.guarded(found), run.overwrite):
-        (entries, records), notes = enlist(study, run.images, found), list[str]()
-        if run.starts:
-            entries, notes = with_points(entries, run.starts)
-        job, due = ImageJob(study, method, digest(__version__, options)), []
-        for entry in entries:
-            old, new = study.record(entry.name), job.record(entry, "", "")
-            is_whole = all(
-                file(study, entry.name).exists() for file in (ImageStudy.overlay, *files)
-            )
-            if old and is_whole and (old.content, old.key) == (new.content, new.key):
-                records.append(replace(old, file=new.file))
-                study.save(records[-1])
-            else:
-                study.forget(entry.name)
-                due.append(entry)
-        if due:
-            advance = run.progress("Working on pictures", len(due))
+        entries, kept = enlist(study, run.images, found, run.jobs)
+        entries, notes = with_points(entries, run.starts) if run.starts else (entries, [])
+
+        def each(due: Sequence[Entry]) -> Iterator[tuple[Entry, Result | Lost]]:
             workers = min(run.jobs, 1 + len(due) // PICTURES_FOR_A_WORKER)
-            for entry, result in run_each(job, due, workers):
-                if isinstance(result, Lost):
-                    study.forget(entry.name)
-                    result = job.record(entry, "failed", result.reason)
-                study.save(result)
-                records.append(result)
-                advance()
-        records.sort(key=lambda record: record.name)
+            return run_each(job, due, workers, isolated=len(entries) > 1)
+
+        records = work_through(job, entries, each, "Working on pictures", run.progress)
+        records = sorted(records + kept, key=lambda record: record.name)
         study.write_tables(records, figures)
     return Outcome(records, notes)
 
 
-def _ready(path: Path) -> Path:
-    path.parent.mkdir(exist_ok=True)
-    return path
+def _write_mask(path: Path, mask: Mask) -> None:
+    write_image(path, Image.fromarray(mask).convert("L"))
+
+
+def _write_outlines(path: Path, outlines: Sequence[Floats]) -> None:
+    numbered = enumerate((each.round(DECIMALS).tolist() for each in outlines), 1)
+    rows = ((number, *point) for number, points in numbered for point in points)
+    write_table(path, ("outline", "x", "y"), rows)

@@ -37,7 +37,7 @@ def classify_study(
 ) -> Classified:
     """Test a classifier on unseen people, and apply it to the pictures that have no class."""
     study = ImageStudy(fitted)
-    if study.settings()["options"].get("command") not in ("image fit", "image track"):
+    if study.command() not in ("image fit", "image track"):
         raise CannotStart(f"{fitted} is not a folder that dsm image fit or track wrote.")
     records = {name: r for name, r in study.records().items() if r.status != "failed"}
     aliases = {key(a): name for name, r in records.items() for a in (Path(r.file).name, name)}
@@ -104,6 +104,5 @@ def _read_classes(
         if known.setdefault(aliases[key(name)], pair) != pair:
             raise CannotStart(f"{name} is given again, differently, on {table.where(row)}.")
     unfitted = [name for name in names if key(name) not in aliases]
-    return dict(sorted(known.items())), [f"Rows without a fit: {listed(unfitted)}."] * bool(
-        unfitted
-    )
+    notes = [f"Rows without a fit: {listed(unfitted)}."] * bool(unfitted)
+    return dict(sorted(known.items())), notes

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from dsm_pipelines.commands.options import Jobs, Overwrite
-from dsm_pipelines.console import plain_errors, progress_bars, say, summarise
+from dsm_pipelines.commands.options import Folder, Jobs, Overwrite
+from dsm_pipelines.console import conclude, plain_errors, progress_bars, say
 from dsm_pipelines.workers import core_count
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ class CurveName(StrEnum):
 
 
 Images = Annotated[list[Path], Argument(metavar="IMAGES", help="A folder of pictures, or files.")]
-Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Starts = Annotated[
     Path | None,
     Option(
@@ -218,10 +217,4 @@ def classify(
 
 
 def _finish(outcome: "Outcome", folder: Path, kind: str = "picture") -> None:
-    rows = [(record.name, record.status, record.reason) for record in outcome.records]
-    status = summarise(rows, outcome.notes, kind)
-    say(
-        "See "
-        + ", ".join(str(p) for p in (folder / "overlays", folder / "results.csv") if p.exists())
-    )
-    raise Exit(status)
+    conclude(outcome, kind, [folder / "overlays", folder / "results.csv"])

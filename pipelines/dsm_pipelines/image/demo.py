@@ -14,11 +14,11 @@ from dsm.image.image_file import write_image
 from dsm.io import read_landmarks, write_landmarks, write_table
 from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
-from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.batch import ImageRun
 from dsm_pipelines.image.fit import fit_images
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.train import train_images
+from dsm_pipelines.outputs import claim
 from dsm_pipelines.summary import Outcome
 
 TRAINING_PEOPLE = 12
@@ -39,11 +39,9 @@ class ImageDemo:
 
 def run_demo(folder: Path, jobs: int = 1, progress: Progress = silent) -> ImageDemo:
     """Write inputs for every command, a model and its fits into a new, empty or demo folder."""
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists():
-        raise CannotStart(f"{folder} is not empty. Give a new folder to -o.")
+    claim(folder, MARKER)
     for name in ("train", "new", "frames", "cells"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    (folder / MARKER).touch()
+        (folder / name).mkdir(exist_ok=True)
     rng, truth, rows = np.random.default_rng(0), {}, []
     for person, expression in product(range(1, TRAINING_PEOPLE + UNSEEN_PEOPLE + 1), SMILES):
         x, y, size, turn = rng.uniform(-1, 1, 4)

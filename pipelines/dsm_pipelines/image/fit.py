@@ -10,7 +10,6 @@ from dsm.image import ImageFit, ImageModel, fit, load_model
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
-from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.marks import in_order, points_of
 from dsm_pipelines.roster import Entry, content_of
 from dsm_pipelines.summary import Outcome
@@ -22,7 +21,7 @@ def fit_images(run: ImageRun, source: Path) -> Outcome:
     """Fit the model in the file `source` to each picture."""
     method = _Fitter(model_for(run.output, source), run.starts is not None)
     options = {"command": "image fit", "model": content_of(source)}
-    return run_batch(run, method, options, FIGURES, [ImageStudy.landmarks])
+    return run_batch(run, method, options, FIGURES)
 
 
 def model_for(output: Path, source: Path) -> ImageModel:

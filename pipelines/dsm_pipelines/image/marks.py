@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from dsm.arrays import Floats
 from dsm.errors import FitError, ReadError
 from dsm.image import IMAGE_SUFFIXES, image_size
-from dsm.io import NotLandmarks, read_landmarks, read_specimens
+from dsm.io import read_landmarks, read_specimens
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.pairing import Pairing, key, landmark_files, listed
+from dsm_pipelines.pairing import Owners, Pairing, aliases, by_folder, landmark_files, listed
 from dsm_pipelines.roster import Entry, with_landmarks
 
 
@@ -23,32 +24,19 @@ def with_points(entries: Sequence[Entry], source: Path | None) -> tuple[list[Ent
     """
     if source and not source.exists():
         raise CannotStart(f"There is no file or folder {source}.")
-    result = Pairing()
+    result, named = _PicturePairing(), [(entry.path, entry.name) for entry in entries]
     if source and source.is_file():
-        _from_shared_file(source, entries, result)
+        result.add_shared(source, Owners(named))
         if len(entries) == 1 and not result.landmarks:
-            _from_own_file([source], entries[0], result)
+            result.add_own(entries[0].path, [source])
         return with_landmarks(entries, result), result.notes
-    by_folder: dict[Path, list[Entry]] = {}
-    for entry in entries:
-        by_folder.setdefault(source or entry.path.parent, []).append(entry)
-    for folder, group in by_folder.items():
-        files = landmark_files(folder)
-        owners = _owners(group)
-        for entry in group:
-            names = [a for a in _aliases(entry) if not source or len(owners[a]) == 1]
-            _from_own_file([path for name in names for path in files.get(name, [])], entry, result)
-        done = result.landmarks.keys() | result.problems.keys()
-        bare = [entry for entry in group if entry.path not in done]
-        pictures = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
-        owned = owners.keys() | {key(path.stem) for path in pictures}
-        for path in [path for stem in files if bare and stem not in owned for path in files[stem]]:
-            try:
-                _from_shared_file(path, bare, result)
-            except NotLandmarks:
-                continue
-            except ReadError as error:
-                result.notes.append(f"Not used as landmarks. {error}")
+    for folder, group in ({source: named} if source else by_folder(named)).items():
+        files, owners = landmark_files(folder), Owners(group)
+        for picture, name in group:
+            own = [a for a in aliases(picture, name) if not source or owners.of(a)]
+            result.add_own(picture, [file for alias in own for file in files.get(alias, [])])
+        if not all(picture in result for picture, _ in group):
+            result.add_unowned(folder, files, owners)
     return with_landmarks(entries, result), result.notes
 
 
@@ -61,7 +49,7 @@ def points_of(entry: Entry) -> Landmarks:
     return entry.landmarks
 
 
-def in_order(given: Landmarks, labels: Sequence[str]) -> np.typing.NDArray[np.float64]:
+def in_order(given: Landmarks, labels: Sequence[str]) -> Floats:
     """The points with these labels, or NaN. A full list numbered 1, 2, 3 goes by position."""
     is_numbered = given.labels == tuple(map(str, range(1, len(labels) + 1)))
     if is_numbered and set(labels) != set(given.labels):
@@ -72,44 +60,23 @@ def in_order(given: Landmarks, labels: Sequence[str]) -> np.typing.NDArray[np.fl
     return np.array([known.get(label, (np.nan, np.nan)) for label in labels])
 
 
-def _aliases(entry: Entry) -> list[str]:
-    return list(dict.fromkeys(map(key, (entry.name, entry.path.name, entry.path.stem))))
+class _PicturePairing(Pairing):
+    suffixes = IMAGE_SUFFIXES
 
+    def read(self, file: Path, scan: Path) -> Landmarks:
+        return read_landmarks(file, image_size(scan))
 
-def _owners(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    owners: dict[str, list[Entry]] = {}
-    for entry in entries:
-        for alias in _aliases(entry):
-            owners.setdefault(alias, []).append(entry)
-    return owners
-
-
-def _from_own_file(candidates: Sequence[Path], entry: Entry, result: Pairing) -> None:
-    for path in candidates:
-        try:
-            result.landmarks[entry.path] = read_landmarks(path, image_size(entry.path))
-        except NotLandmarks:
-            continue
-        except ReadError as error:
-            result.problems[entry.path] = str(error)
-        return
-
-
-def _from_shared_file(path: Path, entries: Sequence[Entry], result: Pairing) -> None:
-    """Points are linear in the picture's size, so two readings serve pictures of every size."""
-    at_one, at_two, owners = (
-        read_specimens(path, (1, 1)),
-        read_specimens(path, (2, 2)),
-        _owners(entries),
-    )
-    for name, marks in at_one.items():
-        owner = owners.get(key(name)) or owners.get(key(Path(name).stem), [])
-        if len(owner) != 1 or owner[0].path in result.landmarks:
-            continue
-        try:
-            growth = np.resize(np.subtract(image_size(owner[0].path), 1), marks.points.shape[1])
-        except ReadError as error:
-            result.problems[owner[0].path] = str(error)
-            continue
-        points = marks.points + (at_two[name].points - marks.points) * growth
-        result.landmarks[owner[0].path] = replace(marks, points=points)
+    def specimens(self, file: Path, owners: Owners) -> dict[str, Landmarks]:
+        """Points are linear in the picture's size, so two readings serve pictures of every size."""
+        at_one, at_two = read_specimens(file, (1, 1)), read_specimens(file, (2, 2))
+        sized = {}
+        for name, marks in at_one.items():
+            if (picture := owners.of(name)) and picture not in self:
+                try:
+                    growth = np.resize(np.subtract(image_size(picture), 1), marks.points.shape[1])
+                except ReadError as error:
+                    self.problems[picture] = str(error)
+                    continue
+                points = marks.points + (at_two[name].points - marks.points) * growth
+                sized[name] = replace(marks, points=points)
+        return sized

@@ -16,7 +16,6 @@ from dsm.image.pixels import as_image, halved
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
 from dsm_pipelines.image.fit import model_for
-from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.marks import in_order, points_of
 from dsm_pipelines.roster import Entry, content_of
 from dsm_pipelines.summary import Outcome
@@ -56,14 +55,15 @@ def segment_images(
     start = box_outline(box) if box else None
     smoothing = sigma if sigma is not None else 1.0 if method == "region" else 2.0
     job = _Segmenter(method, start, run.starts is not None, model, smoothing, grow)
-    options: dict[str, object] = {
+    options = {
         "command": "image segment",
         "method": method,
         "box": box and list(box),
+        "prior": prior and content_of(prior),
+        "sigma": smoothing,
+        "grow": grow,
     }
-    options |= {"prior": prior and content_of(prior)}
-    files = [ImageStudy.mask, ImageStudy.outlines]
-    return run_batch(run, job, {**options, "sigma": smoothing, "grow": grow}, FIGURES, files)
+    return run_batch(run, job, options, FIGURES, masks=True)
 
 
 @dataclass(frozen=True, eq=False)

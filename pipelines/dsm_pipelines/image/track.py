@@ -29,6 +29,7 @@ from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.marks import in_order, points_of
 from dsm_pipelines.image.segment import Box, box_outline
 from dsm_pipelines.inputs import unique_names
+from dsm_pipelines.jobs import work_through
 from dsm_pipelines.roster import Entry, content_of
 from dsm_pipelines.summary import Outcome
 
@@ -56,11 +57,14 @@ def track_frames(run: ImageRun, source: Path | None = None, box: Box | None = No
         if contour.start(read_image(paths[0])).lost:
             raise CannotStart(f"The start does not lie on anything in the first frame, {paths[0]}.")
         method = _ContourTracker(contour)
-    options = {"command": "image track", "model": source and content_of(source)}
-    options |= {"start": run.starts and content_of(run.starts)}
-    study, records = ImageStudy(run.output), []
-    settings = {**options, "box": box and list(box)}
-    with study.running(settings, run.guarded(paths), run.overwrite), threadpool_limits(1):
+    options = {
+        "command": "image track",
+        "model": source and content_of(source),
+        "start": run.starts and content_of(run.starts),
+        "box": box and list(box),
+    }
+    study = ImageStudy(run.output)
+    with study.running(options, run.guarded(paths), run.overwrite), threadpool_limits(1):
         earlier = {study.source(record): name for name, record in study.records().items()}
         if others := earlier.keys() - paths:
             raise CannotStart(
@@ -69,11 +73,14 @@ def track_frames(run: ImageRun, source: Path | None = None, box: Box | None = No
             )
         for name in earlier.values():  # each frame depends on all before it
             study.forget(name)
-        job, advance = ImageJob(study, method, ""), run.progress("Tracking", len(frames))
-        for frame in frames:
-            records.append(job(frame))
-            study.save(records[-1])
-            advance()
+        job = ImageJob(study, "", method)
+        records = work_through(
+            job,
+            frames,
+            lambda due: ((frame, job(frame)) for frame in due),
+            "Tracking",
+            run.progress,
+        )
         study.write_tables(records, ["likeness"])
     return Outcome(records, [])
 

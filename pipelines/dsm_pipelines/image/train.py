@@ -21,6 +21,7 @@ from dsm.parallel import Progress, silent
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.marks import in_order, points_of, with_points
 from dsm_pipelines.inputs import find_files, unique_names
+from dsm_pipelines.outputs import check_suffix, make_room
 from dsm_pipelines.pairing import listed
 from dsm_pipelines.roster import Entry
 
@@ -50,14 +51,11 @@ def train_images(
     progress: Progress = silent,
 ) -> Training:
     """Train on the pictures that can be used, and write the model to `output`."""
-    if output.suffix.lower() != ".dsm" or output.is_dir():
-        raise CannotStart(f"Give -o the name of a file that ends in .dsm, unlike {output}.")
-    if output.exists() and not overwrite:
-        raise CannotStart(f"{output} exists. Give another name to -o, or add --overwrite.")
+    check_suffix(output, ".dsm")
     if colour and kind != "aam":
         raise CannotStart("--colour goes with --kind aam. The other kinds read grey levels.")
     entries, notes = _marked(images, landmarks)
-    output.parent.mkdir(parents=True, exist_ok=True)
+    make_room([output], overwrite)
     schemes = [entry.landmarks.labels for entry in entries if entry.landmarks]
     usual = Counter(map(frozenset, schemes)).most_common(1)
     labels = next((scheme for scheme in schemes if frozenset(scheme) == usual[0][0]), ())

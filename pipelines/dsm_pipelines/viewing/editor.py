@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from dsm.errors import DsmError
-from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, landmark_stem
+from dsm.io import MESH_SUFFIXES
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import RECORDS, find_files, unique_names
-from dsm_pipelines.pairing import key
+from dsm_pipelines.pairing import key, landmark_files
 from dsm_pipelines.viewing.landmark_file import KEPT_FOLDER, LandmarkFile, file_beside
 from dsm_pipelines.viewing.point_list import read_point_list
 from dsm_pipelines.viewing.scan_subjects import ScanSubjects
@@ -196,15 +196,8 @@ class Editor:
         return self._named(found, tuple(self._list)), problem
 
     def _saved(self) -> list[bool]:
-        stems = {
-            folder: {
-                key(landmark_stem(name))
-                for name in os.listdir(folder)  # noqa: PTH208
-                if name.lower().endswith(LANDMARK_SUFFIXES)
-            }
-            for folder in {path.parent for path in self.paths}
-        }
-        return [bool({key(p.stem), key(p.name)} & stems[p.parent]) for p in self.paths]
+        stems = {folder: landmark_files(folder) for folder in {p.parent for p in self.paths}}
+        return [any(key(name) in stems[p.parent] for name in (p.stem, p.name)) for p in self.paths]
 
     def _file(self, index: int) -> LandmarkFile:
         if self.paths[index] not in self._files:

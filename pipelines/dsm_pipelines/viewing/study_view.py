@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from dsm.errors import DsmError, ReadError
 from dsm.io import MESH_SUFFIXES, read_landmarks, read_mesh, read_table, read_vertex_values
 from dsm.surface.mesh import Mesh
-from dsm.units import MILLIMETRES, Units
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import RECORDS
 from dsm_pipelines.pairing import key
@@ -27,7 +25,7 @@ SCATTER_MODES = 20
 
 def study_app(study: Study) -> App:
     """The screen for a study. Only the scan in the picture is read, so any size opens at once."""
-    if study.settings()["options"].get("command") not in ("build", "fit"):
+    if study.command() not in ("build", "fit"):
         raise CannotStart(
             f"{study.folder} holds no 3D fits. Its pictures can be opened as they are."
         )
@@ -53,8 +51,7 @@ def scan_scene(study: Study, name: str) -> Scene:
         return mesh_scene(scan, title=name)
     path = study.mesh(record.name)
     values, landmarks = read_vertex_values(path), read_landmarks(study.landmarks(record.name))
-    mm = MILLIMETRES[cast(Units, record.figures["units"])]
-    scene = mesh_scene(read_mesh(path), landmarks=landmarks, title=name, mm=mm)
+    scene = mesh_scene(read_mesh(path), landmarks=landmarks, title=name, mm=record.to_mm)
     if {"distance", "uncertainty", "seen"} <= values.keys():
         maps = fit_maps(values["distance"], values["uncertainty"], values["seen"])
         scene = replace(scene, maps=maps)

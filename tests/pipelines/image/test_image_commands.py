@@ -1,3 +1,4 @@
+import errno
 import shutil
 
 import numpy as np
@@ -27,7 +28,7 @@ def made(tmp_path_factory):
         patch.setattr(examples, "TRAINING_STARTS", 200)
         patch.setattr(finder, "TRAINING_WINDOWS", 600)
         patch.setattr(asm, "TRAINING_PROFILES", 50)
-        patch.setattr(batch, "run_each", lambda job, items, _: ((i, job(i)) for i in items))
+        patch.setattr(batch, "run_each", lambda job, items, *_, **__: ((i, job(i)) for i in items))
         for name, count in {"TRAINING_PEOPLE": 5, "UNSEEN_PEOPLE": 2, "FRAMES": 11}.items():
             patch.setattr(demo, name, count)
         assert demo.run_demo(folder).error_pixels < 2
@@ -55,6 +56,22 @@ def test_a_bad_picture_fails_alone_and_a_second_run_redoes_only_what_changed(mad
     run(*words)
     assert first.stat().st_mtime_ns == written
     assert "other settings" in run(*words[:-2], status=2)
+
+
+def test_a_stopped_run_leaves_no_picture_that_a_later_run_would_not_remove(
+    made, tmp_path, monkeypatch
+):
+    def fill_the_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    pictures, out = shutil.copytree(made / "cells", tmp_path / "in"), tmp_path / "out"
+    with monkeypatch.context() as patch:
+        patch.setattr(batch, "write_table", fill_the_disk)
+        run("segment", pictures, "-o", out, status=2)
+    (out / f"overlays/.{16 * '0'}.tmp").touch()
+    (pictures / "cells.png").rename(pictures / "other.png")
+    run("segment", pictures, "-o", out)
+    assert [path.name for path in (out / "overlays").iterdir()] == ["other.jpg"]
 
 
 def test_training_leaves_out_pictures_that_do_not_match_their_landmarks(made, tmp_path):
@@ -127,7 +144,7 @@ def test_modes_shares_add_up(made, tmp_path):
         ("fit new -m none.dsm -o x", "no such file"),
         ("fit new -m faces.dsm -o new", "beside or over"),
         ("fit new -m faces.dsm -o fitted --starts fitted/landmarks --overwrite", "beside or over"),
-        ("segment fitted/overlays -o fitted --overwrite", "would replace"),
+        ("segment fitted/overlays -o fitted --overwrite", "beside or over"),
         ("segment cells -o x --box 9 9 1 1", "LEFT < RIGHT"),
         ("track frames -o x", "what to follow"),
         ("track frames -o x --box 900 900 950 950", "does not lie on anything"),

@@ -4,7 +4,7 @@
 const SWING_MS = 4000; // There and back.
 
 // A button that calls `step` with the phase of a swing, until it is pressed again.
-function player(step, started = () => {}) {
+function player(step) {
   let request = 0;
   const stop = () => {
     cancelAnimationFrame(request);
@@ -18,7 +18,6 @@ function player(step, started = () => {}) {
       step((2 * Math.PI * (performance.now() - start)) / SWING_MS);
     };
     node.textContent = "Pause";
-    started();
     tick();
   }, { kind: "primary" });
   return { node, stop };
