@@ -2,23 +2,24 @@
 
     python benchmarks/analysis.py null [--repeats 2000]
     python benchmarks/analysis.py bump
-    python benchmarks/analysis.py speed [--faces 1000] [--jobs 2] [--verbs pca,growth]
+    python benchmarks/analysis.py speed [--faces 24,1000,10000] [--verbs pca,growth] [--work DIR]
+    python benchmarks/analysis.py functions [--faces 24,1000,10000] [--work DIR]
 
-The first two use sculpted heads, and the last the built-in model's faces.
-Every random number comes from SEED.
+The first two use sculpted heads, and the others the built-in model's faces. `--work` keeps those
+studies, 3 GB, for the next run. Every random number comes from SEED.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from measuring import DSM, markdown, measured
+from threadpoolctl import threadpool_limits
 
+from dsm import analysis
 from dsm.analysis import (
     NotCovered,
     Sample,
@@ -33,7 +34,7 @@ from dsm.analysis import (
     regress,
     signature,
     superimpose,
-)  # fmt: skip
+)
 from dsm.analysis.hypotheses import term_hypotheses
 from dsm.analysis.regression import model_terms
 from dsm.analysis.vertex_test import vertex_test
@@ -42,6 +43,7 @@ from dsm.head import draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, read_vertex_values, write_landmarks, write_mesh, write_table
 from dsm.models.sculpted import FACE_FILE, neutral_head
 from dsm.surface.closest import closest_points
+from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.compare import run_compare
 from dsm_pipelines.analyse.dataset import load
 from dsm_pipelines.analyse.request import Request
@@ -55,6 +57,8 @@ NULL_PERMUTATIONS = 99
 POPULATION = 3000
 FORMULA = "age + sex + group"
 LOOPED_PERMUTATIONS = 3
+TARGET_FACES = 1000  # the size at which the tests are timed beside a plain loop
+THREADED = ("regress", "compare", "asymmetry")
 BUMP_MM, BUMP_SD_MM, BUMP_PEOPLE = 2.0, 10.0, 160
 VERBS = {
     "pca": ["--colour", "group"],
@@ -224,28 +228,86 @@ def bump():
     print(f"There, the groups' true surfaces differ by {by_chance:.2f} mm without the bump")
 
 
-def speed(faces, jobs, verbs):
-    """Print the time of the tests in memory, and the time and memory of each command."""
-    with tempfile.TemporaryDirectory() as folder:
-        study, table = Study(Path(folder, "study")), Path(folder, "subjects.csv")
-        columns = _write_study(study, table, faces)
-        for verb in (verb for verb in verbs if verb in VERBS):
-            command = [sys.executable, "-c", "from dsm_pipelines.cli import main; main()"]
-            command += ["analyse", verb, study.folder, "--table", table, "-o", Path(folder, verb)]
-            command += ["--jobs", str(jobs)] * (verb in ("regress", "compare", "asymmetry"))
-            start = time.perf_counter()
-            process = subprocess.Popen(command + VERBS[verb], stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            print(
-                f"{verb}: {time.perf_counter() - start:.1f} s, "
-                f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB"
-                + " FAILED"
-                * bool(status),
-                flush=True,
-            )
-        if "tests" in verbs:  # last, since a child's memory counts its parent's
-            sample = load(Request([study.folder], Path(folder))).sample
-            _time_tests(superimpose(sample, in_place=True), columns, jobs)
+def speed(work, sizes, verbs, jobs):
+    """Print each command's time and memory, and the tests' time beside a plain loop's."""
+    # An installed package has its bytecode, whether or not this checkout may write any.
+    env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(work / "bytecode")}
+
+    def cost(verb, faces):
+        study, table = _study(work, faces)
+        with tempfile.TemporaryDirectory(dir=work) as output:
+            command = [*DSM, "analyse", verb, study, "--table", table, "-o", output, *VERBS[verb]]
+            return measured(command + ["--jobs", jobs] * (verb in THREADED), env)
+
+    for verb in {"regress", "classify"} if not (work / "bytecode").exists() else ():
+        cost(verb, min(sizes))  # to fill the caches of bytecode and compiled code
+    costs = {verb: [cost(verb, faces) for faces in sizes] for verb in verbs}
+    markdown(
+        ["Command", *(f"{faces:,} faces" for faces in sizes)],
+        [[v, *(f"{c.wall_s:.1f} s, {c.peak_gb:.1f} GB" for c in own)] for v, own in costs.items()],
+    )
+    if TARGET_FACES in sizes:
+        _time_tests(_loaded(work, TARGET_FACES), jobs)
+
+
+def functions(work, sizes):
+    """Print the CPU seconds of each public function that does a sample's work, on one thread."""
+    with threadpool_limits(1):
+        _time_functions(_loaded(work, min(sizes)))  # to compile and import
+        times = [_time_functions(_loaded(work, faces)) for faces in sizes]
+    markdown(
+        ["Function", *(f"{faces:,} faces" for faces in sizes)],
+        [[name, *(f"{each[name]:.3f}" for each in times)] for name in times[0]],
+    )
+
+
+def _time_functions(data):
+    times, sample, marks = {}, data.sample, data.mean_landmarks
+    columns = {name: data.column(name) for name in ("age", "sex", "group")}
+
+    def timed(function, *arguments, **options):
+        start = time.process_time()
+        result = function(*arguments, **options)
+        times[function.__name__] = time.process_time() - start
+        return result
+
+    timed(Sample.of, sample.points, sample.triangles, sample.seen)
+    timed(classify, sample, columns["group"])
+    timed(analysis.face_regions, data.reference, marks)
+    timed(analysis.change, *sample.points[:2], sample.triangles, sample.seen[1])
+    values = timed(
+        analysis.measure, data.landmarks, marks.labels, analysis.measures_for(marks.labels)
+    )
+    timed(analysis.agreement, values[::2, 0], values[1::2, 0])
+    timed(analysis.align_to, sample, data.reference, False, in_place=True)
+    sample.points[:] += data.reference
+    aligned = timed(superimpose, sample, in_place=True)
+    timed(analysis.principal_components, aligned)
+    timed(procrustes_anova, aligned, FORMULA, columns)
+    timed(regress, aligned, FORMULA, columns)
+    timed(compare, aligned, columns["group"], "age + sex", columns)
+    norms = timed(fit_norms, aligned, columns["age"], columns["sex"]).norms
+    own = timed(signature, norms, aligned.offsets[0], aligned.seen[0], 35, "female")
+    shapes = aligned.mean + aligned.offsets[0], aligned.seen[0], norms.shape_of(own.expected)
+    timed(analysis.nearest_normal, *shapes, norms.variation)
+    timed(analysis.signature_graph, aligned.offsets[:, ::4, 2], aligned.people)
+    mirror = timed(analysis.surface_mirror, Mesh(aligned.mean, aligned.triangles), marks)
+    found = timed(asymmetry, replace(aligned, people=aligned.people // 2), mirror)
+    timed(asymmetry_tests, found, aligned.normals)
+    return times
+
+
+def _loaded(work, faces):
+    study, table = _study(work, faces)
+    return load(Request([study], work, table))
+
+
+def _study(work, faces):
+    """The study and table of so many faces, made unless they are there."""
+    study, table = Study(work / f"{faces}/study"), work / f"{faces}/subjects.csv"
+    if not table.exists():
+        _write_study(study, table, faces)
+    return study.folder, table
 
 
 def _write_study(study, table, faces):
@@ -253,7 +315,7 @@ def _write_study(study, table, faces):
     model, rng = load_model(), np.random.default_rng(SEED)
     names = [f"face{index:05d}" for index in range(faces)]
     for path in (study.mesh("_"), study.landmarks("_")):
-        path.parent.mkdir(parents=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
     for index, name in enumerate(names):
         mesh = model.sample(rng)
         mesh = mesh.with_vertices(mesh.vertices + rng.normal(0, 0.1, mesh.vertices.shape))
@@ -272,10 +334,12 @@ def _write_study(study, table, faces):
         "visit": np.arange(faces) % 2,
     }
     write_table(table, ("scan", *columns), zip(names, *columns.values(), strict=True))
-    return columns
 
 
-def _time_tests(aligned, columns, jobs):
+def _time_tests(data, jobs):
+    aligned = superimpose(data.sample, in_place=True)
+    columns = {name: data.column(name) for name in ("age", "sex", "group")}
+
     def timed(name, job, times=1):
         start, cpu = time.perf_counter(), time.process_time()
         job()
@@ -298,15 +362,21 @@ def _time_tests(aligned, columns, jobs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["null", "bump", "speed"])
+    parser.add_argument("what", choices=["null", "bump", "speed", "functions"])
     parser.add_argument("--repeats", type=int, default=2000)
-    parser.add_argument("--faces", type=int, default=1000)
+    parser.add_argument("--faces", default="24,1000,10000")
+    parser.add_argument("--work", type=Path)
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--verbs", default=",".join(["tests", *VERBS]))
+    parser.add_argument("--verbs", default=",".join(VERBS))
     given = parser.parse_args()
     if given.what == "null":
         null(given.repeats)
     elif given.what == "bump":
         bump()
     else:
-        speed(given.faces, given.jobs, given.verbs.split(","))
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, sizes = given.work or Path(scratch), list(map(int, given.faces.split(",")))
+            if given.what == "speed":
+                speed(folder, sizes, given.verbs.split(","), given.jobs)
+            else:
+                functions(folder, sizes)

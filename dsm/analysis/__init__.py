@@ -1,25 +1,56 @@
-"""Statistics of shapes in correspondence, in memory and in millimetres."""
+"""Statistics of shapes in correspondence, in memory and in millimetres.
 
-from dsm.analysis.agreement import agreement
+Shapes of arrays use s for scans, v for vertices and d for the dimension, 2 or 3.
+"""
+
+from dsm.analysis.agreement import Agreement, agreement
 from dsm.analysis.alignment import Aligned, align_to, superimpose
-from dsm.analysis.asymmetry import asymmetry, asymmetry_tests
-from dsm.analysis.change import change
-from dsm.analysis.classification import classify
-from dsm.analysis.components import principal_components
+from dsm.analysis.asymmetry import Asymmetry, AsymmetryTests, asymmetry, asymmetry_tests
+from dsm.analysis.change import Change, change
+from dsm.analysis.classification import Classification, classify
+from dsm.analysis.components import Components, principal_components
+from dsm.analysis.curves import Cohort, Curves, Expected
 from dsm.analysis.errors import AnalysisError, NotCovered
-from dsm.analysis.measures import measure, measures_for
-from dsm.analysis.mirror import label_twins, landmark_mirror, surface_mirror
-from dsm.analysis.norms import fit_norms, nearest_normal, signature
-from dsm.analysis.norms_file import read_norms
+from dsm.analysis.formula import Term
+from dsm.analysis.measures import Measure, measure, measures_for
+from dsm.analysis.mirror import Mirror, label_twins, landmark_mirror, surface_mirror
+from dsm.analysis.norms import Controls, Norms, Signature, fit_norms, nearest_normal, signature
+from dsm.analysis.norms_file import SharedNorms, read_norms
 from dsm.analysis.regions import face_regions
-from dsm.analysis.regression import compare, procrustes_anova, regress
+from dsm.analysis.regression import Comparison, Effect, compare, procrustes_anova, regress
+from dsm.analysis.roc import Roc
 from dsm.analysis.sample import Sample
+from dsm.analysis.shape_test import ShapeTest
+from dsm.analysis.similarity import SignatureGraph, signature_graph
+from dsm.analysis.vertex_test import VertexTest
 
 __all__ = [
+    "Agreement",
     "Aligned",
     "AnalysisError",
+    "Asymmetry",
+    "AsymmetryTests",
+    "Change",
+    "Classification",
+    "Cohort",
+    "Comparison",
+    "Components",
+    "Controls",
+    "Curves",
+    "Effect",
+    "Expected",
+    "Measure",
+    "Mirror",
+    "Norms",
     "NotCovered",
+    "Roc",
     "Sample",
+    "ShapeTest",
+    "SharedNorms",
+    "Signature",
+    "SignatureGraph",
+    "Term",
+    "VertexTest",
     "agreement",
     "align_to",
     "asymmetry",
@@ -39,6 +70,7 @@ __all__ = [
     "read_norms",
     "regress",
     "signature",
+    "signature_graph",
     "superimpose",
     "surface_mirror",
 ]

@@ -13,7 +13,7 @@ LIMITS_SD = 1.96
 
 @dataclass(frozen=True)
 class Agreement:
-    """The ICC and the `bias`, first less second, each with a 95% interval.
+    """The `icc` of two measurements and their `bias`, first less second, with 95% intervals.
 
     `lower` and `upper` are Bland and Altman's (1986) limits of agreement, and `tem` is the
     technical error of measurement.
@@ -32,9 +32,10 @@ class Agreement:
 
 
 def agreement(first: Floats, second: Floats, interchangeable: bool = False) -> Agreement | None:
-    """ICC(2,1) of two methods or, if `interchangeable` repeats, ICC(1,1) (Shrout and Fleiss 1979).
+    """How well two (n,) measurements of the same people agree; None if that cannot be told.
 
-    Pairs with a NaN are left out. None if too few remain, or people do not differ.
+    It gives ICC(2,1) of two methods or, for `interchangeable` repeats, ICC(1,1) (Shrout and Fleiss
+    1979). Pairs with a NaN are left out. Three must remain, and the people must differ.
     """
     both = np.isfinite(first + second)
     gaps, means, n = (first - second)[both], (first + second)[both] / 2, int(both.sum())
@@ -53,16 +54,15 @@ def agreement(first: Floats, second: Floats, interchangeable: bool = False) -> A
         df = (a + b) ** 2 / (a**2 + b**2 / (n - 1))  # Satterthwaite's
         scaled = people * np.array([1 / fdtri(n - 1, df, 0.975), fdtri(df, n - 1, 0.975)])
         low, high = n * (scaled - error) / (2 * methods + (n - 2) * error + n * scaled)
-    reach = stdtrit(n - 1, 0.975) * sd / np.sqrt(n)
-    limits = bias - LIMITS_SD * sd, bias + LIMITS_SD * sd
-    figures = (
-        icc,
-        low,
-        high,
-        bias,
-        bias - reach,
-        bias + reach,
-        *limits,
-        np.sqrt(np.mean(gaps**2) / 2),
-    )
-    return Agreement(n, *map(float, figures))
+    limits, tem = (bias - LIMITS_SD * sd, bias + LIMITS_SD * sd), np.sqrt(np.mean(gaps**2) / 2)
+    return Agreement(n, *map(float, (icc, low, high, *mean_interval(gaps), *limits, tem)))
+
+
+def mean_interval(values: Floats) -> tuple[float, float, float]:
+    """The mean of the finite (n,) values, and the ends of its 95% interval; NaN if too few."""
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return (float(values[0]) if len(values) else np.nan), np.nan, np.nan
+    mean = float(values.mean())
+    reach = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
+    return mean, mean - reach, mean + reach

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.sample import Sample, scan_weights, seen_mean
+from dsm.analysis.sample import Sample, evenly, scan_weights, seen_mean
 from dsm.arrays import Floats, Ints, Mask, dots, lengths
 from dsm.shape import centroid_size, generalised_procrustes, procrustes, tangent_projection
 from dsm.shape.procrustes import Alignment
@@ -21,9 +21,9 @@ UNSEEN_WEIGHT = 1e-9  # so that a vertex that no scan shows still has a place
 
 @dataclass(frozen=True, eq=False)
 class Aligned:
-    """Each shape is the (v, d) `mean` plus its row of the (s, v, d) `offsets`, in mm.
+    """Superimposed shapes: each is the (v, d) `mean` plus its row of the (s, v, d) `offsets`.
 
-    `sizes` are the centroid sizes before any scaling. The rest is as in `Sample`.
+    `sizes` (s,) are the centroid sizes before any scaling. The rest is as in `Sample`.
     """
 
     mean: Floats
@@ -61,21 +61,14 @@ def signed_lengths(vectors: Floats, normals: Floats | None) -> Floats:
 
 
 def superimpose(sample: Sample, remove_size: bool = False, *, in_place: bool = False) -> Aligned:
-    """Generalised Procrustes analysis, in which each person counts once.
+    """Generalised Procrustes analysis of the points seen, in which each person counts once.
 
     With `remove_size`, shapes take their mean centroid size and are projected on the tangent
     space, as in geomorph. `in_place` saves memory, and spoils the sample's points.
     """
-    count, weights = len(sample.points), scan_weights(sample.people)
-    step = -(-count // STARTING_SHAPES)
-    start = np.array(sample.points[::step], dtype=float)
-    placed = np.isfinite(start.sum(axis=2))
-    if not placed.any(axis=0).all():
-        start = np.array(sample.points, dtype=float)
-        placed = np.isfinite(start.sum(axis=2))
-    if not placed.any(axis=0).all():
-        raise AnalysisError(f"Point {placed.any(axis=0).argmin() + 1} is missing in every shape.")
     _check_seen(sample.seen)
+    weights, start = scan_weights(sample.people), starting_shapes(sample.points)
+    placed = np.isfinite(start.sum(axis=2))
     mean = generalised_procrustes(start, placed, scale=remove_size, tolerance=TOLERANCE).mean
     for _ in range(MOST_PASSES):
         total, shares, size = np.zeros_like(mean), np.zeros(len(mean)), 0.0
@@ -99,7 +92,10 @@ def superimpose(sample: Sample, remove_size: bool = False, *, in_place: bool = F
 
 
 def align_to(sample: Sample, mean: Floats, remove_size: bool, *, in_place: bool = False) -> Aligned:
-    """Lay each shape on a given (v, d) mean. A point of NaN takes the mean's place."""
+    """Lay each shape on a given (v, d) mean, such as that of some norms.
+
+    A point of NaN takes the mean's place. The options are as in `superimpose`.
+    """
     _check_seen(sample.seen)
     offsets = sample.points if in_place else np.empty_like(sample.points)
     sizes, centre = np.empty(len(offsets)), mean.mean(axis=0)
@@ -112,6 +108,16 @@ def align_to(sample: Sample, mean: Floats, remove_size: bool, *, in_place: bool 
     return Aligned(
         mean.copy(), offsets, sizes, remove_size, sample.seen, sample.people, sample.triangles
     )
+
+
+def starting_shapes(points: Floats) -> Floats:
+    """A few of the (s, v, d) shapes, which between them have every point."""
+    chosen = list(range(len(points))[evenly(len(points), STARTING_SHAPES)])
+    lacking = np.flatnonzero(np.isnan(points[chosen].sum(axis=2)).all(axis=0))
+    placed = np.isfinite(points[:, lacking].sum(axis=2))
+    if (never := lacking[~placed.any(axis=0)]).size:
+        raise AnalysisError(f"Point {never[0] + 1} is missing in every shape.")
+    return points[np.union1d(chosen, placed.argmax(axis=0))]
 
 
 def _placed(points: Floats, seen: Mask, mean: Floats, scale: bool) -> tuple[Floats, float]:

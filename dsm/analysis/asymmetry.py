@@ -9,24 +9,25 @@ from dsm.analysis.errors import AnalysisError
 from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF, Stratum, zero_mean_hypothesis
 from dsm.analysis.mirror import Mirror
 from dsm.analysis.regression import PERMUTATIONS, SEED
-from dsm.analysis.sample import blocks, scan_weights, seen_mean
-from dsm.analysis.shape_test import ShapeTest, p_values, shape_tests
+from dsm.analysis.sample import evenly, numbered, scan_weights, seen_mean, vertex_blocks
+from dsm.analysis.shape_test import ShapeTest, f_test, shape_tests
 from dsm.analysis.vertex_test import vertex_test
-from dsm.arrays import Floats, Ints, Mask
+from dsm.arrays import Floats, Ints, Mask, dots
 from dsm.shape import procrustes
 
 RESOLUTION_MM = 0.1  # of the pairing on a surface: less directional asymmetry is not called real
-SEEN_SHARE = 0.999
+SEEN_SHARE = 0.999  # of the weight of a twin's corners
 TESTED_VERTICES = 2000  # for the test against measurement error
+DEALT_PEOPLE = 250  # among whom scans are dealt out, in that test
 
 
 @dataclass(frozen=True, eq=False)
 class Asymmetry:
-    """`differences` is (s, v, d): each shape less its mirror image, where `seen` on both sides.
+    """Each shape less its mirror image, as (s, v, d) `differences` in mm, and what people share.
 
-    Elsewhere it is the `directional` (v, d) mean, or zero. `fluctuating` (v,) is the
-    root-mean-square departure of people from that mean. With repeats, `error` (v,) is that of a
-    scan from its person's mean, and has been taken out of `fluctuating`.
+    Where not `seen` (s, v) on both sides, a difference is the `directional` (v, d) mean, or zero.
+    `fluctuating` (v,) is the root-mean-square departure of people from that mean. With repeats,
+    `error` (v,) is that of a scan from its person's mean, and has been taken out of `fluctuating`.
     """
 
     differences: Floats
@@ -39,7 +40,7 @@ class Asymmetry:
 
 @dataclass(frozen=True, eq=False)
 class AsymmetryTests:
-    """`directional` tests the mean, by changing people's signs, and `p` does at each vertex.
+    """Tests of `directional` asymmetry, on the whole and as corrected (v,) `p`, by changing signs.
 
     With repeats, `fluctuating` tests people's differences against measurement error.
     """
@@ -50,11 +51,10 @@ class AsymmetryTests:
 
 
 def asymmetry(aligned: Aligned, mirror: Mirror, region: Mask | None = None) -> Asymmetry:
-    """Lay each shape's mirror image on it, over the `region` or the whole."""
+    """Lay each shape's mirror image on it, over a (v,) `region` or the whole, and subtract."""
     flip = np.where(np.arange(aligned.mean.shape[1]) == 0, -1, 1)
-    lift = 0.0
-    if aligned.normals is not None:
-        lift = mirror.bulge[:, None] * mirror.twins.interpolate(aligned.normals)  # type: ignore[assignment]
+    normals = np.zeros_like(aligned.mean) if aligned.normals is None else aligned.normals
+    lift = mirror.bulge[:, None] * mirror.twins.interpolate(normals)
     wanted = mirror.paired if region is None else mirror.paired & region
     differences, seen = np.zeros_like(aligned.offsets), np.zeros_like(aligned.seen)
     for index, (offsets, own) in enumerate(zip(aligned.offsets, aligned.seen, strict=True)):
@@ -80,7 +80,7 @@ def asymmetry_tests(
     seed: int = SEED,
     jobs: int = 1,
 ) -> AsymmetryTests:
-    """On a surface, directional asymmetry is tested along the `normals`."""
+    """Test directional asymmetry (along the (v, 3) `normals` of a surface), and fluctuating."""
     people, shown = result.people, result.seen.any(axis=0)
     if people.max() < FEWEST_RESIDUAL_DF:
         raise AnalysisError(f"Tests of asymmetry need {FEWEST_RESIDUAL_DF + 1} people or more.")
@@ -94,8 +94,8 @@ def asymmetry_tests(
     (directional,) = shape_tests(values * result.seen[..., None], [hypothesis], permutations, seed)
     fluctuating = None
     if result.error is not None:
-        some = np.flatnonzero(shown)[:: -(-shown.sum() // TESTED_VERTICES)]
-        data = result.differences[:, some].reshape(len(people), -1)
+        some = np.flatnonzero(shown)[evenly(int(shown.sum()), TESTED_VERTICES)]
+        data = result.differences.take(some, axis=1).reshape(len(people), -1)
         fluctuating = _against_error(data, people, shown.sum() / len(some), permutations, seed)
     return AsymmetryTests(directional, p, fluctuating)
 
@@ -106,17 +106,15 @@ def _components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Float
     inverse = between.rows(scan_weights(people))
     spread, error = np.empty(seen.shape[1]), np.zeros(seen.shape[1])
     with np.errstate(invalid="ignore", divide="ignore"):
-        for block in blocks(len(spread)):
+        for block in vertex_blocks(*seen.shape):
             rows, present = between.rows(values[:, block]), between.rows_seen(seen[:, block])
             count = present.sum(axis=0)
             rows = rows - np.einsum("rv,rvd->vd", present, rows) / count[:, None]
-            spread[block] = np.einsum("rv,rvd,rvd->v", present, rows, rows) / (count - 1)
+            spread[block] = (present * dots(rows, rows)).sum(axis=0) / (count - 1)
             spread[block][count < 2] = np.nan
             if len(within.owners):
                 rows, twice = within.rows(values[:, block]), within.rows_seen(seen[:, block])
-                error[block] = np.einsum("rv,rvd,rvd->v", twice, rows, rows) / (
-                    within.freedom @ twice
-                )
+                error[block] = (twice * dots(rows, rows)).sum(axis=0) / (within.freedom @ twice)
                 spread[block] -= error[block] * (inverse @ present) / count
     return np.sqrt(np.maximum(spread, 0)), np.sqrt(error) if len(within.owners) else None
 
@@ -124,25 +122,26 @@ def _components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Float
 def _against_error(
     data: Floats, people: Ints, scale: float, permutations: int, seed: int
 ) -> ShapeTest | None:
-    """One-way ANOVA of the people with repeats, whose scans are dealt out among them anew."""
+    """One-way ANOVA of the people with repeats, whose scans are dealt out among them anew.
+
+    Many people are split into lots, each dealt by itself. That is still an exact test, and its
+    work grows only in proportion to their number.
+    """
     rows = np.flatnonzero(np.bincount(people)[people] > 1)
-    rows = rows[np.argsort(people[rows], kind="stable")]
-    owners, counts = np.unique(people[rows], return_inverse=True, return_counts=True)[1:]
-    if len(counts) < 2:
+    owners = numbered(people[rows])
+    count = int(owners.max()) + 1
+    if count < 2:
         return None
-    centred = data[rows] - data[rows].mean(axis=0)
-    gram, rng = centred @ centred.T, np.random.default_rng(seed)
-    groups = np.split(np.arange(len(rows)), np.cumsum(counts)[:-1])
-    first, second = np.hstack([np.reshape(np.meshgrid(g, g), (2, -1)) for g in groups])
-    shares, total = scale / counts[owners[first]], scale * float(gram.trace(dtype=float))
-    between = np.empty(permutations + 1)
-    for step in range(len(between)):
-        order = rng.permutation(len(rows)) if step else np.arange(len(rows))
-        between[step] = shares @ gram[order[first], order[second]]
-    df, error_df = len(counts) - 1, len(rows) - len(counts)
-    f = np.maximum(between, 1e-30) / df / (np.maximum(total - between, 1e-30) / error_df)
-    z = (np.log(f[0]) - np.log(f).mean()) / (np.log(f).std() or 1)
-    return ShapeTest(
-        "people with repeats", df, float(between[0]), error_df, total - float(between[0]), total,
-        float(f[0]), float(z), float(p_values(f[:1], f)[0]),
-    )  # fmt: skip
+    mean, rng = data[rows].mean(axis=0), np.random.default_rng(seed)
+    between, total, lots = np.zeros(permutations + 1), 0.0, -(-count // DEALT_PEOPLE)
+    for lot in range(lots):
+        dealt = owners % lots == lot
+        centred, own = data[rows[dealt]] - mean, owners[dealt]
+        gram, (first, second) = centred @ centred.T, np.nonzero(own[:, None] == own)
+        shares = scale * scan_weights(own)[first]
+        total += scale * float(gram.trace(dtype=float))
+        for step in range(len(between)):
+            order = rng.permutation(len(own)) if step else np.arange(len(own))
+            between[step] += shares @ gram[order[first], order[second]]
+    error = total - between
+    return f_test("people with repeats", count - 1, between, len(rows) - count, error, total)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dsm.analysis.alignment import FEWEST_POINTS, signed_lengths, surface_normals
 from dsm.analysis.errors import AnalysisError
+from dsm.analysis.sample import evenly
 from dsm.arrays import Floats, Ints, Mask, dots, lengths
 from dsm.shape import Similarity, procrustes
 from dsm.surface.mesh import Mesh
@@ -21,11 +22,12 @@ SLIDING_WEIGHT = 0.1  # of a miss along the skin, against one across it
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """`after` lies on the first scan. The maps are NaN where either scan was filled in.
+    """The second scan laid on the first as (v, d) `after`, and each vertex's (v, d) `movement`.
 
-    `signed_mm` is outwards along the normal; for landmarks, the distance moved. `volumes_mm3` is
-    each vertex's part of the volume between the surfaces. `stable_mm` is the root-mean-square
-    movement where the scans were aligned, and `stable` marks those vertices.
+    `signed_mm` (v,) is outwards along the normal; for landmarks, the distance moved. `volumes_mm3`
+    (v,) are the parts of the volume between the surfaces. These are NaN where either scan was
+    filled in. `stable` (v,) marks where the scans were aligned, and `stable_mm` is the
+    root-mean-square movement there.
     """
 
     after: Floats
@@ -44,12 +46,15 @@ def change(
     stable: Mask | None = None,
     remove_size: bool = False,
 ) -> Change:
-    """Align two (v, d) shapes on the `stable` vertices, or else on the half that moved least."""
+    """What moved between two (v, d) shapes of a person, where both were `seen` (v,).
+
+    They are aligned on the `stable` (v,) vertices, or else on the half that moved least.
+    """
     before, after = before.astype(float), after.astype(float)
     usable = seen if stable is None else seen & stable
     if usable.sum() < FEWEST_POINTS:
         raise AnalysisError("The two scans do not both show the part to align them on.")
-    some = np.flatnonzero(usable)[:: -(-usable.sum() // FITTED_VERTICES)]
+    some = np.flatnonzero(usable)[evenly(int(usable.sum()), FITTED_VERTICES)]
     source, target = after[some], before[some]
     if stable is None:
         move = _robust(source, target, remove_size)

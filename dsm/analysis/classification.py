@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dsm.analysis.alignment import Aligned, align_to, superimpose
-from dsm.analysis.components import mode_scores, principal_modes
+from dsm.analysis.components import check_variation, mode_scores, principal_modes
 from dsm.analysis.errors import AnalysisError
 from dsm.analysis.formula import as_text, levels_of
 from dsm.analysis.regression import SEED, model_terms
 from dsm.analysis.roc import Roc, roc
-from dsm.analysis.sample import Sample, first_scans, numbered, scan_weights
+from dsm.analysis.sample import Sample, evenly, first_scans, numbered, scan_weights
 from dsm.arrays import Floats, Ints, group_means
 from dsm.surface.sampling import farthest_points
 
@@ -22,16 +22,17 @@ FEWEST_IN_GROUP = 5
 MOST_GROUPS = 20
 MOST_VERTICES = 800  # evenly spread; neighbours say the same
 MOST_MODES = 50
-KEPT_SHARE = 0.99
+KEPT_SHARE = 0.99  # of the variance
+AVERAGED_SCANS = 100  # of those in training, for the mean that a fold aligns to
 
 
 @dataclass(frozen=True, eq=False)
 class Classification:
-    """Cross-validated results. A case is one person's scans in one group.
+    """Cross-validated (cases, groups) `scores` and each group's ROC `curves`, by method.
 
-    `cases` gives each scan's case, `truth` each case's index in `groups`, and `folds` its fold.
-    By method, `scores` is (cases, groups), above zero for the group chosen, and `curves` has each
-    group's ROC curve against the rest.
+    A case is one person's scans in one group. `cases` (s,) gives each scan's, `truth` each case's
+    index in `groups`, and `folds` its fold. A score is above zero for the group chosen, and a curve
+    sets its group against the rest.
     """
 
     groups: tuple[str, ...]
@@ -51,7 +52,10 @@ def classify(
     folds: int = FOLDS,
     seed: int = SEED,
 ) -> Classification:
-    """Classify unaligned shapes. Each fold learns its own alignment, PCA and adjustment."""
+    """Cross-validate the closest mean, LDA and a linear SVM, given each scan's (s,) `group`.
+
+    Each fold learns its own alignment, PCA, and adjustment for a formula of `covariates`.
+    """
     groups = levels_of(group)
     if not 2 <= len(groups) <= MOST_GROUPS:
         raise AnalysisError(
@@ -73,7 +77,8 @@ def classify(
     for fold in np.unique(fold_of):
         tested = fold_of == fold
         training = np.flatnonzero(~tested[cases])
-        mean = superimpose(sample.scans(training[:: 1 + len(training) // 100]), remove_size).mean
+        averaged = sample.scans(training[evenly(len(training), AVERAGED_SCANS)])
+        mean = superimpose(averaged, remove_size).mean
         aligned = align_to(sample, mean, remove_size)
         features = _features(aligned, training)
         if covariates:
@@ -111,8 +116,7 @@ def _features(aligned: Aligned, training: Ints) -> Floats:
     model = principal_modes(
         aligned.offsets[training], numbered(aligned.people[training]), MOST_MODES
     )
-    if not len(model.modes):
-        raise AnalysisError("The shapes are all the same, so there is nothing to analyse.")
+    check_variation(model, aligned)
     return mode_scores(model.truncate(KEPT_SHARE).leading(MOST_MODES), aligned.offsets)
 
 

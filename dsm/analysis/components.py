@@ -1,6 +1,6 @@
 """Principal components of a sample, and the shapes that stand out from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -12,7 +12,8 @@ from dsm.arrays import Floats, Ints, Mask
 from dsm.shape import ShapeModel, pca
 
 MOST_MODES = 150  # of a sample that is too large to decompose whole
-EXACT_TIMES_MODES = 10
+SOUGHT_MODES = 10  # where only the first two are wanted, so that those converge
+EXACT_TIMES_MODES = 10  # a sample of up to so many times the modes wanted is decomposed whole
 POWER_STEPS = 5
 BLOCK_SCANS = 256
 OUTLIER_LEVEL = 0.05  # for the sample as a whole
@@ -20,13 +21,14 @@ OUTLIER_SHARE = 0.9  # of the variance, in the modes that Mahalanobis distance c
 PEOPLE_PER_MODE = 5
 OUTLIER_ROBUST_Z = 3.5
 MAD_TO_SD = 1.4826
+ROUNDING = 1e-6  # of the size
 
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """`scores` is (s, k), in mm. The rest has an entry for each scan.
+    """A sample's PCA `model`, its (s, k) `scores` in mm, and (s,) flags for the `outliers`.
 
-    `mahalanobis` counts the first `counted` modes, and `residual_mm` is the root-mean-square
+    `mahalanobis` (s,) counts the first `counted` modes, and `residual_mm` is the root-mean-square
     distance that they leave. An outlier is extreme in either.
     """
 
@@ -39,13 +41,12 @@ class Components:
 
 
 def principal_components(aligned: Aligned) -> Components:
-    """PCA in which each person counts once."""
+    """PCA in which each person counts once. Beyond 1,500 scans it finds the first 150 modes."""
     people = int(aligned.people.max()) + 1
     if people < 3:
         raise AnalysisError(f"PCA needs three people or more, and there are {people}.")
     model = principal_modes(aligned.offsets, aligned.people, MOST_MODES)
-    if not len(model.modes) or model.deviations[0] < 1e-6 * aligned.sizes.mean():
-        raise AnalysisError("The shapes are all the same, so there is nothing to analyse.")
+    check_variation(model, aligned)
     scores = mode_scores(model, aligned.offsets)
     counted = min(len(model.truncate(OUTLIER_SHARE).modes), max(people // PEOPLE_PER_MODE, 1))
     squares = ((scores / model.deviations)[:, :counted] ** 2).sum(axis=1)
@@ -57,11 +58,15 @@ def principal_components(aligned: Aligned) -> Components:
     logs = np.log(left) - np.median(np.log(left))
     odd = logs > OUTLIER_ROBUST_Z * MAD_TO_SD * np.median(np.abs(logs))
     odd &= left > 1e-6 * total.max()
-    whole = ShapeModel(
-        aligned.mean + model.mean, model.modes, model.deviations, model.total_variance
-    )
+    whole = replace(model, mean=aligned.mean + model.mean)
     residual = np.sqrt(left / len(aligned.mean))
     return Components(whole, scores, counted, np.sqrt(squares), residual, far | odd)
+
+
+def check_variation(model: ShapeModel, aligned: Aligned) -> None:
+    """Refuse shapes whose modes are only rounding."""
+    if not len(model.modes) or model.deviations[0] < ROUNDING * aligned.sizes.mean():
+        raise AnalysisError("The shapes are all the same, so there is nothing to analyse.")
 
 
 def mode_scores(model: ShapeModel, shapes: Floats) -> Floats:
@@ -86,10 +91,7 @@ def principal_modes(shapes: Floats, people: Ints, most: int) -> ShapeModel:
     axis = roots / np.linalg.norm(roots) - len(roots) ** -0.5
     if axis @ axis > 1e-20:
         rows -= np.outer(2 * axis / (axis @ axis), axis @ rows)
-    model = pca(rows.reshape(shapes.shape))
-    return ShapeModel(
-        mean.reshape(shapes.shape[1:]), model.modes, model.deviations, model.total_variance
-    )
+    return replace(pca(rows.reshape(shapes.shape)), mean=mean.reshape(shapes.shape[1:]))
 
 
 def _leading(data: Floats, mean: Floats, roots: Floats, count: int) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dsm.analysis.errors import AnalysisError, NotCovered
-from dsm.analysis.sample import blocks, numbered, seen_mean
+from dsm.analysis.sample import evenly, numbered, seen_mean, vertex_blocks
 from dsm.arrays import Floats, Ints, Mask
 
 AGE_SHIFT_YEARS = 2.0
@@ -30,6 +30,7 @@ KEPT_DECIMALS = 2  # so that no end or width gives away one person's age
 FEWEST_NEAR = 3  # people within NEAR of an age, for it to be covered
 KERNEL_PEOPLE = 12  # the kernel widens until so many lie within its standard deviation
 MOST_LEVERAGE = 1 / 3  # an expected value must be as sure as a mean of three people
+MOST_SHARED_LEVERAGE = 1.05 * MOST_LEVERAGE  # so that a curve's end knots are kept
 FEWEST_DF = 3.0
 SURVEYED_AGES = 200
 VALIDATED_SCANS = 150
@@ -38,7 +39,7 @@ VALIDATED_VALUES = 150
 
 @dataclass(frozen=True, eq=False)
 class Expected:
-    """The (v, c) `mean` and `sd` at one age: NaN where too few controls remain.
+    """The controls' (v, c) `mean` and `sd` at one age: NaN where too few of them remain.
 
     `leverage` (v, 1) is the mean's variance over one person's, and `df` (v, 1) that of `sd`.
     """
@@ -63,7 +64,7 @@ class Expected:
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Finite (s, v, c) `values`, which count where `seen` (s, v), with each scan's particulars."""
+    """Finite (s, v, c) `values` that count where `seen` (s, v), with ages, sexes and people."""
 
     values: Floats
     seen: Mask
@@ -77,6 +78,10 @@ class Cohort:
         return Cohort(
             self.values[chosen], self.seen[chosen], self.ages[chosen], sexes, self.people[chosen]
         )
+
+    def scans_of(self, person: int) -> "Cohort":
+        """One person's scans, of which there may be none."""
+        return self.scans(np.flatnonzero(self.people == person))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +131,7 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """A curve for each sex that has enough people, or one for EVERYONE."""
+    """Means and spreads by age: a curve for each sex that has enough people, or one for "all"."""
 
     by_sex: Mapping[str, Curve]
 
@@ -182,7 +187,7 @@ def shareable(curves: Curves) -> Curves:
     result = {}
     for sex, curve in curves.by_sex.items():
         fits = [_solve(m, s, 0.0) for m, s in zip(curve.moments, curve.sums, strict=True)]
-        safe = np.array([fit[2][:, 0] <= 1.05 * MOST_LEVERAGE for fit in fits])[:, None]
+        safe = np.array([fit[2][:, 0] <= MOST_SHARED_LEVERAGE for fit in fits])[:, None]
         result[sex] = replace(
             curve,
             moments=(curve.moments * safe).astype(np.float32),
@@ -196,7 +201,7 @@ def _curve(cohort: Cohort, rows: Ints, count: int) -> Curve | None:
     ages, people = log_age(cohort.ages[rows]), numbered(cohort.people[rows])
     shown = cohort.seen[rows].sum(axis=0)
     fullest = np.flatnonzero(shown >= np.median(shown))
-    some = np.ix_(rows, fullest[:: -(-len(fullest) // VALIDATED_VALUES)])
+    some = np.ix_(rows, fullest[evenly(len(fullest), VALIDATED_VALUES)])
     width = _best_width(ages, people, cohort.values[some], cohort.seen[some])
     ends = np.array([ages.min() - END_MARGIN, ages.max() + END_MARGIN]).round(KEPT_DECIMALS)
     survey = np.linspace(ends[0], ends[1], SURVEYED_AGES)
@@ -246,7 +251,7 @@ def _smoother(
 
 
 def _best_width(ages: Floats, people: Ints, values: Floats, seen: Mask) -> float:
-    tried = np.argsort(ages, kind="stable")[:: -(-len(ages) // VALIDATED_SCANS)]
+    tried = np.argsort(ages, kind="stable")[evenly(len(ages), VALIDATED_SCANS)]
     values = (values - np.nan_to_num(seen_mean(values, seen, people))) * seen[..., None]
     scale = values.std(axis=0)
     data, gaps = values / np.where(scale > 0, scale, 1), _gaps(ages[tried], ages, people)
@@ -263,11 +268,9 @@ def _sums(cohort: Cohort, rows: Ints, knots: Floats, widths: Floats) -> tuple[Fl
     w, person = _weights(knots, widths, ages, numbered(cohort.people[rows]))
     x = ages - knots[:, None]
     terms = np.stack([w * x**power * by for by in (1, person) for power in range(3)], axis=1)
-    moments, sums = (
-        np.empty((len(knots), 6, vertices)),
-        np.empty((len(knots), 3, vertices, channels)),
-    )
-    for block in blocks(vertices, max((1 << 19) // len(rows), 1)):
+    moments = np.empty((len(knots), 6, vertices))
+    sums = np.empty((len(knots), 3, vertices, channels))
+    for block in vertex_blocks(len(rows), vertices):
         seen = cohort.seen[rows, block]
         values = cohort.values[rows, block].astype(float) * seen[..., None]
         moments[:, :, block] = np.tensordot(terms, seen.astype(float), 1)

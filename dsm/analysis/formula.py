@@ -24,7 +24,7 @@ Factors = tuple[str, ...]
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """`columns` is (s, q). Each has a label, which says what a coefficient of one means."""
+    """A term's (s, q) `columns`, with `labels` that say what a coefficient of one means."""
 
     factors: Factors
     columns: Floats

@@ -66,7 +66,7 @@ class Stratum:
 
     def rows_seen(self, seen: Mask) -> Mask:
         """A row counts at a vertex if all of its person's scans show that vertex."""
-        return np.asarray((self._means @ ~seen == 0)[self.owners])
+        return np.asarray(~(self._means.astype(bool) @ ~seen)[self.owners])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,25 +86,29 @@ class Hypothesis:
     flips: bool = False
 
     @property
+    def has_intercept(self) -> bool:
+        """Whether the first column is a constant, which no rearrangement changes."""
+        return not (self.flips or self.stratum.within)
+
+    @property
     def residual_df(self) -> int:
         return round(float(self.stratum.freedom.sum() - self.basis.shape[1]))
 
     def shuffled(self, columns: Floats, permutations: int, seed: int) -> Iterator[Floats]:
-        """Batches (b, c, r) of the (r, c) columns rearranged. The very first is as observed.
+        """Batches (r, b, c) of the (r, c) columns rearranged. The very first is as observed.
 
         Rearranging the model's rows equals rearranging the residuals the opposite way.
         """
         rng, owners = np.random.default_rng(seed), self.stratum.owners
-        across = np.ascontiguousarray(columns.T)
         for batch in blocks(permutations + 1, SHUFFLES_AT_ONCE):
             size = (batch.stop - batch.start, len(owners))
             if self.flips:
-                result = across * rng.choice([-1, 1], size).astype(across.dtype)[:, None]
+                result = columns[:, None] * rng.choice([-1, 1], size).astype(np.int8).T[..., None]
             else:
                 order = np.argsort(rng.random(size) + 2 * owners * self.stratum.within, axis=1)
-                result = np.ascontiguousarray(across[:, order].transpose(1, 0, 2))
+                result = columns.take(order.T, axis=0)
             if batch.start == 0:
-                result[0] = across
+                result[:, 0] = columns
             yield result
 
 
@@ -122,30 +126,29 @@ def term_hypotheses(
     for term in terms[:first]:
         lower = [other for other in terms if not other.contains(term)]
         reduced = np.hstack([constant, *(other.columns for other in lower)])
-        own = _beyond(_beyond(constant[:, :0], reduced), term.columns)
+        own = _beyond(span(reduced), term.columns)
         if own.shape[1] < len(term.labels):
             raise _collinear(term, lower)
         is_within = count < len(people) and np.sum(within.rows(own) ** 2) > own.shape[1] / 2
         stratum = within if is_within else between
-        basis, widths = np.zeros((len(stratum.owners), 0)), []
-        for columns in (reduced, term.columns, np.hstack([other.columns for other in terms])):
+        basis, ends = np.zeros((len(stratum.owners), 0)), []
+        for columns in (constant, reduced, term.columns, np.hstack([t.columns for t in terms])):
             added = _beyond(basis, stratum.rows(columns), np.linalg.norm(columns, axis=0))
             basis = np.hstack([basis, added])
-            widths.append(added.shape[1])
+            ends.append(basis.shape[1])
         if stratum.freedom.sum() - basis.shape[1] < FEWEST_RESIDUAL_DF - 0.5:
             raise AnalysisError(
                 f"There are too few subjects to test {term.name} {stratum.name}: "
                 f"{len(people)} scans of {count} people."
             )
-        if widths[1] < len(term.labels):
+        _, start, stop, _ = ends
+        if stop - start < len(term.labels):
             raise AnalysisError(
                 f"{term.name} cannot be told from the other terms {stratum.name}. "
                 "Analyse fewer of its groups at a time, or fewer terms."
             )
-        to_effects = np.linalg.inv(
-            basis[:, widths[0] : widths[0] + widths[1]].T @ stratum.rows(term.columns)
-        )
-        hypotheses.append(Hypothesis(stratum, basis, widths[0], widths[1], to_effects))
+        to_effects = np.linalg.inv(basis[:, start:stop].T @ stratum.rows(term.columns))
+        hypotheses.append(Hypothesis(stratum, basis, start, stop - start, to_effects))
     return hypotheses
 
 
@@ -154,6 +157,11 @@ def zero_mean_hypothesis(people: Ints) -> Hypothesis:
     count = int(people.max()) + 1
     root = np.full((1, 1), count**-0.5)
     return Hypothesis(Stratum(people), root.repeat(count, axis=0), 0, 1, root, flips=True)
+
+
+def span(columns: Floats) -> Floats:
+    """An orthonormal basis of the (r, c) columns."""
+    return _beyond(columns[:, :0], columns)
 
 
 def _beyond(basis: Floats, columns: Floats, scales: Floats | None = None) -> Floats:
@@ -168,7 +176,7 @@ def _beyond(basis: Floats, columns: Floats, scales: Floats | None = None) -> Flo
 def _collinear(term: Term, others: Sequence[Term]) -> AnalysisError:
     def blocks_it(other: Term) -> bool:
         both = np.column_stack([np.ones(len(other.columns)), other.columns])
-        return len(_beyond(_beyond(both[:, :0], both), term.columns).T) < len(term.labels)
+        return len(_beyond(span(both), term.columns).T) < len(term.labels)
 
     if len(term.factors) > 1:
         return AnalysisError(

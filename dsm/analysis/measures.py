@@ -14,7 +14,7 @@ _UNITS = {2: "mm", 3: "degrees", 4: "ratio"}
 
 @dataclass(frozen=True)
 class Measure:
-    """Two `landmarks` give a distance, three the angle at the second, and four a ratio of two."""
+    """A named distance (two `landmarks`), angle at the second (three), or ratio (four)."""
 
     name: str
     region: str

@@ -16,6 +16,7 @@ from dsm.surface.symmetry import mirror_plane
 from dsm.surface.topology import border, weld
 
 STEPS = 12
+FEWEST_SIDED = 4  # landmarks, for them to give the first reflection
 KEPT_SHARE = 0.8
 CLICK_ERROR_MM = 2.0  # a pair of landmarks may be so far from symmetric by chance
 WARP_SMOOTHING = 0.02
@@ -26,9 +27,9 @@ _SIDES = {"l": "r", "r": "l", "left": "right", "right": "left"}
 
 @dataclass(frozen=True, eq=False)
 class Mirror:
-    """Each vertex's `twins` place, which is real where `paired`.
+    """For each of v vertices, its place on the other side: `twins`, real where `paired` (v,).
 
-    `bulge` is how far the curved skin lies outside the flat triangle at that place, in mm.
+    `bulge` (v,) is how far the curved skin lies outside the flat triangle at that place, in mm.
     """
 
     twins: SurfacePoints
@@ -37,23 +38,31 @@ class Mirror:
 
 
 def label_twins(labels: Sequence[str]) -> Ints:
-    """For each label, the index of the one with left and right exchanged, or else its own."""
+    """For each label, the index of the one with left and right exchanged, or -1 if none has.
+
+    A label with no side is its own twin.
+    """
     words = [tuple(re.split(r"[\W_]+", label.casefold())) for label in labels]
     index = {each: row for row, each in enumerate(words)}
     swapped = (tuple(_SIDES.get(word, word) for word in each) for each in words)
     return np.array([index.get(each, -1) for each in swapped], dtype=int)
 
 
+def sided(twins: Ints) -> int:
+    """How many landmarks have a twin other than themselves."""
+    return int(((twins >= 0) & (twins != np.arange(len(twins)))).sum())
+
+
 def landmark_mirror(twins: Ints) -> Mirror:
-    """The mirror of landmarks, given each one's twin: itself on the midline, or -1 for none."""
-    if not ((twins >= 0) & (twins != np.arange(len(twins)))).any():
+    """The mirror of landmarks, given the (m,) twins: itself on the midline, or -1 for none."""
+    if not sided(twins):
         raise AnalysisError("No landmarks are named as left and right of a pair.")
     places = SurfacePoints(np.maximum(twins, 0)[:, None], np.ones((len(twins), 1)))
     return Mirror(places, twins >= 0, np.zeros(len(twins)))
 
 
 def surface_mirror(reference: Mesh, landmarks: Landmarks | None = None) -> Mirror:
-    """Lay a roughly symmetric surface's reflection on it. Its mesh need not be symmetric.
+    """The mirror of a roughly symmetric surface, whose mesh need not be symmetric.
 
     Paired `landmarks` that plainly miss each other bend the reflection, so that a nose that
     leans one way in the reference is still paired wing with wing.
@@ -61,7 +70,7 @@ def surface_mirror(reference: Mesh, landmarks: Landmarks | None = None) -> Mirro
     tree, points = triangle_tree(reference), reference.vertices
     twins = label_twins(landmarks.labels) if landmarks else np.zeros(0, int)
     source = target = points[:0]
-    if landmarks and ((twins >= 0) & (twins != np.arange(len(twins)))).sum() >= 4:
+    if landmarks and sided(twins) >= FEWEST_SIDED:
         source, target = landmarks.points[twins >= 0], landmarks.points[twins[twins >= 0]]
         flip = np.array([-1, 1, 1])
         pose = procrustes(source * flip, target)

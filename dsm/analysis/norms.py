@@ -10,7 +10,7 @@ from dsm.analysis.alignment import Aligned, surface_normals
 from dsm.analysis.components import principal_modes
 from dsm.analysis.curves import EVERYONE, Cohort, Curves, Expected, fit_curves
 from dsm.analysis.errors import NotCovered
-from dsm.analysis.sample import first_scans
+from dsm.analysis.sample import evenly, first_scans
 from dsm.arrays import Floats, Ints, Mask, dots, lengths
 from dsm.shape import ShapeModel, limit_length
 
@@ -24,10 +24,11 @@ ROBUST_MEDIANS = 2.0  # a vertex that misses by so many median misses counts hal
 
 @dataclass(frozen=True, eq=False)
 class Norms:
-    """Aggregates of the controls. The curves' values are offsets from `mean`: x, y, z, normal.
+    """The expected (v, d) face and its spread by age and sex, as aggregates of the controls.
 
-    `variation` models how a control departs from the face expected of them. `centiles` are those
-    of the controls' own root-mean-square z-scores, at CENTILES.
+    The curves' values are offsets from `mean`: x, y, z, normal. `variation` models how a control
+    departs from the face expected of them. `centiles` are those of the controls' own
+    root-mean-square z-scores, at CENTILES.
     """
 
     mean: Floats
@@ -39,6 +40,7 @@ class Norms:
 
     @cached_property
     def normals(self) -> Floats | None:
+        """The mean's (v, 3) normals; None for landmarks."""
         return surface_normals(self.mean, self.triangles)
 
     def face(self, age: float, sex: str = EVERYONE) -> Floats:
@@ -56,9 +58,9 @@ class Norms:
 
 @dataclass(frozen=True, eq=False)
 class Signature:
-    """A face against matched controls (Hammond and Suttie 2012).
+    """A face's (v, c) `z` scores against matched controls (Hammond and Suttie 2012).
 
-    `z` is (v, c): x, y and z, then along the normal if there is a surface. It is NaN where the
+    The channels are x, y and z, then the normal if there is a surface. They are NaN where the
     face was filled in. `rms` is the root mean square along the normal, or for landmarks on all
     axes, and `weight` the root of the sum of squares, scaled up for the vertices that are missing.
     """
@@ -71,20 +73,15 @@ class Signature:
 
 @dataclass(frozen=True, eq=False)
 class Controls:
-    """Norms, with the scans behind them, so that a person's own can be left out.
+    """The `norms`, with the `cohort` behind them, so that a person's own scans can be left out.
 
-    `residuals` are the departures from the expected face of the `surveyed` people.
+    `residuals` (n, v, d) are the departures from the expected face of the `surveyed` people.
     """
 
     norms: Norms
     cohort: Cohort
     residuals: Floats
     surveyed: Ints
-
-    def scans_of(self, person: int) -> Cohort | None:
-        """A person's scans among the controls, if they have any."""
-        rows = np.flatnonzero(self.cohort.people == person)
-        return self.cohort.scans(rows) if len(rows) else None
 
     def variation_without(self, person: int) -> ShapeModel:
         """The norms' `variation`, learned without a person."""
@@ -93,36 +90,31 @@ class Controls:
 
 
 def fit_norms(aligned: Aligned, ages: ArrayLike, sexes: ArrayLike | None = None) -> Controls:
-    """Norms from aligned controls. Ages are in years. Without `sexes`, all are pooled."""
-    named = (
-        (EVERYONE,) * len(aligned.people) if sexes is None else tuple(map(str, np.asarray(sexes)))
-    )
+    """Norms from controls of these (s,) `ages`, in years. Without (s,) `sexes`, all are pooled."""
+    ages, count = np.asarray(ages, dtype=float), len(aligned.people)
+    named = (EVERYONE,) * count if sexes is None else tuple(map(str, np.asarray(sexes)))
+    if ages.shape != (count,) or len(named) != count:
+        raise ValueError(f"ages and sexes must have a value for each of the {count} scans")
     values = channels(aligned.offsets, aligned.normals)
-    cohort = Cohort(values, aligned.seen, np.asarray(ages, dtype=float), named, aligned.people)
-    nothing = aligned.offsets[:0]
+    cohort, nothing = Cohort(values, aligned.seen, ages, named, aligned.people), aligned.offsets[:0]
     norms = Norms(
         aligned.mean, aligned.triangles, aligned.size_removed, fit_curves(cohort),
         _variation(nothing), np.zeros(0),
     )  # fmt: skip
-    controls, scans = (
-        Controls(norms, cohort, nothing, aligned.people[:0]),
-        first_scans(cohort.people),
-    )
+    scans = first_scans(cohort.people)
     residuals, spreads, surveyed = [], [], []
-    for scan in scans[:: -(-len(scans) // SURVEYED_PEOPLE)]:
+    for scan in scans[evenly(len(scans), SURVEYED_PEOPLE)]:
         offsets, person = aligned.offsets[scan], cohort.people[scan]
+        without = cohort.scans_of(person)
         try:
-            own = signature(
-                norms, offsets, aligned.seen[scan], cohort.ages[scan], named[scan],
-                controls.scans_of(person),
-            )  # fmt: skip
+            own = signature(norms, offsets, aligned.seen[scan], ages[scan], named[scan], without)
         except NotCovered:
             continue
         residuals.append(np.nan_to_num(offsets - own.expected.mean[:, : offsets.shape[1]]))
         spreads.append(own.rms)
         surveyed.append(person)
     if not surveyed:
-        return controls
+        return Controls(norms, cohort, nothing.copy(), np.zeros(0, int))
     stack = np.array(residuals, dtype=np.float32)
     norms = replace(norms, variation=_variation(stack), centiles=np.percentile(spreads, CENTILES))
     return Controls(norms, cohort, stack, np.array(surveyed))
@@ -144,7 +136,11 @@ def signature(
     sex: str = EVERYONE,
     without: Cohort | None = None,
 ) -> Signature:
-    """The signature of (v, d) offsets from `align_to(sample, norms.mean, ...)`, or NotCovered."""
+    """One face against the norms of its age and sex, or NotCovered.
+
+    Its (v, d) `offsets` and (v,) `seen` come from `align_to(sample, norms.mean, ...)`. If it is of
+    a control, `without` is `controls.cohort.scans_of(person)`.
+    """
     expected = norms.curves.expected(age, sex, without)
     z = expected.z_scores(channels(offsets, norms.normals))
     z[~seen] = np.nan
@@ -156,7 +152,7 @@ def signature(
 
 
 def nearest_normal(shape: Floats, seen: Mask, expected: Floats, variation: ShapeModel) -> Floats:
-    """The face most like an aligned `shape` within the controls' variation about `expected`.
+    """The face most like an aligned (v, d) `shape`, within normal `variation` about `expected`.
 
     The fit is robust, so that a malformed part does not drag the rest (Claes et al. 2012).
     """

@@ -17,7 +17,7 @@ KIND = "face norms"
 
 @dataclass(frozen=True, eq=False)
 class SharedNorms:
-    """`base` identifies the base mesh, and `vertices` are those of it that the norms describe.
+    """What a norms file holds: `norms` of some (v,) `vertices` of the mesh that `base` identifies.
 
     `measure_curves` has a value for each of the `measures`. If size was removed, they were taken
     on faces scaled to the centroid `size`.
@@ -51,7 +51,7 @@ def write_norms(path: str | Path, shared: SharedNorms) -> None:
 
 
 def read_norms(path: str | Path) -> SharedNorms:
-    """Read a file that `write_norms` wrote, or raise ReadError."""
+    """Read the norms file that `dsm analyse growth` wrote, or raise ReadError."""
     return read_archive(path, {KIND: _norms_from})
 
 

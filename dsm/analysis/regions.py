@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from dsm.analysis.errors import AnalysisError
 from dsm.arrays import Floats, Mask
 from dsm.landmarks import Landmarks
 from dsm.shape import procrustes, thin_plate_spline
@@ -34,14 +35,18 @@ def has_face_landmarks(landmarks: Landmarks) -> bool:
 
 
 def face_regions(points: Floats, landmarks: Landmarks) -> dict[str, Mask]:
-    """Which of a face's (v, 3) points lie in each region. Regions do not overlap."""
+    """A (v,) mask of a face's (v, 3) points for each region, from its standard landmarks.
+
+    The regions are forehead, eyes, nose, cheeks, mouth and chin. They do not overlap.
+    """
+    if not has_face_landmarks(landmarks):
+        raise AnalysisError(f"Regions need {FEWEST_LANDMARKS} of these: {', '.join(CHART_MM)}.")
     own = landmarks.select(list(CHART_MM))
     source, target = own.points[own.placed], np.array(list(CHART_MM.values()), float)[own.placed]
     pose = procrustes(source, target, scale=True)
     posed = pose(points)
-    across, y = thin_plate_spline(pose(source)[:, :2], target[:, :2], CHART_SMOOTHING)(
-        posed[:, :2]
-    ).T
+    chart = thin_plate_spline(pose(source)[:, :2], target[:, :2], CHART_SMOOTHING)
+    across, y = chart(posed[:, :2]).T
     x, z = np.abs(across), posed[:, 2]
     outlines = {  # where two overlap, the first wins
         "nose": (y > -47) & (y < 11) & (x < np.interp(y, [-33, -12, 0], [22, 14, 10])),
@@ -64,3 +69,8 @@ def regional_means(values: Floats, areas: Floats, regions: Mapping[str, Mask]) -
     shares = np.array(list(regions.values())) * (areas * known)
     totals = shares.sum(axis=1)
     return np.asarray(shares @ np.where(known, values, 0) / np.where(totals > 0, totals, np.nan))
+
+
+def regional_rms(values: Floats, areas: Floats, regions: Mapping[str, Mask]) -> Floats:
+    """The same, of the root mean square."""
+    return np.sqrt(regional_means(values**2, areas, regions))

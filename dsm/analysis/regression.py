@@ -17,13 +17,13 @@ from dsm.arrays import Floats, unit
 
 PERMUTATIONS = 999
 SEED = 1
-SIZE_STEP = 1.1
+SIZE_STEP = 1.1  # the factor of size that its effect is given for
 FEWEST_IN_GROUP = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """A term, its test on the whole shape, and its maps."""
+    """A `term` of a formula, its test on the whole `shape`, and its `maps`."""
 
     term: Term
     shape: ShapeTest
@@ -32,9 +32,9 @@ class Effect:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The second of the `groups` less the first, at the same covariates.
+    """Two `groups`' (2, v, d) `means` at the same covariates, and the second less the first.
 
-    `means` is (2, v, d). `cohens_d` is each vertex's difference along the normal (for landmarks,
+    `cohens_d` (v,) is each vertex's difference along the normal (for landmarks,
     along itself), over the residual standard deviation in that direction. If the groups are
     compared within people, only those in both count, and that deviation is within a person.
     """
@@ -53,7 +53,7 @@ def procrustes_anova(
     permutations: int = PERMUTATIONS,
     seed: int = SEED,
 ) -> dict[str, ShapeTest]:
-    """Each term's whole-shape test, with type II sums of squares."""
+    """Each term's whole-shape test, with type II sums of squares, from (s,) `columns` by name."""
     terms = model_terms(aligned, formula, columns)
     tests = shape_tests(aligned.offsets, term_hypotheses(terms, aligned.people), permutations, seed)
     return {term.name: test for term, test in zip(terms, tests, strict=True)}
@@ -67,7 +67,10 @@ def regress(
     seed: int = SEED,
     jobs: int = 1,
 ) -> list[Effect]:
-    """Each term's whole-shape test and maps. The term `size` is log centroid size."""
+    """Each term's whole-shape test and maps, for a formula such as "age + sex" of (s,) `columns`.
+
+    The term `size` is log centroid size.
+    """
     terms = model_terms(aligned, formula, columns)
     return _effects(aligned, terms, len(terms), permutations, seed, jobs)
 
@@ -83,7 +86,10 @@ def compare(
     jobs: int = 1,
     name: str = "group",
 ) -> Comparison:
-    """Compare two groups, in `order` if given, adjusting for a formula of `covariates`."""
+    """Compare the two values of (s,) `group`, adjusting for a formula of `covariates`.
+
+    `order` says which is first, and `name` what to call the column.
+    """
     labels, levels = np.array(as_text(group)), levels_of(group)
     if len(levels) != 2:
         raise AnalysisError(
@@ -106,16 +112,13 @@ def compare(
     (effect,) = _effects(aligned, terms, 1, permutations, seed, jobs)
     if effect.shape.stratum == WITHIN:
         sizes = [len(members[0] & members[1])] * 2
-    difference, share = (
-        effect.maps.effects[0],
-        np.average(member, weights=scan_weights(aligned.people)),
-    )
+    difference = effect.maps.effects[0]
+    share = np.average(member, weights=scan_weights(aligned.people))
     means = aligned.mean + np.multiply.outer([-share, 1 - share], np.nan_to_num(difference))
     along = unit(difference) if aligned.normals is None else aligned.normals
     variance = np.einsum("vi,vij,vj->v", along, effect.maps.covariance, along)
-    d = signed_lengths(difference, aligned.normals) / np.sqrt(
-        np.where(variance > 0, variance, np.nan)
-    )
+    sd = np.sqrt(np.where(variance > 0, variance, np.nan))
+    d = signed_lengths(difference, aligned.normals) / sd
     return Comparison((first, second), (sizes[0], sizes[1]), means, d, effect)
 
 

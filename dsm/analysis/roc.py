@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 
 from dsm.arrays import Floats, Mask
 
@@ -15,7 +14,7 @@ CROSS_VALIDATION_VARIANCE = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Roc:
-    """The curve, its area with a 95% interval, and the rates for scores above zero."""
+    """An ROC curve's (n,) points, its `auc` with a 95% interval, and the rates at a zero score."""
 
     false_positives: Floats
     true_positives: Floats
@@ -28,6 +27,7 @@ class Roc:
 
 def roc(scores: Floats, positive: Mask) -> Roc:
     """The interval is Newcombe's (2006) score interval, widened for cross-validation."""
+    from scipy.optimize import brentq
     from sklearn.metrics import roc_curve
 
     false, true, _ = roc_curve(positive, scores)

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from dsm.arrays import Floats, Ints, Mask
 
-BLOCK_VERTICES = 512
+BLOCK_POINTS = 1 << 19  # scans times vertices
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`points` is (s, v, d), in mm. `seen` is (s, v), and false where a point was filled in.
+    """s shapes in correspondence: (s, v, d) `points` in mm. Make one with `Sample.of`.
 
-    `people` numbers each scan's person from zero, with no gaps. Landmarks have no `triangles`.
+    `seen` is (s, v), and false where a point was filled in. `people` (s,) numbers each scan's
+    person from zero, with no gaps. `triangles` is (t, 3); landmarks have none.
     """
 
     points: Floats
@@ -30,7 +32,10 @@ class Sample:
         seen: ArrayLike | None = None,
         people: ArrayLike | None = None,
     ) -> "Sample":
-        """A checked sample. A point of NaN is not seen. `people` holds a name for each scan."""
+        """Check (s, v, d) points, (t, 3) triangles, (s, v) flags and each scan's person's name.
+
+        A point of NaN is not seen. Without `people`, each scan is of another person.
+        """
         array = np.asarray(points)
         array = array if array.dtype == np.float32 else array.astype(float, copy=False)
         if array.ndim != 3 or array.shape[2] not in (2, 3) or not array.size:
@@ -39,6 +44,8 @@ class Sample:
         names = np.arange(len(array)) if people is None else np.asarray(people)
         if names.shape != (len(array),):
             raise ValueError(f"people must name each of the {len(array)} scans' person")
+        if seen is not None and np.shape(seen) != present.shape:
+            raise ValueError(f"seen must have shape {present.shape}, not {np.shape(seen)}")
         return Sample(
             array,
             present if seen is None else present & np.asarray(seen, dtype=bool),
@@ -54,12 +61,8 @@ class Sample:
     def part(self, keep: Mask) -> "Sample":
         """Some of the vertices, in their order, and the triangles among them."""
         points, seen = self.points.compress(keep, axis=1), self.seen.compress(keep, axis=1)
-        return Sample(points, seen, self.people, triangles_among(self.triangles, keep))
-
-
-def triangles_among(triangles: Ints, keep: Mask) -> Ints:
-    """The triangles whose corners are all kept, renumbered."""
-    return np.asarray((np.cumsum(keep) - 1)[triangles[keep[triangles].all(axis=1)]])
+        triangles = (np.cumsum(keep) - 1)[self.triangles[keep[self.triangles].all(axis=1)]]
+        return Sample(points, seen, self.people, triangles)
 
 
 def numbered(names: ArrayLike) -> Ints:
@@ -78,15 +81,25 @@ def first_scans(people: Ints) -> Ints:
     return np.unique(people, return_index=True)[1]
 
 
-def blocks(count: int, size: int = BLOCK_VERTICES) -> Iterator[slice]:
+def blocks(count: int, size: int) -> Iterator[slice]:
     """Slices that cover `count` items, so that no step copies a whole sample."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def vertex_blocks(scans: int, vertices: int) -> Iterator[slice]:
+    """Slices of the vertices, the narrower the more scans there are."""
+    return blocks(vertices, -(-BLOCK_POINTS // scans))
+
+
+def evenly(count: int, most: int) -> slice:
+    """At `most` so many of `count` items, at even steps."""
+    return slice(None, None, -(-count // most))
 
 
 def seen_mean(values: Floats, seen: Mask, people: Ints) -> Floats:
     """The (v, c) mean over people of finite (s, v, c) values where seen; NaN where none is."""
     weights, result = scan_weights(people), np.empty(values.shape[1:])
-    for block in blocks(seen.shape[1]):
+    for block in vertex_blocks(*seen.shape):
         share = weights[:, None] * seen[:, block]
         with np.errstate(invalid="ignore"):
             share /= share.sum(axis=0)
@@ -96,6 +109,5 @@ def seen_mean(values: Floats, seen: Mask, people: Ints) -> Floats:
 
 def people_seen(seen: Mask, people: Ints) -> Ints:
     """For each vertex, how many people have a scan in which it was seen."""
-    order = np.argsort(people, kind="stable")
-    any_scan = np.logical_or.reduceat(seen[order], first_scans(people[order]), axis=0)
-    return np.asarray(any_scan.sum(axis=0))
+    owns = sparse.csr_array((np.ones(len(people), bool), (people, np.arange(len(people)))))
+    return np.asarray(np.count_nonzero(owns @ seen, axis=0))

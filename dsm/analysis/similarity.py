@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from dsm.analysis.components import mode_scores, principal_modes
+from dsm.analysis.components import BLOCK_SCANS, SOUGHT_MODES, mode_scores, principal_modes
 from dsm.analysis.sample import blocks
 from dsm.arrays import Floats, Ints, unit
 
 
 @dataclass(frozen=True, eq=False)
 class SignatureGraph:
-    """For each signature: the `nearest` of another person, their cosine, and its linked cluster.
+    """Each signature's (s,) `nearest` of another person, their `cosines`, and linked `clusters`.
 
     `layout` is (s, 2): the first two principal components of the signatures' directions.
     """
@@ -25,14 +25,14 @@ class SignatureGraph:
 
 
 def signature_graph(z: Floats, people: Ints) -> SignatureGraph:
-    """Link the (s, v) signatures of three or more people by pattern, whatever their strength."""
+    """Link the (s, v) z-scores of three or more (s,) `people` by pattern, whatever its strength."""
     directions, count = unit(np.nan_to_num(z)), len(z)
     nearest, cosines = np.empty(count, int), np.empty(count)
-    for rows in blocks(count):
+    for rows in blocks(count, BLOCK_SCANS):
         alike = np.where(people[rows, None] == people, -np.inf, directions[rows] @ directions.T)
         nearest[rows], cosines[rows] = alike.argmax(axis=1), alike.max(axis=1)
     links = sparse.coo_array((np.ones(count), (np.arange(count), nearest)), (count, count))
-    model = principal_modes(directions[..., None], np.arange(count), 10).leading(2)
+    model = principal_modes(directions[..., None], np.arange(count), SOUGHT_MODES).leading(2)
     layout = np.zeros((count, 2))
     if len(model.modes):
         layout[:, : len(model.modes)] = mode_scores(model, directions[..., None])

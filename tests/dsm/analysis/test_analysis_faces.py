@@ -1,11 +1,14 @@
 """Regions, asymmetry, change and measures, on the sculpted face."""
 
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from dsm.analysis import (
+    AnalysisError,
     Sample,
     asymmetry,
     asymmetry_tests,
@@ -73,6 +76,22 @@ def test_a_lean_of_the_nose_that_everyone_shares_is_not_paired_away():
     found = asymmetry(superimpose(Sample.of([face.vertices], face.triangles)), mirror)
     tip = lengths(FACE.vertices - MARKS["pronasale"]).argmin()
     assert found.directional[tip, 0] == pytest.approx(6, rel=0.2)
+
+
+def test_regions_without_a_faces_landmarks_are_refused_with_the_labels_needed():
+    with pytest.raises(AnalysisError, match="nasion"):
+        face_regions(FACE.vertices, MARKS.select(["pronasale"]))
+
+
+def test_dealing_scans_out_in_lots_changes_no_sum_and_finds_nothing_in_noise(monkeypatch):
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(40), 2)
+    sample = Sample.of(MARKS.points + rng.normal(0, 0.25, (80, 35, 3)), people=people)
+    found = asymmetry(superimpose(sample), landmark_mirror(label_twins(MARKS.labels)))
+    whole = asymmetry_tests(found, None, 199).fluctuating
+    monkeypatch.setattr(sys.modules["dsm.analysis.asymmetry"], "DEALT_PEOPLE", 10)
+    lots = asymmetry_tests(found, None, 199).fluctuating
+    assert (lots.df, lots.ss, lots.f) == pytest.approx((whole.df, whole.ss, whole.f))
+    assert lots.p > 0.05
 
 
 def test_directional_and_fluctuating_asymmetry_are_told_from_each_other_and_from_error():

@@ -68,8 +68,10 @@ def test_the_order_of_the_terms_changes_nothing():
         assert (one[name].f, one[name].p) == pytest.approx((other[name].f, other[name].p))
 
 
-def test_p_is_that_of_refitting_the_permuted_residuals_of_the_reduced_model():
+@pytest.mark.parametrize("copies", [1, 20])  # of each vertex: directly, and by the Gram matrix
+def test_p_is_that_of_refitting_the_permuted_residuals_of_the_reduced_model(copies):
     aligned, columns = cohort(3)
+    aligned = replace(aligned, offsets=np.tile(aligned.offsets, (1, copies, 1)))
     data, ones = aligned.offsets.reshape(30, -1), np.ones(30)
     reduced = np.column_stack([ones, columns["age"]])
     full = np.column_stack([reduced, columns["sex"] == "m"])
@@ -83,6 +85,30 @@ def test_p_is_that_of_refitting_the_permuted_residuals_of_the_reduced_model():
     f = np.array([np.sum(left(reduced, y) ** 2) / np.sum(left(full, y) ** 2) for y in trials])
     found = procrustes_anova(aligned, "age + sex", columns, 99, seed=7)["sex"]
     assert found.p == pytest.approx(np.mean(f >= f[0]))
+    logs = np.log(f - 1)
+    assert found.z == pytest.approx((logs[0] - logs.mean()) / logs.std())
+
+
+@pytest.mark.parametrize("holes", [0.03, 0.25])  # a sparse product, and a dense one
+def test_corrected_p_is_that_of_refitting_each_vertex_in_each_permutation(holes):
+    rng, (_, columns) = np.random.default_rng(0), cohort()
+    values, seen = rng.normal(size=(30, 8, 1)), rng.random((30, 8)) > holes
+    design = np.column_stack([np.ones(30), columns["age"], columns["sex"] == "m"])
+    orders = np.argsort(np.random.default_rng(7).random((50, 30)))
+    orders[0] = np.arange(30)
+
+    def left(model, y):
+        return y - model @ np.linalg.lstsq(model, y)[0]
+
+    def statistic(order, y, own):
+        y, model = left(design[own, :2], y[own]), design[order][own]
+        share = 1 - np.sum(left(model, y) ** 2) / np.sum(left(model[:, :2], y) ** 2)
+        return share * (own.sum() - 2)
+
+    null = np.array([list(map(statistic, [o] * 8, values[..., 0].T, seen.T)) for o in orders])
+    hypothesis = term_hypotheses(formula_terms("age + sex", columns), np.arange(30))[1]
+    expected = (null.max(axis=1)[:, None] >= null[0]).mean(axis=0)
+    assert_allclose(vertex_test(values, seen, hypothesis, 49, 7).p, expected)
 
 
 def test_each_vertex_is_fitted_on_those_who_show_it_as_statsmodels_fits_them():
@@ -248,6 +274,13 @@ def test_what_was_filled_in_does_not_steer_the_alignment():
         for p in (points, points + 30 * ~seen[..., None])
     )
     assert_allclose(spoilt, clean, atol=0.005)
+
+
+def test_a_point_that_only_one_of_many_shapes_has_still_gets_its_place():
+    points = np.tile(MEAN, (90, 1, 1))
+    points[np.arange(90) != 1, 0] = np.nan
+    mean = superimpose(Sample.of(points)).mean
+    assert_allclose(mean - mean[1], MEAN - MEAN[1], atol=1e-6)
 
 
 @pytest.mark.parametrize("most", [100, 4])  # exact, and by iteration
