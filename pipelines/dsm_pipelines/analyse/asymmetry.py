@@ -17,8 +17,8 @@ from dsm.analysis import (
 from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.asymmetry import RESOLUTION_MM, Asymmetry
 from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF
-from dsm.analysis.mirror import Mirror
-from dsm.analysis.regions import regional_means
+from dsm.analysis.mirror import Mirror, sided
+from dsm.analysis.regions import regional_rms
 from dsm.analysis.sample import people_seen
 from dsm.arrays import Floats, Mask, lengths
 from dsm.io import read_mesh
@@ -28,6 +28,7 @@ from dsm_pipelines.analyse.dataset import Dataset, load, regions_within
 from dsm_pipelines.analyse.effects import effect_panels, write_anova
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import (
+    MOST_MESHES,
     SIGNIFICANT,
     Results,
     Summary,
@@ -42,8 +43,13 @@ from dsm_viewer.analysis.charts import strip_chart
 from dsm_viewer.analysis.faces import OBLIQUE, Panel, Row, Scale, face_figure
 
 PICTURED_SCANS = 4
-MOST_MESHES = 100
 FEW_PEOPLE = 10
+COLUMNS = {
+    "scan": "Scan",
+    "region": "Region",
+    "total_mm": "Total (mm)",
+    "fluctuating_mm": "Fluctuating (mm)",
+}
 
 
 def run_asymmetry(
@@ -54,40 +60,48 @@ def run_asymmetry(
 ) -> Summary:
     """`pairs` of landmarks are as "1-2,3-4". `reference` is a symmetric mesh in correspondence.
 
-    The named `scans` are pictured, or else the most asymmetric.
+    If `scans` are named, the results are theirs alone.
     """
     with writing(request, reference) as results:
         data = load(request, whole=True)
         region = data.mask(request.region) if request.region else None
-        named = [data.index_of(name) for name in scans]
+        named = sorted({data.index_of(name) for name in scans})
         aligned = superimpose(data.sample, request.remove_size, in_place=True)
         mirror, pairing = _mirror(request, data, aligned, pairs, reference)
-        found = asymmetry(aligned, mirror, region)
+        found, method = asymmetry(aligned, mirror, region), {"Sides paired": pairing}
 
-        overall = _write_scores(results, data, aligned, found, region)
+        overall = _write_scores(results, data, aligned, found, region, named)
         findings = [
+            f"{data.names[index]} differs from its mirror image by {overall[index]:.3g} mm."
+            for index in named
+        ]
+        findings.append(
             f"A face differs from its mirror image by {np.nanmedian(overall):.3g} mm, root mean "
             "square" + f" (the median of {len(overall):,} scans)" * (len(overall) > 1) + "."
-        ]
-        _write_faces(
-            results, data, aligned, found, named, np.argsort(-overall, kind="stable").tolist()
         )
-        method = {"Sides paired": pairing}
-        if data.people > FEWEST_RESIDUAL_DF:
-            findings += _write_population(results, data, aligned, found)
-            method["Tests"] = (
-                "directional, by changing the sign of each person's asymmetry"
-                + ", along the normal" * data.is_surface
-                + "; fluctuating, by dealing repeated scans out anew" * (found.error is not None)
-            )
-            method["Permutations"] = f"{request.permutations:,}, from seed {request.seed}"
+        if named:
+            _write_faces(results, data, aligned, found, named, len(named), "Scans")
         else:
-            data.roll.notes.append(
-                f"Directional and fluctuating asymmetry need {FEWEST_RESIDUAL_DF + 1} people or "
-                "more."
-            )
-        results.coverage(data, aligned.mean, people_seen(found.seen, found.people))
-        return results.finish("Asymmetry", data, findings, method, identifiable=data.is_surface)
+            order = np.argsort(-overall, kind="stable")[:MOST_MESHES].tolist()
+            heading = "The most asymmetric scans"
+            _write_faces(results, data, aligned, found, order, PICTURED_SCANS, heading)
+            if data.people > FEWEST_RESIDUAL_DF:
+                findings += _write_population(results, data, aligned, found)
+                method["Tests"] = (
+                    "directional, by changing the sign of each person's asymmetry"
+                    + ", along the normal" * data.is_surface
+                    + "; fluctuating, by dealing repeated scans out anew"
+                    * (found.error is not None)
+                )
+                method["Permutations"] = f"{request.permutations:,}, from seed {request.seed}"
+            else:
+                data.roll.note(
+                    f"Directional and fluctuating asymmetry need {FEWEST_RESIDUAL_DF + 1} people "
+                    "or more."
+                )
+            results.coverage(data, aligned.mean, people_seen(found.seen, found.people))
+        names = [data.names[index] for index in named]
+        return results.finish("Asymmetry", data, findings, method, data.is_surface, names)
 
 
 def _mirror(
@@ -103,7 +117,7 @@ def _mirror(
                     f"{pair!r} in --pairs is not two landmarks that are in no other pair."
                 )
             twins[ends] = ends[::-1]
-        if not ((twins >= 0) & (twins != np.arange(len(twins)))).any():
+        if not sided(twins):
             raise CannotStart("No labels end in _l and _r. Name the pairs, as --pairs 1-2,3-4.")
         return landmark_mirror(twins), pairs or "by the landmarks' labels"
     if reference is None and all(map(_is_built_in, request.inputs)):
@@ -115,19 +129,17 @@ def _mirror(
         if points.shape != aligned.mean.shape or not np.isfinite(points).all():
             raise CannotStart(f"{reference} is not on the study's base mesh: its vertices differ.")
         points = procrustes(points, aligned.mean, scale=True)(points)
-        return surface_mirror(
-            Mesh(points, aligned.triangles)
-        ), f"on the symmetric face {Path(reference).name}"
+        mirror = surface_mirror(Mesh(points, aligned.triangles))
+        return mirror, f"on the symmetric face {Path(reference).name}"
     if data.people < FEW_PEOPLE:
-        data.roll.notes.append(
+        data.roll.note(
             "The sides were paired on the mean of few people, which hides some of their asymmetry "
             "along the skin. Give the symmetric base mesh to --reference."
         )
     landmarks = procrustes(data.reference, aligned.mean, scale=True)(data.mean_landmarks.points)
-    mean = Mesh(aligned.mean, aligned.triangles)
-    return surface_mirror(
-        mean, replace(data.mean_landmarks, points=landmarks)
-    ), "on the mean face and its landmarks"
+    marks = replace(data.mean_landmarks, points=landmarks)
+    mirror = surface_mirror(Mesh(aligned.mean, aligned.triangles), marks)
+    return mirror, "on the mean face and its landmarks"
 
 
 def _is_built_in(path: Path) -> bool:
@@ -135,38 +147,41 @@ def _is_built_in(path: Path) -> bool:
 
 
 def _write_scores(
-    results: Results, data: Dataset, aligned: Aligned, found: Asymmetry, region: Mask | None
+    results: Results,
+    data: Dataset,
+    aligned: Aligned,
+    found: Asymmetry,
+    region: Mask | None,
+    named: list[int],
 ) -> Floats:
-    """Write each scan's regional scores. Returns its score over the whole."""
-    keep = np.ones(len(aligned.mean), bool) if region is None else region
-    regions = (
-        data.regions
-        if region is None
-        else regions_within(data.regions, keep, results.request.region or "")
-    )
+    """Write the regional scores of the `named` scans, or of all. Returns each one's overall."""
+    keep, regions = np.ones(len(aligned.mean), bool), data.regions
+    if region is not None:
+        keep, regions = region, regions_within(regions, region, results.request.region or "")
 
-    def score(vectors: Floats, seen: Mask) -> Floats:
-        squares = np.where(seen, lengths(vectors) ** 2, np.nan)
-        return np.sqrt(regional_means(squares[keep], aligned.areas[keep], regions))
+    def score(index: int, less: Floats | float) -> Floats:
+        sizes = np.where(found.seen[index], lengths(found.differences[index] - less), np.nan)
+        return regional_rms(sizes[keep], aligned.areas[keep], regions)
 
-    scans = list(zip(found.differences, found.seen, strict=True))
-    total = np.array([score(own, seen) for own, seen in scans])
-    own = np.array([score(own - found.directional, seen) for own, seen in scans])
+    everyone = range(len(data.names))
+    total = np.array([score(index, 0.0) for index in everyone])
+    shared = found.directional if data.people > FEWEST_RESIDUAL_DF else np.nan
     rows = [
-        (name, each, total[s, r], own[s, r] if data.people > FEWEST_RESIDUAL_DF else None)
-        for s, name in enumerate(data.names)
-        for r, each in enumerate(regions)
+        (data.names[index], *row)
+        for index in named or everyone
+        for row in zip(regions, total[index], score(index, shared), strict=True)
     ]
-    results.figure(
-        "scores",
-        strip_chart(
-            dict(zip(regions, total.T, strict=True)),
-            "Root-mean-square distance from the mirror image (mm)",
-        ),
-        "By region",
-        "Each dot is a scan, and each bar their mean.",
-        [results.table("asymmetry", ("scan", "region", "total_mm", "fluctuating_mm"), rows)],
-    )
+    if named:
+        text = "Root-mean-square distance from the mirror image, and from the usual asymmetry."
+        results.tabulate("asymmetry", COLUMNS, rows, "By region", text)
+    else:
+        label = "Root-mean-square distance from the mirror image (mm)"
+        chart = strip_chart(dict(zip(regions, total.T, strict=True)), label)
+        text, table = (
+            "Each dot is a scan, and each bar their mean.",
+            results.table("asymmetry", list(COLUMNS), rows),
+        )
+        results.figure("scores", chart, "By region", text, [table])
     return total[:, 0]
 
 
@@ -175,16 +190,18 @@ def _write_faces(
     data: Dataset,
     aligned: Aligned,
     found: Asymmetry,
-    named: list[int],
-    order: list[int],
+    scans: list[int],
+    pictured: int,
+    heading: str,
 ) -> None:
-    pictured, panels, files = named or order[:PICTURED_SCANS], [], []
-    for index in dict.fromkeys(pictured + order[:MOST_MESHES]):
+    """Write these scans' meshes, and picture the first few."""
+    panels, files = [], []
+    for place, index in enumerate(scans):
         shape = aligned.mean + aligned.offsets[index]
         own = np.where(found.seen[index, :, None], found.differences[index], np.nan)
-        name = "faces/" * (index not in pictured) + f"asymmetry_{results.stem(data.names[index])}"
+        name = "faces/" * (place >= pictured) + f"asymmetry_{results.stem(data.names[index])}"
         file = results.mesh(name, data, shape, movement(own, aligned.normals))
-        if index in pictured:
+        if place < pictured:
             files.append(file)
             panels.append(Panel(data.names[index], shape, signed_lengths(own, aligned.normals)))
     scale = movement_scale(data, [panel.values for panel in panels if panel.values is not None])
@@ -195,7 +212,7 @@ def _write_faces(
     results.figure(
         "faces",
         face_figure(rows, aligned.triangles),
-        "Scans" if named else "The most asymmetric scans",
+        heading,
         "Each against its own mirror image."
         + " Red stands out more than the same place on the other side." * data.is_surface,
         files,
@@ -209,10 +226,8 @@ def _write_population(
     tests = asymmetry_tests(
         found, aligned.normals, request.permutations, request.seed, request.jobs
     )
-    signed, spreads = (
-        signed_lengths(found.directional, aligned.normals),
-        {"Fluctuating": found.fluctuating},
-    )
+    signed = signed_lengths(found.directional, aligned.normals)
+    spreads = {"Fluctuating": found.fluctuating}
     values = movement(found.directional, aligned.normals, "directional_")
     values |= {
         "p_corrected": tests.p,
@@ -220,7 +235,7 @@ def _write_population(
         "fluctuating_mm": found.fluctuating,
     }
     if found.error is not None:
-        data.roll.notes.append(
+        data.roll.note(
             "Differences between a person's scans are taken as measurement error. If faces "
             "changed between scans, choose one visit with --where."
         )
@@ -248,9 +263,8 @@ def _write_population(
         "from it.",
         results.maps("asymmetry", data, mean, values),
     )
-    table = {"directional": tests.directional} | (
-        {"fluctuating": tests.fluctuating} if tests.fluctuating else {}
-    )
+    table = {"directional": tests.directional}
+    table |= {"fluctuating": tests.fluctuating} if tests.fluctuating else {}
     write_anova(
         results,
         table,
@@ -258,7 +272,7 @@ def _write_population(
     )
 
     def rms(each: Floats) -> float:
-        return float(np.sqrt(regional_means(each**2, aligned.areas, data.regions)[0]))
+        return float(regional_rms(each, aligned.areas, data.regions)[0])
 
     first = f"Directional asymmetry: {rms(signed):.2g} mm (p = {tests.directional.p:.3g})"
     if data.is_surface and rms(signed) < RESOLUTION_MM:

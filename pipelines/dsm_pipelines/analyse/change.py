@@ -4,24 +4,36 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
 
 from dsm.analysis import AnalysisError, change
+from dsm.analysis.agreement import mean_interval
 from dsm.analysis.alignment import vertex_areas
-from dsm.analysis.regions import regional_means
+from dsm.analysis.regions import WHOLE, regional_means
 from dsm.arrays import Floats, Mask, lengths
 from dsm_pipelines.analyse.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
-from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
+from dsm_pipelines.analyse.results import (
+    MOST_MESHES,
+    Results,
+    Summary,
+    movement,
+    movement_scale,
+    writing,
+)
 from dsm_pipelines.analyse.visits import visit_pairs
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.analysis.charts import strip_chart
 from dsm_viewer.analysis.faces import Panel, Row, around, face_figure
 
 PICTURED_PAIRS = 4
-MOST_MESHES = 100
 MM3_PER_ML = 1000
 REMAINDER = "elsewhere"
+HEADER = ("person", "before", "after", "region", "signed_mm", "moved_mm", "volume_ml", "stable_mm")
+MEAN_COLUMNS = {
+    "region": "Region", "people": "People",
+    "signed_mm": "Signed (mm)", "signed_low": "From", "signed_high": "To",
+    "volume_ml": "Volume (ml)", "volume_low": "From", "volume_high": "To",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,38 +63,26 @@ def run_change(
     if bool(before) != bool(after) or bool(before) == bool(time):
         raise CannotStart("Name two scans with --before and --after, or give --subject and --time.")
     with writing(request, stable) as results:
-        whole = load(request, [time] if time else [], whole=True)
+        named = [name for name in (before, after) if name]
+        whole = load(request, [time] if time else [], whole=True, only=named)
         if before and after:
             scans = [(whole.index_of(before), whole.index_of(after))]
             if scans[0][0] == scans[0][1]:
                 raise CannotStart("--before and --after name the same scan.")
         else:
             scans = visit_pairs(whole, time or "", order)
-        keep = whole.mask(request.region or "face")
+        keep = whole.mask(request.region or WHOLE)
         data = whole.part(keep, request.region or "")
         data = replace(data, regions=_with_remainder(data.regions))
         pairs = _measure(results, whole, data, scans, whole.mask(stable) if stable else None)
-        used = {name for pair in pairs for name in pair.names} | set(whole.roll.left_out)
-        whole.roll.leave_out(
-            [n for n in whole.names if n not in used], "not in a pair", noted=False
-        )
+        whole.roll.keep_only({name for pair in pairs for name in pair.names}, "not in a pair")
 
         rows = [
             (pair.person, *pair.names, region, *figures, pair.stable_mm)
             for pair in pairs
             for region, figures in zip(data.regions, pair.figures, strict=True)
         ]
-        header = (
-            "person",
-            "before",
-            "after",
-            "region",
-            "signed_mm",
-            "moved_mm",
-            "volume_ml",
-            "stable_mm",
-        )
-        table, figures = results.table("change", header, rows), np.array([p.figures for p in pairs])
+        table, figures = results.table("change", HEADER, rows), np.array([p.figures for p in pairs])
         if len(pairs) > 1:
             maps = np.array([pair.signed_mm for pair in pairs])
             counts = np.isfinite(maps).sum(axis=0)
@@ -102,17 +102,17 @@ def run_change(
                 table,
             )
             who = "From {} to {},".format(*pairs[0].names)
-        moved, volume = (_interval(figures[:, 0, column])[0] for column in (1, 2))
+        moved, volume = (mean_interval(figures[:, 0, column])[0] for column in (1, 2))
         finding = f"{who} points of the {next(iter(data.regions))} moved by {moved:.2f} mm"
         finding += f" and the volume changed by {volume:+.2f} ml." if data.is_surface else "."
         if not stable:
-            data.roll.notes.append(
+            data.roll.note(
                 "The scans were aligned on the half that moved least. If most of the face changed, "
                 "as in growth, name a stable region, as in --stable forehead."
             )
         method = {"Aligned on": stable or "the half that moved least, by robust least squares"}
-        named = pairs[0].names if before else ()
-        return results.finish("Change", whole, [finding], method, data.is_surface, named)
+        own = pairs[0].names if len(pairs) == 1 else ()
+        return results.finish("Change", whole, [finding], method, data.is_surface, own)
 
 
 def _with_remainder(regions: dict[str, Mask]) -> dict[str, Mask]:
@@ -217,34 +217,12 @@ def _write_group(
         [table],
     )
     rows = [
-        (name, int(np.isfinite(own[:, 0]).sum()), *_interval(own[:, 0]), *_interval(own[:, 2]))
+        (
+            name,
+            int(np.isfinite(own[:, 0]).sum()),
+            *mean_interval(own[:, 0]),
+            *mean_interval(own[:, 2]),
+        )
         for name, own in by_region.items()
     ]
-    header = (
-        "region",
-        "people",
-        "signed_mm",
-        "signed_low",
-        "signed_high",
-        "volume_ml",
-        "volume_low",
-        "volume_high",
-    )
-    results.show(
-        "Means",
-        "With 95% intervals.",
-        ("Region", "People", "Signed (mm)", "From", "To", "Volume (ml)", "From", "To"),
-        rows,
-        results.table("regions", header, rows),
-    )
-
-
-def _interval(values: Floats) -> tuple[float, float, float]:
-    values = values[np.isfinite(values)]
-    if len(values) < 2:
-        return (float(values[0]) if len(values) else np.nan), np.nan, np.nan
-    mean, reach = (
-        values.mean(),
-        stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5,
-    )
-    return float(mean), float(mean - reach), float(mean + reach)
+    results.tabulate("regions", MEAN_COLUMNS, rows, "Means", "With 95% intervals.")

@@ -1,5 +1,7 @@
 """`dsm analyse classify`."""
 
+from itertools import product
+
 import numpy as np
 
 from dsm.analysis import AnalysisError, classify
@@ -16,6 +18,11 @@ from dsm_viewer.analysis.charts import roc_chart
 from dsm_viewer.analysis.faces import Panel, Row, Scale, face_figure
 
 LEAST_SEEN_SHARE = 0.5  # of a region, for a scan to be classified by it
+KEYS = {"region": "Region", "method": "Method", "group": "Group"}
+ACCURACY_COLUMNS = KEYS | {
+    "cases": "Cases", "auc": "AUC", "auc_low": "From", "auc_high": "To",
+    "sensitivity": "Sensitivity", "specificity": "Specificity",
+}  # fmt: skip
 
 
 def run_classify(request: Request, group: str, covariates: str = "", folds: int = FOLDS) -> Summary:
@@ -32,31 +39,25 @@ def run_classify(request: Request, group: str, covariates: str = "", folds: int 
             shown = sample.seen.sum(axis=1)
             rows = np.flatnonzero(shown >= max(LEAST_SEEN_SHARE * mask.sum(), FEWEST_POINTS))
             if len(rows) < len(shown):
-                data.roll.notes.append(
+                data.roll.note(
                     f"{region}: {len(shown) - len(rows):,} of the scans show less than half of "
                     "it, and are left out."
                 )
             try:
                 if not len(rows):
                     raise AnalysisError("No scan shows half of the region.")
-                found[region] = (
-                    rows,
-                    classify(
-                        sample if len(rows) == len(shown) else sample.scans(rows),
-                        labels[rows],
-                        covariates,
-                        {name: values[rows] for name, values in columns.items()},
-                        request.remove_size,
-                        folds,
-                        request.seed,
-                    ),
-                )
+                own = {name: values[rows] for name, values in columns.items()}
+                sample = sample if len(rows) == len(shown) else sample.scans(rows)
+                options = request.remove_size, folds, request.seed
+                found[region] = rows, classify(sample, labels[rows], covariates, own, *options)
             except AnalysisError as error:
                 if not found:
                     raise
-                data.roll.notes.append(f"{region} was not classified. {error}")
-        _write_tables(results, data, found)
-        _write_figures(results, data, {region: own for region, (_, own) in found.items()})
+                data.roll.note(f"{region} was not classified. {error}")
+        by_region = {region: own for region, (_, own) in found.items()}
+        _write_curves(results, by_region)
+        _write_accuracy(results, by_region, _write_predictions(results, data, found))
+        _write_regions(results, data, by_region)
 
         region, (_, whole) = next(iter(found.items()))
         findings = [
@@ -82,74 +83,42 @@ def _curves(found: Classification, method: str) -> dict[str, Roc]:
     )
 
 
-def _write_tables(
+def _write_predictions(
     results: Results, data: Dataset, found: dict[str, tuple[Ints, Classification]]
-) -> None:
-    rows, points, predictions = [], [], []
-    for region, (scans, own) in found.items():
-        for method in METHODS:
-            for name, roc in _curves(own, method).items():
-                key = region, method, name
-                rows.append(
-                    (
-                        *key,
-                        len(own.truth),
-                        roc.auc,
-                        roc.low,
-                        roc.high,
-                        roc.sensitivity,
-                        roc.specificity,
-                    )
-                )
-                points += [
-                    (*key, *p) for p in zip(roc.false_positives, roc.true_positives, strict=True)
-                ]
-            scores = own.scores[method]
-            predictions += [
-                (
-                    region,
-                    method,
-                    data.persons[scan],
-                    own.groups[truth],
-                    fold + 1,
-                    own.groups[lead.argmax()],
-                    *lead,
-                )
-                for scan, truth, fold, lead in zip(
-                    scans[first_scans(own.cases)], own.truth, own.folds, scores, strict=True
-                )
-                if own.groups == next(iter(found.values()))[1].groups
-            ]
-    keys, groups = ("region", "method", "group"), next(iter(found.values()))[1].groups
-    results.show(
-        "Accuracy",
-        "On people who took no part in training. An AUC of 0.5 is chance. The best of many rows "
-        "flatters: choose the region and method beforehand, or confirm them on new people.",
-        ("Region", "Method", "Group", "Cases", "AUC", "From", "To", "Sensitivity", "Specificity"),
-        rows,
-        results.table(
-            "accuracy",
-            (*keys, "cases", "auc", "auc_low", "auc_high", "sensitivity", "specificity"),
-            rows,
-        ),
-        results.table("roc", (*keys, "false_positive_rate", "true_positive_rate"), points),
-        results.table(
-            "predictions",
-            (
-                "region",
-                "method",
-                "person",
-                "group",
-                "fold",
-                "predicted",
-                *(f"score_{g}" for g in groups),
-            ),
-            predictions,
-        ),
+) -> str:
+    """Each case's scores, in the regions in which every group was seen."""
+    groups = next(iter(found.values()))[1].groups
+    rows = (
+        (region, method, data.persons[scan], groups[truth], fold + 1, groups[lead.argmax()], *lead)
+        for region, (scans, own) in found.items()
+        if own.groups == groups
+        for method, scores in own.scores.items()
+        for scan, truth, fold, lead in zip(
+            scans[first_scans(own.cases)], own.truth, own.folds, scores, strict=True
+        )
     )
+    header = ("region", "method", "person", "group", "fold", "predicted")
+    return results.table("predictions", (*header, *(f"score_{name}" for name in groups)), rows)
 
 
-def _write_figures(results: Results, data: Dataset, found: dict[str, Classification]) -> None:
+def _write_accuracy(results: Results, found: dict[str, Classification], predictions: str) -> None:
+    rows, points = [], []
+    for (region, own), method in product(found.items(), METHODS):
+        for name, roc in _curves(own, method).items():
+            key, rates = (region, method, name), (roc.sensitivity, roc.specificity)
+            rows.append((*key, len(own.truth), roc.auc, roc.low, roc.high, *rates))
+            points += [
+                (*key, *p) for p in zip(roc.false_positives, roc.true_positives, strict=True)
+            ]
+    text = (
+        "On people who took no part in training. An AUC of 0.5 is chance. The best of many rows "
+        "flatters: choose the region and method beforehand, or confirm them on new people."
+    )
+    curves = results.table("roc", (*KEYS, "false_positive_rate", "true_positive_rate"), points)
+    results.tabulate("accuracy", ACCURACY_COLUMNS, rows, "Accuracy", text, curves, predictions)
+
+
+def _write_curves(results: Results, found: dict[str, Classification]) -> None:
     whole = next(iter(found.values()))
     if len(whole.groups) == 2:
         panels = {region: {m: own.curves[m][1] for m in METHODS} for region, own in found.items()}
@@ -158,7 +127,9 @@ def _write_figures(results: Results, data: Dataset, found: dict[str, Classificat
     results.figure(
         "roc", roc_chart(panels), "ROC curves", "The numbers are the areas under the curves."
     )
-    results.sections.reverse()
+
+
+def _write_regions(results: Results, data: Dataset, found: dict[str, Classification]) -> None:
     maps = {method: np.full(len(data.reference), np.nan) for method in METHODS}
     for region in list(found)[len(found) > 1 :]:
         for method, values in maps.items():
@@ -169,17 +140,11 @@ def _write_figures(results: Results, data: Dataset, found: dict[str, Classificat
         [Panel(method, data.reference, values) for method, values in maps.items()],
         Scale("AUC", 0.5, 1),
     )
+    named = {"auc_" + method.lower().replace(" ", "_"): own for method, own in maps.items()}
     results.figure(
         "regions",
         face_figure([row], data.sample.triangles),
         "Regions",
         "How well each region tells the groups apart by itself.",
-        [
-            results.mesh(
-                "auc",
-                data,
-                data.reference,
-                {"auc_" + m.lower().replace(" ", "_"): v for m, v in maps.items()},
-            )
-        ],
+        [results.mesh("auc", data, data.reference, named)],
     )

@@ -19,6 +19,7 @@ from dsm_pipelines.pairing import listed
 from dsm_viewer.analysis.faces import SIDE, Panel, Row, Scale, face_figure
 
 SLIDER_TIMES = np.linspace(-2, 3, 11)  # the difference, from the first group's mean
+HEADER = ("first", "second", "people_first", "people_second", "rms_difference_mm", "r_squared", "p")
 
 
 def run_compare(
@@ -39,41 +40,18 @@ def run_compare(
             )
         columns = effects.columns_of(data, covariates, names)
         aligned = superimpose(data.sample, request.remove_size, in_place=True)
-        found = compare(
-            aligned,
-            labels,
-            covariates,
-            columns,
-            order,
-            request.permutations,
-            request.seed,
-            request.jobs,
-            group,
-        )
+        tests = request.permutations, request.seed, request.jobs
+        found = compare(aligned, labels, covariates, columns, order, *tests, name=group)
         (first, second), effect = found.groups, found.effect
         distance = float(np.sqrt(np.nanmean(lengths(effect.maps.effects[0]) ** 2)))
 
         _write_faces(results, data, aligned, found, covariates)
         effects.write_anova(results, {group: effect.shape}, "The test of the whole shape.")
-        header = (
-            "first",
-            "second",
-            "people_first",
-            "people_second",
-            "rms_difference_mm",
-            "r_squared",
-            "p",
-        )
         row = (first, second, *found.people, distance, effect.shape.r_squared, effect.shape.p)
-        results.table("comparison", header, [row])
+        results.table("comparison", HEADER, [row])
         rows = effects.regional_rows(data, aligned, effects.effect_values(effect, 0, aligned))
-        results.show(
-            "By region",
-            f"{second} less {first}: means over each region's area.",
-            effects.REGIONAL_HEADINGS,
-            rows,
-            results.table("regions", effects.REGIONAL_HEADER, rows),
-        )
+        text = f"{second} less {first}: means over each region's area."
+        results.tabulate("regions", effects.REGIONAL_COLUMNS, rows, "By region", text)
         results.coverage(data, aligned.mean, effect.maps.people)
         findings = [
             f"The means of {second} ({found.people[1]:,} people) and {first} ({found.people[0]:,}) "

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from dsm.analysis import measure, measures_for, read_norms
-from dsm.analysis.curves import EVERYONE, OLDEST_YEARS, Cohort, Curves
+from dsm.analysis import read_norms
+from dsm.analysis.curves import EVERYONE, OLDEST_YEARS, Curves
 from dsm.analysis.formula import as_text
-from dsm.analysis.measures import Measure
 from dsm.analysis.norms_file import SharedNorms
 from dsm.arrays import Floats, Ints
 from dsm_pipelines.analyse.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
-from dsm_pipelines.analyse.sources import mixed_models
-from dsm_pipelines.analyse.subjects import SEXES, STRAY_ROWS, stray_note
+from dsm_pipelines.analyse.sources import note_mixed_models
+from dsm_pipelines.analyse.subjects import SEXES, STRAY_ROWS, stray_rows
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.pairing import key
 
@@ -45,34 +45,51 @@ class Matching:
     def sexes(self, data: Dataset) -> tuple[str, ...]:
         """Each scan's sex: empty if it is missing, and EVERYONE if there is no such column."""
         if self.sex == "sex" and not data.subjects.heading(self.sex):
-            data.roll.notes.append("There is no column sex, so the sexes are pooled.")
+            data.roll.note("There is no column sex, so the sexes are pooled.")
             return (EVERYONE,) * len(data.names)
         sexes = as_text(data.column(self.sex))
         return tuple("" if sex == "nan" else SEXES.get(key(sex), sex) for sex in sexes)
 
 
-@dataclass(frozen=True, eq=False)
-class Matched:
+class Matched(NamedTuple):
     """The `subjects` are the scans of `data` that are not just controls.
 
-    `own` is each scan's person's number among the controls, or -1.
+    `own` gives, by scan, what its person is called among the controls; empty if they are not one.
     """
 
     data: Dataset
     subjects: Ints
     controls: Dataset | SharedNorms
-    own: Ints
     described: str
+    own: dict[str, str]
 
 
 def match_controls(
-    request: Request, matching: Matching, needed: Sequence[str], if_present: Sequence[str]
+    request: Request,
+    matching: Matching,
+    needed: Sequence[str] = (),
+    if_present: Sequence[str] = (),
+    scans: Sequence[str] = (),
 ) -> Matched:
-    """Load the whole shapes of the subjects and their controls."""
-    data, given = load(request, needed, if_present, whole=True), matching.controls
-    everyone, controls = np.arange(len(data.names)), data
-    subjects, described = everyone, "all the other people in the study"
-    if given and not Path(given).exists():
+    """Load the whole shapes of the subjects, who may be only some `scans`, and their controls."""
+    given = matching.controls or ""
+    is_path = bool(given) and Path(given).exists()
+    is_norms = is_path and Path(given).suffix.lower() == ".dsm"
+    data = load(request, needed, if_present, whole=True, only=scans if is_norms else ())
+    subjects = np.arange(len(data.names))
+    controls, described = data, "all the other people in the study"
+    if is_norms:
+        norms, own = _norms(request, data, given), dict.fromkeys(data.names, "")
+        return Matched(data, subjects, norms, f"the norms in {Path(given).name}", own)
+    if is_path:
+        table = matching.table or request.table
+        other = replace(request, inputs=[Path(given)], table=table, where=())
+        controls = load(other, needed, if_present, whole=True)
+        described = f"the people in {Path(given).name}"
+        _check_base(data, controls.base, given)
+        _merge_notes(data, controls, shared_table=table == request.table)
+        note_mixed_models(data.roll, [*request.inputs, Path(given)])
+    elif given:
         if not set(given) & set("=<>"):
             raise CannotStart(
                 f"{given} is not a study, a norms file, or a condition such as group=control."
@@ -80,64 +97,32 @@ def match_controls(
         chosen = data.subjects.meeting(given, data.names)
         if not chosen.any():
             raise CannotStart(f"No scan has {given}, so there are no controls.")
-        controls, described = data.scans(everyone[chosen]), f"the people with {given}"
-        subjects = everyone if chosen.all() else everyone[~chosen]
-    elif given and Path(given).suffix.lower() == ".dsm":
-        shared = read_norms(given)
-        _check_base(data, shared.base, given)
-        if shared.norms.size_removed != request.remove_size:
-            how = "with" if shared.norms.size_removed else "without"
-            raise CannotStart(f"{given} was made {how} --remove-size, and must be used {how} it.")
-        data.roll.notes.append(
-            "A norms file names no one, so dsm cannot leave a subject's own scans out of it. For "
-            "someone who helped to make it, give the controls' study instead."
-        )
-        return Matched(
-            data, subjects, shared, np.full(len(everyone), -1), f"the norms in {Path(given).name}"
-        )
-    elif given:
-        table = matching.table or request.table
-        other = replace(request, inputs=[Path(given)], table=table, where=())
-        controls, described = (
-            load(other, needed, if_present, whole=True),
-            f"the people in {Path(given).name}",
-        )
-        _check_base(data, controls.base, given)
-        _merge_notes(data, controls, shared_table=table == request.table)
-        data.roll.notes += mixed_models([*request.inputs, Path(given)])
-    numbers = controls.sample.people.tolist()
-    by_name = {
-        key(person): number for person, number in zip(controls.persons, numbers, strict=True)
-    }
-    by_print = dict(zip(controls.prints, numbers, strict=True))
-    by_name |= {
-        key(p): by_print[own]
-        for p, own in zip(data.persons, data.prints, strict=True)
-        if own in by_print
-    }
-    return Matched(
-        data,
-        subjects,
-        controls,
-        np.array([by_name.get(key(p), -1) for p in data.persons]),
-        described,
+        controls = data.scans(subjects[chosen])
+        described = f"the people with {data.subjects.unnamed(given, request.subject)}"
+        subjects = subjects if chosen.all() else subjects[~chosen]
+    return Matched(data, subjects, controls, described, _among(data, controls))
+
+
+def _norms(request: Request, data: Dataset, path: str) -> SharedNorms:
+    shared = read_norms(path)
+    _check_base(data, shared.base, path)
+    if shared.norms.size_removed != request.remove_size:
+        how = "with" if shared.norms.size_removed else "without"
+        raise CannotStart(f"{path} was made {how} --remove-size, and must be used {how} it.")
+    data.roll.note(
+        "A norms file names no one, so dsm cannot leave a subject's own scans out of it. For "
+        "someone who helped to make it, give the controls' study instead."
     )
+    return shared
 
 
-def measured(data: Dataset, size: float | None = None) -> tuple[list[Measure], Floats]:
-    """The measures that the landmarks allow, and their (s, m) values on faces of a given `size`."""
-    labels = data.mean_landmarks.labels
-    measures = measures_for(labels)
-    points = data.landmarks * (size / data.sizes[:, None, None] if size else 1)
-    return measures, measure(points, labels, measures)
-
-
-def measure_cohort(values: Floats, ages: Floats, sexes: Sequence[str], people: Ints) -> Cohort:
-    """Measures as a cohort, less the scans of unknown age or sex."""
-    cohort = Cohort(
-        np.nan_to_num(values)[..., None], np.isfinite(values), ages, tuple(sexes), people
-    )
-    return cohort.scans(np.flatnonzero(np.isfinite(ages) & (np.array(sexes) != "")))
+def _among(data: Dataset, controls: Dataset) -> dict[str, str]:
+    """A person is a control if one has their name, or the very same scan."""
+    by_print = dict(zip(controls.prints, controls.persons, strict=True))
+    by_name = {key(person): person for person in controls.persons}
+    scans = list(zip(data.names, map(key, data.persons), data.prints, strict=True))
+    by_name |= {person: by_print[own] for _, person, own in scans if own in by_print}
+    return {name: by_name.get(person, "") for name, person, _ in scans}
 
 
 def describe_cover(curves: Curves) -> str:
@@ -147,12 +132,6 @@ def describe_cover(curves: Curves) -> str:
         f"{curve.ages[0]:.1f} to {curve.ages[1]:.1f}"
         for sex, curve in curves.by_sex.items()
     )
-
-
-def doubtful_controls(controls: Dataset, named: Sequence[str]) -> list[str]:
-    """A note that counts, and does not name, the other scans whose fits are in doubt."""
-    count = len(set(controls.roll.doubtful) & set(controls.names) - set(named))
-    return [f"Controls marked to check and not yet reviewed: {count:,}."] * bool(count)
 
 
 def _check_base(data: Dataset, base: str, controls: str) -> None:
@@ -168,10 +147,6 @@ def _merge_notes(data: Dataset, controls: Dataset, shared_table: bool) -> None:
     table = data.subjects.table
     if shared_table and table:
         used = {*data.subjects.rows.values(), *controls.subjects.rows.values()}
-        for each in (data, controls):
-            each.roll.notes[:] = [
-                note for note in each.roll.notes if not note.startswith(STRAY_ROWS)
-            ]
-        data.roll.note_names(*stray_note(table, data.subjects.key_column, used))
-    data.roll.notes += [f"Controls: {note}" for note in controls.roll.notes]
-    data.roll.naming |= {f"Controls: {note}" for note in controls.roll.naming}
+        data.roll.remarks[STRAY_ROWS] = stray_rows(table, data.subjects.key_column, used)
+        del controls.roll.remarks[STRAY_ROWS]
+    data.roll.adopt(controls.roll, "Controls: ")

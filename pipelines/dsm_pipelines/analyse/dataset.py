@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from dsm.analysis import Sample, face_regions
-from dsm.analysis.alignment import FEWEST_POINTS
+from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES
 from dsm.analysis.regions import WHOLE, has_face_landmarks
-from dsm.analysis.sample import numbered
+from dsm.analysis.sample import evenly, first_scans, numbered
 from dsm.arrays import Floats, Ints, Mask
 from dsm.landmarks import Landmarks
 from dsm_pipelines.analyse.masks import region_mask
 from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.analyse.roll import Roll
 from dsm_pipelines.analyse.shapes import read_shapes
-from dsm_pipelines.analyse.sources import Roll, call_roll
+from dsm_pipelines.analyse.sources import call_roll
 from dsm_pipelines.analyse.subjects import Column, Subjects, join, match_names, missing
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.pairing import listed
@@ -52,18 +56,18 @@ class Dataset:
     def is_surface(self) -> bool:
         return bool(len(self.sample.triangles))
 
+    @property
+    def numbers(self) -> dict[str, int]:
+        """Each person's number in the sample."""
+        return dict(zip(self.persons, self.sample.people.tolist(), strict=True))
+
     def column(self, name: str) -> Column:
         """A column of the table, with a value for each scan."""
         return self.subjects.column(name, self.names)
 
     def index_of(self, name: str) -> int:
         """The place of the scan that a user names."""
-        (found,) = match_names([name], [*self.names, *self.roll.left_out])
-        if found is None:
-            raise CannotStart(f"There is no scan {name}. There are: {listed(self.names)}.")
-        if found in self.roll.left_out:
-            raise CannotStart(f"{found} cannot be used: {self.roll.left_out[found]}.")
-        return self.names.index(found)
+        return self.names.index(_scan_named(name, self.roll))
 
     def mask(self, region: str) -> Mask:
         """The vertices of a region, or of a mask file."""
@@ -71,7 +75,9 @@ class Dataset:
         return region_mask(region, self.regions, len(self.vertices), labels)
 
     def scans(self, chosen: Ints) -> "Dataset":
-        """Some of the scans."""
+        """Some of the scans, in their order."""
+        if len(chosen) == len(self.names):
+            return self
         return replace(
             self,
             names=[self.names[index] for index in chosen],
@@ -101,7 +107,7 @@ class Dataset:
         )
         if self.is_surface and not part.is_surface:
             raise CannotStart(f"The region {name} holds no whole triangle.")
-        return part if shown.all() else part.scans(np.flatnonzero(shown))
+        return part.scans(np.flatnonzero(shown))
 
 
 def regions_within(regions: dict[str, Mask], keep: Mask, name: str) -> dict[str, Mask]:
@@ -115,47 +121,28 @@ def load(
     needed: Sequence[str] = (),
     if_present: Sequence[str] = (),
     whole: bool = False,
+    only: Sequence[str] = (),
 ) -> Dataset:
     """The scans that have every `needed` column, and those of `if_present` that the table has.
 
-    With `whole`, the request's region is left to the caller.
+    With `whole`, the request's region is left to the caller. With `only`, just those scans are
+    read, and enough others to give the reference shape.
     """
     roll = call_roll(request.inputs, request.units, request.table)
     subjects = join(request.table, roll)
-
-    def names() -> list[str]:
-        return [source.name for source in roll.sources]
-
-    def drop(unwanted: Mask, reason: str, noted: bool = True) -> None:
-        roll.leave_out([n for n, out in zip(names(), unwanted, strict=True) if out], reason, noted)
-
     wanted = [*needed, *(name for name in if_present if subjects.heading(name))]
-    if subjects.table and (rowless := [name for name in names() if name not in subjects.rows]):
-        if wanted or request.where or request.subject or subjects.person_heading(names()):
-            roll.leave_out(rowless, "no row in the table")
-        else:
-            roll.note_names(f"Scans with no row in the table: {listed(rowless)}.")
-    for condition in request.where:
-        drop(~subjects.meeting(condition, names()), f"not {condition}", noted=False)
-    for name in wanted:
-        drop(missing(subjects.column(name, names())), f"no value for {name}")
-    person = request.subject or subjects.person_heading(names())
-    if person and not request.subject:
-        roll.notes.append(f"The column {person} is taken to say who each scan is of.")
-    if person:
-        drop(np.array(subjects.people(person, names())) == "", f"no value for {person}")
-    if not roll.sources:
-        reasons = "; ".join(dict.fromkeys(roll.left_out.values()))
-        raise CannotStart(f"No scan is left to analyse ({reasons or 'there are none'}).")
-
-    shapes = read_shapes(roll.sources, roll.notes)
-    persons = subjects.people(person, names()) if person else names()
-    persons = _join_copies(names(), persons, shapes.prints, roll)
+    person = _choose_scans(request, roll, subjects, wanted)
+    if only:
+        some = roll.names[evenly(len(roll.names), STARTING_SHAPES)]
+        roll.keep_only({*some, *(_scan_named(name, roll) for name in only)}, "not asked for")
+    shapes, names = read_shapes(roll), roll.names
+    persons = _join_copies(subjects.people(person, names) if person else names, shapes.prints, roll)
+    roll.persons = dict(zip(names, persons, strict=True))
     mean = Landmarks(shapes.labels, shapes.marks.interpolate(shapes.reference))
     count = len(shapes.reference)
     regions = face_regions(shapes.reference, mean) if has_face_landmarks(mean) else {}
     data = Dataset(
-        names(),
+        names,
         persons,
         shapes.prints,
         Sample(shapes.points, shapes.seen, numbered(persons), shapes.triangles),
@@ -171,24 +158,55 @@ def load(
         shapes.sizes,
         shapes.to_mm,
     )
-    return (
-        data.part(data.mask(request.region), request.region)
-        if request.region and not whole
-        else data
-    )
+    if request.region and not whole:
+        return data.part(data.mask(request.region), request.region)
+    return data
 
 
-def _join_copies(
-    names: list[str], persons: list[str], prints: list[bytes], roll: Roll
-) -> list[str]:
+def _choose_scans(
+    request: Request, roll: Roll, subjects: Subjects, wanted: Sequence[str]
+) -> str | None:
+    """Leave out the scans that the table rules out. Returns the column that says whose each is."""
+
+    def drop(unwanted: Mask, reason: str, noted: bool = True) -> None:
+        roll.leave_out(list(compress(roll.names, unwanted)), reason, noted)
+
+    if subjects.table and (rowless := [name for name in roll.names if name not in subjects.rows]):
+        if wanted or request.where or request.subject or subjects.person_heading(roll.names):
+            roll.leave_out(rowless, "no row in the table")
+        else:
+            roll.note_names("Scans with no row in the table", rowless)
+    # Before any condition, which may leave too few scans to show that a column names people.
+    person = request.subject or subjects.person_heading(roll.names)
+    for condition in request.where:
+        drop(~subjects.meeting(condition, roll.names), f"not {condition}", noted=False)
+    for name in wanted:
+        drop(missing(subjects.column(name, roll.names)), f"no value for {name}")
+    if person and not request.subject:
+        roll.note(f"The column {person} is taken to say who each scan is of.")
+    if person:
+        drop(np.array(subjects.people(person, roll.names)) == "", f"no value for {person}")
+    if not roll.names:
+        reasons = "; ".join(dict.fromkeys(roll.left_out.values()))
+        raise CannotStart(f"No scan is left to analyse ({reasons or 'there are none'}).")
+    return person
+
+
+def _scan_named(name: str, roll: Roll) -> str:
+    (found,) = match_names([name], [source.name for source in roll.found])
+    if found is None:
+        raise CannotStart(f"There is no scan {name}. There are: {listed(roll.names)}.")
+    if found in roll.left_out:
+        raise CannotStart(f"{found} cannot be used: {roll.left_out[found]}.")
+    return found
+
+
+def _join_copies(persons: list[str], prints: list[bytes], roll: Roll) -> list[str]:
     """Scans with the very same coordinates are of one person, whatever the table says."""
-    first: dict[bytes, int] = {}
-    copies = []
-    for index, own in enumerate(prints):
-        original = first.setdefault(own, index)
-        if persons[original] != persons[index]:
-            copies.append(f"{names[index]} = {names[original]}")
-            persons = [persons[original] if p == persons[index] else p for p in persons]
-    if copies:
-        roll.note_names(f"Identical scans count as one person: {listed(copies)}.")
-    return persons
+    people, originals = numbered(persons), first_scans(numbered(prints))[numbered(prints)]
+    names, copies = roll.names, np.flatnonzero(people != people[originals])
+    pairs = (f"{names[index]} = {names[originals[index]]}" for index in copies)
+    roll.note_names("Identical scans count as one person", pairs)
+    links = coo_array((np.ones(len(people)), (people, people[originals])), (len(people),) * 2)
+    joined = numbered(connected_components(links, directed=False)[1][people])
+    return [persons[index] for index in first_scans(joined)[joined]]

@@ -18,10 +18,20 @@ from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import SIGNIFICANT, Results, movement
 from dsm_pipelines.analyse.subjects import Column
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.pairing import listed
 from dsm_viewer.analysis.faces import Panel, towards
 
 MOST_CODES = 5  # whole numbers in a column that may stand for groups
+ANOVA_COLUMNS = {
+    "term": "Term", "df": "df", "ss": "SS (mm²)", "ms": "MS", "r_squared": "R²", "f": "F", "z": "Z",
+    "p": "p", "residual_df": "Residual df", "residual_ss": "Residual SS", "tested": "Tested",
+}  # fmt: skip
+REGIONAL_COLUMNS = {
+    "region": "Region",
+    "normal_mm": "Outwards (mm)",
+    "length_mm": "Length (mm)",
+    "partial_r2": "Partial R²",
+    "significant_percent": "Significant (%)",
+}
 
 
 def for_formula(request: Request, formula: str) -> tuple[Request, list[str]]:
@@ -37,12 +47,10 @@ def columns_of(data: Dataset, formula: str, names: Sequence[str]) -> dict[str, C
     columns = {name: data.column(name) for name in names}
     for name, values in columns.items():
         if values.dtype.kind != "f" and (lone := [v for v, n in Counter(values).items() if n == 1]):
-            data.roll.notes.append(
-                f"Only one scan has this {name}; check its spelling: {listed(lone)}."
-            )
+            data.roll.note_names(f"Only one scan has this {name}; check its spelling", lone)
         is_whole = values.dtype.kind == "f" and not (values % 1).any()
         if is_whole and 2 < len(set(values)) <= MOST_CODES and (name,) in parse_formula(formula):
-            data.roll.notes.append(
+            data.roll.note(
                 f"{name} is used as a quantity. If its numbers stand for groups, write "
                 f"factor({name})."
             )
@@ -52,48 +60,11 @@ def columns_of(data: Dataset, formula: str, names: Sequence[str]) -> dict[str, C
 def write_anova(results: Results, tests: dict[str, ShapeTest], text: str) -> None:
     """Write anova.csv, and show it."""
     rows = [
-        (
-            name,
-            t.df,
-            t.ss,
-            t.ss / t.df,
-            t.r_squared,
-            t.f,
-            t.z,
-            t.p,
-            t.residual_df,
-            t.residual_ss,
-            t.stratum,
-        )
+        (name, t.df, t.ss, t.ss / t.df, t.r_squared, t.f, t.z, t.p, t.residual_df, t.residual_ss,
+         t.stratum)
         for name, t in tests.items()
-    ]
-    header = (
-        "term",
-        "df",
-        "ss",
-        "ms",
-        "r_squared",
-        "f",
-        "z",
-        "p",
-        "residual_df",
-        "residual_ss",
-        "tested",
-    )
-    shown = (
-        "Term",
-        "df",
-        "SS (mm²)",
-        "MS",
-        "R²",
-        "F",
-        "Z",
-        "p",
-        "Residual df",
-        "Residual SS",
-        "Tested",
-    )
-    results.show("Procrustes ANOVA", text, shown, rows, results.table("anova", header, rows))
+    ]  # fmt: skip
+    results.tabulate("anova", ANOVA_COLUMNS, rows, "Procrustes ANOVA", text)
 
 
 def effect_values(effect: Effect, column: int, aligned: Aligned) -> dict[str, Floats]:
@@ -122,17 +93,13 @@ def effect_panels(
 def regional_rows(
     data: Dataset, aligned: Aligned, values: dict[str, Floats]
 ) -> list[tuple[object, ...]]:
-    """For each region, the figures of REGIONAL_HEADER."""
+    """For each region, the figures of REGIONAL_COLUMNS."""
     blank = np.full(len(aligned.mean), np.nan)
     maps = values.get("normal_mm", blank), values["length_mm"], values["partial_r2"]
     means = [
         regional_means(m, aligned.areas, data.regions) for m in (*maps, 100 * values["significant"])
     ]
     return list(zip(data.regions, *means, strict=True))
-
-
-REGIONAL_HEADER = ("region", "normal_mm", "length_mm", "partial_r2", "significant_percent")
-REGIONAL_HEADINGS = ("Region", "Outwards (mm)", "Length (mm)", "Partial R²", "Significant (%)")
 
 
 def effect_sentence(name: str, effect: Effect, aligned: Aligned) -> str:

@@ -6,28 +6,15 @@ import numpy as np
 
 from dsm.analysis import NotCovered, fit_norms, superimpose
 from dsm.analysis.alignment import Aligned, signed_lengths
-from dsm.analysis.components import mode_scores, principal_modes
-from dsm.analysis.curves import (
-    AGE_SHIFT_YEARS,
-    EVERYONE,
-    FEWEST_PEOPLE,
-    Curve,
-    Curves,
-    fit_curves,
-    log_age,
-)
+from dsm.analysis.components import SOUGHT_MODES, mode_scores, principal_modes
+from dsm.analysis.curves import AGE_SHIFT_YEARS, EVERYONE, FEWEST_PEOPLE, Curve, log_age
 from dsm.analysis.norms import Norms
 from dsm.analysis.norms_file import SharedNorms, write_norms
 from dsm.arrays import Floats, lengths
 from dsm.shape import centroid_size
-from dsm_pipelines.analyse.controls import (
-    Matching,
-    describe_cover,
-    doubtful_controls,
-    measure_cohort,
-    measured,
-)
+from dsm_pipelines.analyse.controls import Matching, describe_cover
 from dsm_pipelines.analyse.dataset import Dataset, load
+from dsm_pipelines.analyse.measure_norms import common_size, fit_measure_norms
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
 from dsm_pipelines.errors import CannotStart
@@ -63,6 +50,7 @@ def run_growth(
     with writing(request) as results:
         data, matching = load(request, [age], [sex]), Matching(age=age, sex=sex)
         ages, sexes = matching.ages(data), matching.sexes(data)
+        index = None if scan is None else data.index_of(scan)
         if not np.ptp(ages):
             raise CannotStart(
                 f"{age} is {ages[0]:g} for every scan, so there is no growth to find."
@@ -70,16 +58,14 @@ def run_growth(
         aligned = superimpose(data.sample, request.remove_size, in_place=True)
         norms = fit_norms(aligned, ages, sexes).norms
         if lacking := sorted(set(sexes) - set(norms.curves.by_sex)):
-            data.roll.notes.append(
+            data.roll.note(
                 f"There are no norms for {', '.join(lacking)}: a sex needs {FEWEST_PEOPLE} people "
                 "or more, some of like age."
             )
         findings = [f"Norms from {describe_cover(norms.curves)}."]
         named = []
-        if scan is not None and to_age is not None:
-            index = data.index_of(scan)
+        if index is not None and to_age is not None:
             named = [data.names[index]]
-            data.roll.notes += doubtful_controls(data, named)
             findings.append(
                 _write_aged(results, data, aligned, norms, index, ages[index], sexes[index], to_age)
             )
@@ -90,18 +76,10 @@ def run_growth(
         _write_trajectories(results, data, aligned, paths, ages, sexes, named)
         results.coverage(data, aligned.mean)
 
+        measures = fit_measure_norms(data, ages, sexes, common_size(data, request.remove_size))
         size = float(data.sizes.mean())
-        measures, values = measured(data, size if request.remove_size else None)
-        curves = (
-            fit_curves(measure_cohort(values, ages, sexes, aligned.people))
-            if measures
-            else Curves({})
-        )
-        names = tuple(each.name for each in measures)
-        write_norms(
-            results.path(NORMS_FILE),
-            SharedNorms(norms, data.base, data.vertices, names, curves, size),
-        )
+        shared = SharedNorms(norms, data.base, data.vertices, measures.names, measures.curves, size)
+        write_norms(results.path(NORMS_FILE), shared)
         findings.append(f"{NORMS_FILE} holds these norms as aggregates, for dsm analyse signature.")
         method = {
             "Method": "local linear regression for each sex, with a Gaussian kernel in "
@@ -186,7 +164,7 @@ def _write_trajectories(
     sexes: tuple[str, ...],
     named: list[str],
 ) -> None:
-    model = principal_modes(aligned.offsets, aligned.people, 10).leading(TRAJECTORY_MODES)
+    model = principal_modes(aligned.offsets, aligned.people, SOUGHT_MODES).leading(TRAJECTORY_MODES)
     root = np.sqrt(len(aligned.mean))
 
     def describe(offsets: Floats, sizes: Floats, when: Floats) -> Floats:

@@ -1,40 +1,46 @@
 """`dsm analyse measure`."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, fields
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 
-from dsm.analysis import AnalysisError, NotCovered, agreement, measure
-from dsm.analysis.agreement import FEWEST_PAIRS, Agreement
-from dsm.analysis.curves import EVERYONE, fit_curves
+from dsm.analysis import AnalysisError, NotCovered, agreement
+from dsm.analysis.agreement import FEWEST_PAIRS
+from dsm.analysis.curves import EVERYONE
 from dsm.analysis.measures import Measure
 from dsm.analysis.norms_file import SharedNorms
 from dsm.analysis.sample import first_scans, scan_weights
 from dsm.arrays import Floats, lengths
-from dsm.io import read_specimens
-from dsm.landmarks import Landmarks
-from dsm_pipelines.analyse.controls import (
-    Matched,
-    Matching,
-    match_controls,
-    measure_cohort,
+from dsm_pipelines.analyse.controls import Matched, Matching, match_controls
+from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.manual import manual_values
+from dsm_pipelines.analyse.measure_norms import (
+    MeasureNorms,
+    Scored,
+    common_size,
+    fit_measure_norms,
     measured,
 )
-from dsm_pipelines.analyse.dataset import Dataset
-from dsm_pipelines.analyse.patient import measure_rows
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, writing
-from dsm_pipelines.analyse.subjects import match_names
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.pairing import key, landmark_files, listed
+from dsm_pipelines.pairing import key
 from dsm_viewer.analysis.charts import bland_altman_chart, strip_chart
 
 ANY_AGE = 30.0  # given to everyone when ages are unknown
-MOST_CHARTED = 40
+MOST_CHARTED = 40  # measures
 MOST_PANELS = 16
-MOST_SIZE_RATIO = 3.0  # of manual to automatic distances, beyond which their units differ
+SUMMARY_COLUMNS = {
+    "measure": "Measure", "unit": "Unit", "people": "People", "mean": "Mean", "sd": "SD",
+    "landmarks": "Landmarks",
+}  # fmt: skip
+AGREEMENT_COLUMNS = {
+    "measure": "Measure", "unit": "Unit", "pairs": "People", "icc": "ICC", "icc_low": "From",
+    "icc_high": "To", "bias": "Bias", "bias_low": "", "bias_high": "", "lower": "Lower limit",
+    "upper": "Upper limit", "tem": "TEM",
+}  # fmt: skip
 
 
 def run_measure(
@@ -43,24 +49,19 @@ def run_measure(
     """Standard measures with z-scores, and their agreement with `manual` landmarks and repeats."""
     matching = matching or Matching()
     with writing(request, matching.controls, matching.table, manual) as results:
-        matched = match_controls(request, matching, [], [])
-        data, controls = matched.data, matched.controls
-        size = controls.size if isinstance(controls, SharedNorms) else float(controls.sizes.mean())
-        every, values = measured(data, size if request.remove_size else None)
+        matched = match_controls(request, matching)
+        data, size = matched.data, common_size(matched.controls, request.remove_size)
+        every, values = measured(data, size)
         chosen = _within(data, every, request.region)
         measures, values = [every[i] for i in chosen], values[:, chosen]
-        scores, how = _z_scores(
-            matched, matching, measures, values, size if request.remove_size else None
-        )
+        scores, how = _z_scores(matched, matching, measures, values, size)
 
-        rows = [
+        rows = (
             (name, each.name, each.unit, value, *score)
             for name, own, scored in zip(data.names, values.tolist(), scores.tolist(), strict=True)
             for each, value, score in zip(measures, own, scored, strict=True)
-        ]
-        table = results.table(
-            "measures", ("scan", "measure", "unit", "value", "expected", "sd", "z"), rows
         )
+        table = results.table("measures", ("scan", *Scored._fields), rows)
         _write_summary(results, data, measures, values, table)
         z = scores[matched.subjects, :MOST_CHARTED, 2]
         if np.isfinite(z).any():
@@ -76,22 +77,18 @@ def run_measure(
         findings = [f"{len(measures)} measures of {len(data.names):,} scans are in {table}."]
         findings += [f"Z-scores are against {how}."] * bool(np.isfinite(z).any())
         if blank := int(np.isnan(values).sum()):
-            data.roll.notes.append(
+            data.roll.note(
                 f"{blank:,} values are blank, because a landmark is missing or was filled in."
             )
         if manual:
-            theirs = _manual_values(
-                data, Path(manual), measures, values, size if request.remove_size else None
-            )
+            theirs = manual_values(data, Path(manual), measures, values, size)
             rows_used = np.flatnonzero(np.isfinite(theirs).any(axis=1))
             once = rows_used[first_scans(data.sample.people[rows_used])]
             findings += _write_agreement(
                 results, data, "manual", measures, values[once], theirs[once]
             )
         if data.people < len(data.names):
-            data.roll.notes.append(
-                "Agreement between repeats assumes that the face had not changed."
-            )
+            data.roll.note("Agreement between repeats assumes that the face had not changed.")
             first = first_scans(data.sample.people)
             later = np.setdiff1d(np.arange(len(data.names)), first)
             second = later[first_scans(data.sample.people[later])]
@@ -130,7 +127,7 @@ def _z_scores(
 ) -> tuple[Floats, str]:
     """The (s, m, 3) expected value, spread and z, and in words what they are against."""
     data, controls = matched.data, matched.controls
-    scores, cohort = np.full((*values.shape, 3), np.nan), None
+    scores = np.full((*values.shape, 3), np.nan)
     by_age = (
         isinstance(controls, SharedNorms)
         or matching.age != "age"
@@ -141,34 +138,31 @@ def _z_scores(
         return matching.ages(of) if by_age else np.full(len(of.names), ANY_AGE), matching.sexes(of)
 
     if isinstance(controls, SharedNorms):
-        known, curves = controls.measures, controls.measure_curves
+        norms, numbers = MeasureNorms(controls.measures, controls.measure_curves), {}
     else:
-        kinds, theirs = measured(controls, size)
-        known = tuple(each.name for each in kinds)
-        cohort = measure_cohort(theirs, *particulars(controls), controls.sample.people)
         try:
-            curves = fit_curves(cohort)
+            norms, numbers = (
+                fit_measure_norms(controls, *particulars(controls), size),
+                controls.numbers,
+            )
         except AnalysisError as error:
             if matching.controls:
                 raise
-            data.roll.notes.append(f"There are no z-scores. {error}")
+            data.roll.note(f"There are no z-scores. {error}")
             return scores, ""
     unscored = []
-    for index, (age, sex) in enumerate(zip(*particulars(data), strict=True)):
-        without = cohort and cohort.scans(np.flatnonzero(cohort.people == matched.own[index]))
+    for name, age, sex, own, scored in zip(
+        data.names, *particulars(data), values, scores, strict=True
+    ):
         try:
-            rows = measure_rows(measures, values[index], known, curves.expected(age, sex, without))
-            scores[index] = [row[3:] for row in rows]
+            rows = norms.scored(measures, own, age, sex, numbers.get(matched.own[name], -1))
+            scored[:] = [(row.expected, row.sd, row.z) for row in rows]
         except NotCovered:
-            unscored.append(data.names[index])
-    if unscored:
-        data.roll.notes.append(
-            f"No z-scores, as the controls do not cover their age or sex: {listed(unscored)}."
-        )
-    traits = " and ".join(["age"] * by_age + ["sex"] * (EVERYONE not in curves.by_sex))
-    return scores, f"{matched.described}, " + (
-        f"matched for {traits}" if traits else "not matched for age or sex"
-    )
+            unscored.append(name)
+    data.roll.note_names("No z-scores, as the controls do not cover their age or sex", unscored)
+    traits = " and ".join(["age"] * by_age + ["sex"] * (EVERYONE not in norms.curves.by_sex))
+    how = f"matched for {traits}" if traits else "not matched for age or sex"
+    return scores, f"{matched.described}, {how}"
 
 
 def _write_summary(
@@ -181,60 +175,11 @@ def _write_summary(
         mean = weights @ own / (count or np.nan)
         sd = np.sqrt(weights @ (own - mean) ** 2 / (count - 1)) if count > 1 else np.nan
         rows.append((each.name, each.unit, count, mean, sd, ", ".join(each.landmarks)))
-    header = ("measure", "unit", "people", "mean", "sd", "landmarks")
-    results.show(
-        "Summary",
-        "Each person counts once. An angle is at its second landmark, and a ratio is the "
-        "first distance over the second.",
-        ("Measure", "Unit", "People", "Mean", "SD", "Landmarks"),
-        rows,
-        table,
-        results.table("summary", header, rows),
+    text = (
+        "Each person counts once. An angle is at its second landmark, and a ratio is the first "
+        "distance over the second."
     )
-
-
-def _manual_values(
-    data: Dataset, path: Path, measures: Sequence[Measure], ours: Floats, size: float | None
-) -> Floats:
-    """The measures from a file of many specimens, or a folder of files named as the scans."""
-    specimens: dict[str, Landmarks] = {}
-    if path.is_dir():
-        files = landmark_files(path)
-        for stem, name in zip(files, match_names(list(files), data.names), strict=True):
-            specimens |= {name: next(iter(read_specimens(files[stem][0]).values()))} if name else {}
-    else:
-        read = read_specimens(path)
-        specimens = {
-            n: own
-            for n, own in zip(match_names(list(read), data.names), read.values(), strict=True)
-            if n
-        }
-    if not specimens:
-        raise CannotStart(
-            f"{path} has no landmarks under the scans' names, such as {data.names[0]}."
-        )
-    if lacking := [name for name in data.names if name not in specimens]:
-        data.roll.notes.append(f"Scans without manual landmarks: {listed(lacking)}.")
-    labels, points = data.mean_landmarks.labels, np.full_like(data.landmarks, np.nan)
-    for index, name in enumerate(data.names):
-        if name in specimens:
-            if specimens[name].points.shape[1] != points.shape[2]:
-                raise CannotStart(f"The landmarks of {name} in {path} are not {points.shape[2]}D.")
-            scale = data.to_mm[index] * (size / data.sizes[index] if size else 1)
-            points[index] = specimens[name].named_as(labels).select(labels).points * scale
-    theirs = measure(points, labels, measures)
-    if np.isnan(theirs).all():
-        raise CannotStart(
-            f"The labels in {path} allow none of the measures. They must be such as "
-            f"{listed(labels[:3])}."
-        )
-    ratios = (theirs / ours)[:, [each.unit == "mm" for each in measures]]
-    if (
-        np.isfinite(ratios).any()
-        and not 1 / MOST_SIZE_RATIO < np.nanmedian(ratios) < MOST_SIZE_RATIO
-    ):
-        raise CannotStart(f"The landmarks in {path} are not in the scans' own units.")
-    return theirs
+    results.tabulate("summary", SUMMARY_COLUMNS, rows, "Summary", text, table)
 
 
 def _write_agreement(
@@ -253,34 +198,17 @@ def _write_agreement(
     }
     what = "between repeats" if repeats else "with the manual landmarks"
     if not found:
-        data.roll.notes.append(f"Agreement {what} needs {FEWEST_PAIRS} people or more.")
+        data.roll.note(f"Agreement {what} needs {FEWEST_PAIRS} people or more.")
         return []
     rows = [(each.name, each.unit, *astuple(agreed)) for each, (_, _, agreed) in found.items()]
-    header = ("measure", "unit", *(each.name for each in fields(Agreement)))
-    results.show(
-        f"Agreement {what}",
+    text = (
         ("ICC(1,1) of each person's first two scans" if repeats else "ICC(2,1), absolute agreement")
         + ", with its 95% interval. The limits hold 95% of the differences. "
-        "TEM is the technical error of measurement.",
-        (
-            "Measure",
-            "Unit",
-            "People",
-            "ICC",
-            "From",
-            "To",
-            "Bias",
-            "Lower limit",
-            "Upper limit",
-            "TEM",
-        ),
-        [(*row[:7], *row[9:]) for row in rows],
-        results.table(f"agreement_{kind}", header, rows),
+        "TEM is the technical error of measurement."
     )
-    label, panels = (
-        "First − second" if repeats else "Automatic − manual",
-        list(found.items())[:MOST_PANELS],
-    )
+    results.tabulate(f"agreement_{kind}", AGREEMENT_COLUMNS, rows, f"Agreement {what}", text)
+    label = "First − second" if repeats else "Automatic − manual"
+    panels = list(found.items())[:MOST_PANELS]
     results.figure(
         f"bland_altman_{kind}",
         bland_altman_chart({f"{m.name} ({m.unit})": own for m, own in panels}, label),

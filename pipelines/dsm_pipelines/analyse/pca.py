@@ -11,12 +11,15 @@ from dsm_pipelines.analyse.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
 from dsm_pipelines.pairing import listed
+from dsm_viewer.analysis.animation import animation
 from dsm_viewer.analysis.charts import Colouring, Scatter, scatter_chart, scree_chart
-from dsm_viewer.analysis.faces import OBLIQUE, SIDE, Panel, Row, animation, around, face_figure
+from dsm_viewer.analysis.faces import OBLIQUE, SIDE, Panel, Row, around, face_figure
 from dsm_viewer.analysis.page import Section
 
 REACH_SD = 3
-MOST_SCORES = 150
+MOST_SCORES = 150  # modes, in the table
+REPORTED_SHARE = 0.95  # of the variance
+FEWEST_LISTED = 5  # scans, among the outliers
 FRAMES = 9
 ANIMATIONS_IN_ROW = 2
 
@@ -51,7 +54,7 @@ def run_pca(request: Request, colour: str | None = None, modes: int = 4) -> Summ
         odd = _outliers(results, data, found)
         results.coverage(data, aligned.mean)
 
-        needed = len(model.truncate(0.95).modes)
+        needed = len(model.truncate(REPORTED_SHARE).modes)
         findings = [
             f"Of the variation among {data.people:,} people, the first mode holds "
             f"{percents[0]:.1f}%"
@@ -153,7 +156,7 @@ def _outliers(results: Results, data: Dataset, found: Components) -> list[str]:
         f"The scans farthest out, in standard deviations over the first {found.counted} modes, and "
         "the distance that those modes leave. Look at an outlier's fit before you exclude it.",
         ("Scan", "Mahalanobis", "Residual (mm)", "Outlier"),
-        rows[: max(5, found.outliers.sum())],
+        rows[: max(FEWEST_LISTED, found.outliers.sum())],
         results.table("outliers", ("scan", "mahalanobis", "residual_mm", "outlier"), rows),
     )
     return [data.names[index] for index in order if found.outliers[index]]

@@ -28,13 +28,8 @@ def run_regress(request: Request, formula: str) -> Summary:
         text = "Each term is tested after all the others, so their order does not matter."
         effects.write_anova(results, tests, text)
         rows = [row for effect in found for row in _write_effect(results, data, aligned, effect)]
-        results.show(
-            "By region",
-            "Means over each region's area.",
-            ("Term", "Effect", *effects.REGIONAL_HEADINGS),
-            rows,
-            results.table("regions", ("term", "effect", *effects.REGIONAL_HEADER), rows),
-        )
+        headings = {"term": "Term", "effect": "Effect"} | effects.REGIONAL_COLUMNS
+        results.tabulate("regions", headings, rows, "By region", "Means over each region's area.")
         results.coverage(data, aligned.mean, np.min([e.maps.people for e in found], axis=0))
         findings = [effects.effect_sentence(e.term.name, e, aligned) for e in found]
         method = {"Formula": formula, **effects.permutation_facts(request, data)}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,12 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from dsm.analysis.sample import people_seen
-from dsm.arrays import Floats, Ints
+from dsm.arrays import Floats, Ints, dots, lengths
 from dsm.io import write_mesh, write_table
 from dsm.surface.mesh import Mesh
-from dsm.version import __version__
 from dsm_pipelines.analyse.dataset import Dataset
 from dsm_pipelines.analyse.folder import drafting
+from dsm_pipelines.analyse.record import SCANS_HEADER, record
 from dsm_pipelines.analyse.request import Request
 from dsm_viewer.analysis.faces import Panel, Row, Scale, around, face_figure
 from dsm_viewer.analysis.page import Page, Section, render_page
@@ -26,7 +27,8 @@ from dsm_viewer.analysis.picture import Picture
 PAGE = "report.html"
 SIGNIFICANT = 0.05
 DIGITS = 7  # in tables: all that single precision holds
-LONGEST_STEM = 80
+LONGEST_STEM = 80  # characters
+MOST_MESHES = 100  # of single scans
 Values = Mapping[str, ArrayLike]
 
 
@@ -135,6 +137,20 @@ class Results:
         """Show a table on the page."""
         self.sections.append(Section(heading, text, header=header, rows=rows, files=files))
 
+    def tabulate(
+        self,
+        name: str,
+        columns: Mapping[str, str],
+        rows: Sequence[Sequence[object]],
+        heading: str,
+        text: str,
+        *files: str,
+    ) -> None:
+        """Write a CSV file, and show those of its `columns` that have a heading for the page."""
+        shown = [list(compress(row, columns.values())) for row in rows]
+        header = list(filter(None, columns.values()))
+        self.show(heading, text, header, shown, self.table(name, list(columns), rows), *files)
+
     def coverage(self, data: Dataset, points: Floats, counts: Ints | None = None) -> None:
         """Map how many people each vertex's results rest on."""
         counts = people_seen(data.sample.seen, data.sample.people) if counts is None else counts
@@ -162,36 +178,13 @@ class Results:
         named: Sequence[str] = (),
     ) -> Summary:
         """Write the list of scans, the settings and the page: of the `named` alone, if any are."""
-        request, left_out = self.request, {} if named else data.roll.left_out
-        used = [
-            (n, p, "yes", "")
-            for n, p in zip(data.names, data.persons, strict=True)
-            if (n in named if named else n not in left_out)
-        ]
-        rows = used + [(name, "", "no", reason) for name, reason in left_out.items()]
-        self.table("scans", ("scan", "person", "used", "reason"), rows)
-        people = len({person for _, person, _, _ in used})
-        facts = {
-            "Input": ", ".join(Path(path).resolve().name for path in request.inputs),
-            "Table": request.table and Path(request.table).name,
-            "Scans": ", ".join(named)
-            or f"{len(used):,} of {people:,} people; {len(left_out):,} left out",
-            "Only": ", ".join(request.where),
-            "Region": request.region,
-            "Size": "removed" if request.remove_size else "kept",
-            **method,
-            "dsm version": __version__,
-        }
-        known = {name: str(fact) for name, fact in facts.items() if fact}
-        settings = {**vars(request), "output": None, "jobs": None, "method": known}
-        text = json.dumps(
-            {k: v for k, v in settings.items() if v is not None}, indent=2, default=str
-        )
+        made = record(self.request, data, method, named)
+        self.table("scans", SCANS_HEADER, made.scans)
+        text = json.dumps(made.settings, indent=2, default=str)
         self.path("analysis.json").write_text(text + "\n", encoding="utf-8")
-        notes = data.roll.notes_on({name for name, *_ in used}, private=bool(named))
-        page = Page(title, findings, self.sections, known, notes, identifiable)
+        page = Page(title, findings, self.sections, made.facts, made.notes, identifiable)
         self.path(PAGE).write_bytes(render_page(page))
-        return Summary(findings, notes, Path(request.output) / PAGE)
+        return Summary(findings, made.notes, Path(self.request.output) / PAGE)
 
 
 @contextmanager
@@ -205,8 +198,8 @@ def writing(request: Request, *other_inputs: str | Path | None) -> Iterator[Resu
 
 def movement(vectors: Floats, normals: Floats | None, prefix: str = "") -> dict[str, Floats]:
     """Vectors as named maps: along the normal if there is one, their length, and each axis."""
-    values = {} if normals is None else {"normal_mm": np.einsum("vd,vd->v", vectors, normals)}
-    values["length_mm"] = np.linalg.norm(vectors, axis=1)
+    values = {} if normals is None else {"normal_mm": dots(vectors, normals)}
+    values["length_mm"] = lengths(vectors)
     values |= {f"{axis}_mm": column for axis, column in zip("xyz", vectors.T, strict=False)}
     return {prefix + name: each for name, each in values.items()}
 

@@ -7,9 +7,10 @@ from hashlib import sha256
 import numpy as np
 
 from dsm.analysis import Sample, superimpose
-from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES
+from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES, starting_shapes
 from dsm.analysis.measures import STANDARD_LABELS
 from dsm.analysis.regions import has_face_landmarks
+from dsm.analysis.sample import evenly
 from dsm.arrays import Floats, Ints, Mask
 from dsm.errors import DsmError
 from dsm.io import read_landmarks, read_mesh, read_vertex_values
@@ -17,13 +18,14 @@ from dsm.landmarks import Landmarks
 from dsm.shape import centroid_size, procrustes
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
-from dsm.units import MILLIMETRES
-from dsm_pipelines.analyse.sources import Source
+from dsm.units import MILLIMETRES, Units
+from dsm_pipelines.analyse.roll import Roll, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.view import front_view
 
 MOST_SIZE_RATIO = 5.0  # between a shape and the median, beyond which its units must differ
-SEEN_SHARE = 0.5
+SIZED_POINTS = 200  # for that check
+SEEN_SHARE = 0.5  # of the weight of a landmark's corners
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,19 +55,16 @@ class Shapes:
         return points
 
 
-def read_shapes(sources: Sequence[Source], notes: list[str]) -> Shapes:
+def read_shapes(roll: Roll) -> Shapes:
     """Read scans that share a base mesh, or a set of landmarks."""
-    first, colours = sources[0], None
+    sources, colours = roll.sources, None
+    first = sources[0]
     triangles: Ints
     seen: Mask
     if len({source.points is None for source in sources}) > 1:
         raise CannotStart("Meshes and landmark files cannot be analysed together.")
     if first.points:
-        labels = (
-            first.points.named_as(STANDARD_LABELS).labels
-            if _is_named(first.points)
-            else first.points.labels
-        )
+        labels = _standard(first.points).labels
         points, triangles = _specimens(sources, first.points), np.zeros((0, 3), np.int32)
         seen = np.isfinite(points.sum(axis=2))
     else:
@@ -77,30 +76,18 @@ def read_shapes(sources: Sequence[Source], notes: list[str]) -> Shapes:
         )
     prints = [sha256(shape.tobytes()).digest() for shape in points]
     base = sha256(repr(points.shape[1:]).encode() + triangles.astype("<i4").tobytes()).hexdigest()
-    to_mm = _scales(sources, points, triangles, notes)
+    to_mm = _scales(roll, points, triangles)
     points *= to_mm[:, None, None].astype(points.dtype)
-    _check_sizes(
-        sources,
-        np.array(
-            [
-                centroid_size(p[np.isfinite(p[:, 0])])
-                for p in points[:, :: 1 + points.shape[1] // 200]
-            ]
-        ),
-    )
+    _check_sizes(sources, points)
 
-    step = -(-len(points) // STARTING_SHAPES) if seen.all() or len(triangles) else 1
-    reference = superimpose(Sample.of(points[::step])).mean
+    reference = superimpose(Sample.of(starting_shapes(points))).mean
     marks = SurfacePoints(np.arange(len(labels))[:, None], np.ones((len(labels), 1)))
     if len(triangles):
-        labels, marks = _marks(first, Mesh(points[0], triangles), Mesh(reference, triangles), notes)
+        labels, marks = _marks(first, Mesh(points[0], triangles), Mesh(reference, triangles), roll)
     landmarks = Landmarks(labels, marks.interpolate(reference))
     if len(triangles) or has_face_landmarks(landmarks):
         reference = reference @ front_view(Mesh(reference, triangles), landmarks).rotation.T
-    if (
-        len(triangles)
-        and np.vdot(Mesh(reference, triangles).area_vectors(), reference[triangles[:, 0]]) < 0
-    ):
+    if len(triangles) and _is_inside_out(Mesh(reference, triangles)):
         triangles = triangles[:, ::-1].copy()  # so that normals point out of the skin
     sizes = np.empty(len(points))
     for index, shape in enumerate(points):
@@ -112,12 +99,14 @@ def read_shapes(sources: Sequence[Source], notes: list[str]) -> Shapes:
     )
 
 
-def _is_named(landmarks: Landmarks) -> bool:
-    """Whether some label is a standard one, so that none is matched by its order alone."""
-    return len(landmarks.labels) != len(STANDARD_LABELS) or any(
-        Landmarks((label,), np.zeros((1, 3))).named_as(STANDARD_LABELS).labels[0] in STANDARD_LABELS
-        for label in landmarks.labels
-    )
+def _standard(landmarks: Landmarks) -> Landmarks:
+    """The landmarks under the standard spellings. None is matched by its order alone."""
+    return landmarks.named_as((*landmarks.labels, *STANDARD_LABELS))
+
+
+def _is_inside_out(mesh: Mesh) -> bool:
+    """Of a mesh that is centred on the origin."""
+    return bool(np.vdot(mesh.area_vectors(), mesh.vertices[mesh.triangles[:, 0]]) < 0)
 
 
 def _specimens(sources: Sequence[Source], first: Landmarks) -> Floats:
@@ -143,9 +132,8 @@ def _meshes(sources: Sequence[Source]) -> tuple[Floats, Mask, Ints, Floats | Non
     for index, source in enumerate(sources):
         is_ply = source.path.suffix.lower() == ".ply"
         mesh = read_mesh(source.path, colour=is_ply or index < STARTING_SHAPES)
-        if len(mesh.vertices) != len(first.vertices) or not np.array_equal(
-            mesh.triangles, first.triangles
-        ):
+        is_as_many = len(mesh.vertices) == len(first.vertices)
+        if not (is_as_many and np.array_equal(mesh.triangles, first.triangles)):
             raise CannotStart(
                 f"{source.path} and {sources[0].path} do not share a base mesh: their vertices or "
                 "triangles differ. Register all the scans with one model, by dsm fit."
@@ -162,21 +150,21 @@ def _meshes(sources: Sequence[Source]) -> tuple[Floats, Mask, Ints, Floats | Non
     return points, seen, first.triangles, skin / np.maximum(counts, 1)[:, None]
 
 
-def _scales(sources: Sequence[Source], points: Floats, triangles: Ints, notes: list[str]) -> Floats:
+def _scales(roll: Roll, points: Floats, triangles: Ints) -> Floats:
     """Millimetres to each scan's unit. A face's are found as `dsm fit` finds them."""
     found: dict[str, float] = {}
-    for source, shape in zip(sources, points, strict=True):
+    for source, shape in zip(roll.sources, points, strict=True):
         if source.to_mm is None and source.origin not in found:
             face = _as_face(Mesh(shape, triangles)) if len(triangles) else None
-            found[source.origin] = face[1] if face else 1.0
-            units = next(
-                name for name, scale in MILLIMETRES.items() if scale == found[source.origin]
-            )
-            notes.append(f"{source.origin} is taken to be in {units}. If it is not, give --units.")
-    return np.array([source.to_mm or found[source.origin] for source in sources])
+            units = face[1] if face else "mm"
+            found[source.origin] = MILLIMETRES[units]
+            roll.note_names(f"Taken to be in {units} (if not, give --units)", [source.origin])
+    return np.array([source.to_mm or found[source.origin] for source in roll.sources])
 
 
-def _check_sizes(sources: Sequence[Source], sizes: Floats) -> None:
+def _check_sizes(sources: Sequence[Source], points: Floats) -> None:
+    thinned = points[:, evenly(points.shape[1], SIZED_POINTS)]
+    sizes = np.array([centroid_size(shape[np.isfinite(shape[:, 0])]) for shape in thinned])
     if not sizes.all():
         raise CannotStart(f"The points of {sources[int(sizes.argmin())].name} all coincide.")
     ratios = sizes / np.median(sizes)
@@ -189,27 +177,26 @@ def _check_sizes(sources: Sequence[Source], sizes: Floats) -> None:
 
 
 def _marks(
-    source: Source, own: Mesh, reference: Mesh, notes: list[str]
+    source: Source, own: Mesh, reference: Mesh, roll: Roll
 ) -> tuple[tuple[str, ...], SurfacePoints]:
     """The study's landmarks or, if they are not a face's, those of the built-in model."""
     landmarks, mesh = Landmarks((), np.zeros((0, 3))), own
     if source.landmark_file and source.landmark_file.exists():
-        given = read_landmarks(source.landmark_file)
-        given = given.named_as(STANDARD_LABELS) if _is_named(given) else given
+        given = _standard(read_landmarks(source.landmark_file))
         labels = np.array(given.labels)[given.placed].tolist()
         landmarks = Landmarks(labels, given.points[given.placed] * (source.to_mm or 1))
     if not has_face_landmarks(landmarks) and (face := _as_face(reference)):
         landmarks, mesh = face[0], reference
-        notes.append("The landmarks were placed by fitting the built-in model to the mean face.")
+        roll.note("The landmarks were placed by fitting the built-in model to the mean face.")
     return landmarks.labels, closest_points(mesh, landmarks.points).places
 
 
-def _as_face(mesh: Mesh) -> tuple[Landmarks, float] | None:
-    """A surface's landmarks and the millimetres to its unit, if it is a face."""
+def _as_face(mesh: Mesh) -> tuple[Landmarks, Units] | None:
+    """A surface's landmarks and units, if it is a face."""
     from dsm.api import fit
 
     try:
         result = fit(mesh)
     except DsmError:
         return None
-    return (result.landmarks, MILLIMETRES[result.units]) if result.status != "failed" else None
+    return (result.landmarks, result.units) if result.status != "failed" else None

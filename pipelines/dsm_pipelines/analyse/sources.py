@@ -1,77 +1,22 @@
 """The scans in an analysis's inputs, before any mesh is read."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dsm.errors import ReadError
-from dsm.io import (
-    LANDMARK_SUFFIXES,
-    MESH_SUFFIXES,
-    NotLandmarks,
-    read_specimens,
-    read_table,
-)
-from dsm.landmarks import Landmarks
+from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, NotLandmarks, read_specimens, read_table
 from dsm.units import MILLIMETRES, Units
+from dsm_pipelines.analyse.roll import DOUBTFUL, Roll, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import is_visible, unique_names
 from dsm_pipelines.pairing import key, listed
 from dsm_pipelines.review import read_review
 from dsm_pipelines.study import Study
 
-DOUBTFUL = "Used, though marked to check and not yet reviewed"
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """One scan: a mesh at `path`, or the `points` from it. `origin` names its input.
-
-    `to_mm` is None where the units are yet to be found. `landmark_file` is a study's.
-    """
-
-    name: str
-    origin: str
-    path: Path
-    to_mm: float | None
-    points: Landmarks | None = None
-    landmark_file: Path | None = None
-
-
-@dataclass
-class Roll:
-    """The scans in use, the reason for each one left out, and notes for the user."""
-
-    sources: list[Source] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    doubtful: list[str] = field(default_factory=list)  # marked to check, and not reviewed
-    naming: set[str] = field(default_factory=set)  # the notes that hold people's names
-
-    def note_names(self, *notes: str) -> None:
-        """Add notes that name scans, which an analysis of named scans keeps to itself."""
-        self.notes += notes
-        self.naming.update(notes)
-
-    def notes_on(self, used: Collection[str], private: bool) -> list[str]:
-        """The notes on an analysis of the `used` scans. If `private`, they name no others."""
-        doubtful = [name for name in self.doubtful if name in used]
-        notes = [f"{DOUBTFUL}: {listed(doubtful)}."] * bool(doubtful)
-        return notes + [
-            note
-            for note in dict.fromkeys(self.notes)
-            if not note.startswith(DOUBTFUL) and not (private and note in self.naming)
-        ]
-
-    def leave_out(self, names: Sequence[str], reason: str, noted: bool = True) -> None:
-        """Drop scans, and say so."""
-        gone = dict.fromkeys(names, reason)
-        self.sources = [source for source in self.sources if source.name not in gone]
-        self.left_out |= gone
-        if names and noted:
-            self.note_names(f"Left out ({reason}): {listed(names)}.")
+__all__ = ["Source", "call_roll", "is_study", "note_mixed_models"]
 
 
 def is_study(path: Path) -> bool:
@@ -91,45 +36,37 @@ def call_roll(inputs: Sequence[Path], units: Units | None, table: Path | None) -
         if is_study(path):
             found += _of_study(Study(path), origin)
         else:
-            found += [
-                (each, "") for each in _of_files(path, origin, units and MILLIMETRES[units], table)
-            ]
-    roll, counts = Roll(), Counter(key(source.name) for source, _ in found)
-    for source, _ in found:
-        is_shared = counts[key(source.name)] > 1
-        roll.sources.append(
-            replace(source, name=f"{source.origin}/{source.name}") if is_shared else source
-        )
-    if shared := [
-        s.name for s, (own, _) in zip(roll.sources, found, strict=True) if s.name != own.name
-    ]:
-        roll.note_names(f"Scans that share a name are called {listed(shared)}.")
-    states = {source.name: state for source, (_, state) in zip(roll.sources, found, strict=True)}
+            to_mm = units and MILLIMETRES[units]
+            found += [(source, "") for source in _of_files(path, origin, to_mm, table)]
+    counts = Counter(key(source.name) for source, _ in found)
+    roll, states, renamed = Roll([]), defaultdict(list), []
+    for source, state in found:
+        if counts[key(source.name)] > 1:
+            source = replace(source, name=f"{source.origin}/{source.name}")
+            renamed.append(source.name)
+        roll.found.append(source)
+        states[state].append(source.name)
+    roll.note_names(DOUBTFUL, states["check"])
+    roll.note_names("Scans that share a name are called", renamed)
     for reason in ("failed", "excluded in review"):
-        roll.leave_out([name for name, state in states.items() if state == reason], reason)
-    roll.doubtful = [name for name, state in states.items() if state == "check"]
-    if roll.doubtful:
-        roll.note_names(f"{DOUBTFUL}: {listed(roll.doubtful)}.")
-    roll.notes += mixed_models(paths)
+        roll.leave_out(states[reason], reason)
+    note_mixed_models(roll, paths)
     return roll
 
 
-def mixed_models(inputs: Sequence[Path]) -> list[str]:
-    """A note, if the inputs were not all registered with one model."""
-    note = (
-        "The inputs were not registered with one model, so a difference between them may come "
-        "from the registration. It is safer to fit them all with one model."
-    )
-    return [note] * (len({_model_of(_study_of(Path(path))) for path in inputs}) > 1)
+def note_mixed_models(roll: Roll, inputs: Sequence[Path]) -> None:
+    """Add a note, if the inputs were not all registered with one model."""
+    if len({_model_of(_study_of(Path(path))) for path in inputs}) > 1:
+        roll.note(
+            "The inputs were not registered with one model, so a difference between them may come "
+            "from the registration. It is safer to fit them all with one model."
+        )
 
 
 def _study_of(path: Path) -> Path:
     """A study's meshes are read as the study, so that its units and exclusions hold."""
-    return (
-        path.resolve().parent
-        if path.resolve().name == "meshes" and is_study(path.resolve().parent)
-        else path
-    )
+    real = path.resolve()
+    return real.parent if real.name == "meshes" and is_study(real.parent) else path
 
 
 def _model_of(path: Path) -> object:
@@ -145,10 +82,8 @@ def _of_study(study: Study, origin: str) -> list[tuple[Source, str]]:
     review = {key(name): decision for name, decision in read_review(study).items()}
     scales = {str(units): scale for units, scale in MILLIMETRES.items()}
     for name, status, units in zip(*map(results.column, ("scan", "status", "units")), strict=True):
-        state = {"excluded": "excluded in review", "accepted": "", None: status}[
-            review.get(key(name))
-        ]
-        state = "failed" if status == "failed" else state
+        state = "failed" if status == "failed" else review.get(key(name), status)
+        state = "excluded in review" if state == "excluded" else state
         if state != "failed" and units not in scales:
             raise ReadError(f"Cannot read {results.path}: {name} has {units!r} for its units.")
         source = Source(

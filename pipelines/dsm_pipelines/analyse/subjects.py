@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dsm.arrays import Mask
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, Table, read_table
 from dsm.io.cells import is_missing, is_number, to_number
-from dsm_pipelines.analyse.sources import Roll
+from dsm_pipelines.analyse.roll import Roll
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.pairing import key, listed
 
@@ -91,11 +91,18 @@ class Subjects:
                     return heading
         return None
 
+    def unnamed(self, condition: str, subject: str | None) -> str:
+        """A condition, without its values if they may be the names of scans or people."""
+        name, sign, _ = _parts(condition)
+        heading = self.heading(name) or name
+        is_key = self.table is not None and heading == self.table.header[self.key_column]
+        is_subject = subject is not None and heading == self.heading(subject)
+        is_naming = _SCAN_HEADING.fullmatch(key(heading)) or _PERSON_HEADING.fullmatch(key(heading))
+        return f"{name}{sign}…" if is_key or is_subject or is_naming else condition
+
     def meeting(self, condition: str, scans: Sequence[str]) -> Mask:
         """Which scans meet a condition such as group=control, group=a,b or age>=18."""
-        if not (parts := _CONDITION.fullmatch(condition.strip())):
-            raise CannotStart(f"{condition!r} is not a condition such as group=control or age>=18.")
-        name, sign, text = parts.groups()
+        name, sign, text = _parts(condition)
         values = self.column(name, scans)
         if sign in _ORDERS:
             if values.dtype.kind != "f" or not is_number(text):
@@ -151,17 +158,15 @@ def join(path: Path | None, roll: Roll) -> Subjects:
                 f"{name} has two rows that differ: line {table.lines[rows[name]]} and "
                 f"{table.where(row)}."
             )
-    roll.note_names(
-        *stray_note(table, column, {row for row, name in enumerate(matches[column]) if name})
-    )
+    used = {row for row, name in enumerate(matches[column]) if name}
+    roll.note_names(STRAY_ROWS, stray_rows(table, column, used))
     return Subjects(table, rows, origins, column)
 
 
-def stray_note(table: Table, column: int, used: Collection[int]) -> list[str]:
-    """A note on the rows that are not `used`, if there are any."""
+def stray_rows(table: Table, column: int, used: Collection[int]) -> list[str]:
+    """What to call each row that is not `used`."""
     rows = (row for row in range(len(table.rows)) if row not in used)
-    strays = [table.rows[row][column] or f"line {table.lines[row]}" for row in rows]
-    return [f"{STRAY_ROWS}: {listed(strays)}."] * bool(strays)
+    return [table.rows[row][column] or f"line {table.lines[row]}" for row in rows]
 
 
 def match_names(cells: Sequence[str], names: Sequence[str]) -> list[str | None]:
@@ -175,6 +180,12 @@ def match_names(cells: Sequence[str], names: Sequence[str]) -> list[str | None]:
         sure or (None if guess in taken and _bare(cell).isdigit() else guess)
         for cell, sure, guess in zip(cells, found, guesses, strict=True)
     ]
+
+
+def _parts(condition: str) -> tuple[str, ...]:
+    if not (parts := _CONDITION.fullmatch(condition.strip())):
+        raise CannotStart(f"{condition!r} is not a condition such as group=control or age>=18.")
+    return parts.groups()
 
 
 def _bare(name: str) -> str:

@@ -18,7 +18,7 @@ _NUMBERED = re.compile(r"(\D*)(\d+)(\D*)")
 
 def visit_pairs(data: Dataset, time: str, order: str | None) -> list[tuple[int, int]]:
     """Each person's first and last scan by a column, or by the values that `order` lists."""
-    ranks, scans = _ranks(data.column(time), time, order), {}  # type: ignore[var-annotated]
+    ranks, scans = _ranks(data.column(time), time, order), dict[str, list[int]]()
     for index, person in enumerate(data.persons):
         scans.setdefault(person, []).append(index)
     pairs, single = [], []
@@ -34,8 +34,7 @@ def visit_pairs(data: Dataset, time: str, order: str | None) -> list[tuple[int, 
             pairs.append((own[0], own[-1]))
     if not pairs:
         raise CannotStart("No one has two scans. Say who each scan is of with --subject COLUMN.")
-    if single:
-        data.roll.notes.append(f"Left out (only one scan): {listed(single)}.")
+    data.roll.note_names("Left out (only one scan)", single)
     return pairs
 
 

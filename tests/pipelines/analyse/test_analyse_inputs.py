@@ -117,6 +117,19 @@ def test_studies_are_combined_only_on_one_base_mesh_and_copies_count_once(small_
         load(request)
 
 
+def test_a_column_of_people_is_found_though_a_condition_leaves_only_one(small_study, tmp_path):
+    rows = (f"s{n:02d},p{n // 2}\n" for n in range(24))
+    (tmp_path / "t.csv").write_text("scan,Patient ID\n" + "".join(rows))
+    data = loaded(small_study[0], tmp_path / "t.csv", [], where=["patient id=p3"])
+    assert data.persons == ["p3", "p3"]
+
+
+def test_only_named_scans_and_a_few_for_reference_need_be_read(small_study, monkeypatch):
+    monkeypatch.setattr("dsm_pipelines.analyse.dataset.STARTING_SHAPES", 3)
+    data = load(Request([small_study[0]], Path("out")), only=["S05.ply"])
+    assert data.names == ["s00", "s05", "s08", "s16"]
+
+
 @pytest.mark.parametrize("flags", [False, True])
 def test_a_mask_file_lists_vertices_or_flags_each(small_study, tmp_path, flags):
     nose = loaded(small_study[0]).regions["nose"]

@@ -12,7 +12,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dsm.head import draw_subject, scan_head, sculpt
-from dsm.io import read_mesh, read_table, read_vertex_values, write_mesh, write_table
+from dsm.io import (
+    read_mesh,
+    read_table,
+    read_vertex_values,
+    write_landmarks,
+    write_mesh,
+    write_table,
+)
+from dsm.landmarks import Landmarks
 from dsm.models.sculpted import FACE_FILE, neutral_head
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -137,26 +145,42 @@ def test_a_norms_file_scores_a_patient_as_its_controls_do_and_refuses_other_ages
 
 
 @pytest.mark.parametrize(
-    "command",
+    ("command", "own"),
     [
-        "change --before s01 --after s02",
-        "signature --scan s01 --controls group=control",
-        "signature --scan s01 --controls study",
-        "growth --scan s01 --to-age 26",
+        ("change --before s01 --after s02", "s01 s02"),
+        ("change --time age --where patient=p00", "s00 s01"),
+        ("signature --scan s01 --controls scan!=s01,s05,s07", "s01"),
+        ("signature --scan s01 --controls study", "s01"),
+        ("signature --controls scan!=s01", "s01"),
+        ("growth --scan s01 --to-age 26 --where patient!=p05", "s01"),
+        ("asymmetry --scan s01", "s01"),
+        ("measure --where scan=s01", "s01"),
     ],
 )
-def test_an_analysis_of_named_scans_names_no_one_else(dsm, small_study, command):
+def test_the_results_of_one_patient_name_no_one_else(dsm, small_study, command, own):
     results = shutil.copytree(small_study[0], Path("study")) / "results.csv"
     results.write_text(re.sub("(s01|s04),ok", r"\1,check", results.read_text()))
-    table = re.sub(r",(fe)?male|,sex|s23.*\n", "", small_study[1].read_text())
-    Path("t.csv").write_text(table + "stray,30,control\n")
+    table = [(row["scan"], row["age"]) for row in rows(small_study[1])[1:-1]] + [("stray", 30)]
+    table = [(*row, f"p{n // 2 if n < 4 else n:02d}") for n, row in enumerate(table)]
+    write_table("t.csv", ("scan", "age", "patient"), table)
     said = dsm("analyse", *command.split(), "study", "--table", "t.csv", "-o", "out")
-    assert "Used, though marked to check and not yet reviewed: s01." in said
-    assert ("Controls marked to check" in said) == ("--scan" in command)
+    assert "Used, though marked to check and not yet reviewed: s01" in said
+    assert "Left out (failed): 1 not named here." in said
     for path in Path("out").rglob("*"):
+        said += f" {path.stem.replace('_', ' ')} "
         if path.suffix in (".html", ".csv", ".json"):
             said += re.sub(r'src=".*?"', "", path.read_text("utf-8"))
-    assert set(re.findall(r"\bs\d\d\b|broken|stray", said)) == set(re.findall(r"s\d\d", command))
+    assert set(re.findall(r"\b[sp]\d\d\b|broken|stray", said)) - {"p00", "p01"} == set(own.split())
+
+
+def test_one_patients_results_do_not_name_the_others_input_files(dsm):
+    rng, names = np.random.default_rng(0), ("smith", "smith_after", "jones")
+    for name in names:
+        write_landmarks(f"{name}.csv", Landmarks(tuple("abcde"), rng.normal(0, 20, (5, 3))))
+    files, scans = (f"{name}.csv" for name in names), ("--before", names[0], "--after", names[1])
+    said = dsm("analyse", "change", *files, *scans, "-o", "out")
+    said += Path("out/analysis.json").read_text() + Path("out/report.html").read_text("utf-8")
+    assert "smith_after.csv" in said and "jones" not in re.sub(r'src=".*?"', "", said)
 
 
 @pytest.mark.parametrize("region", ["face", "nose,chin"])

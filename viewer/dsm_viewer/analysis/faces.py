@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from io import BytesIO
 
 import matplotlib
 import numpy as np
@@ -11,16 +10,16 @@ from matplotlib.colors import Colormap, ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from dsm.arrays import Floats, Ints, Mask, lengths
 from dsm.surface.mesh import Mesh
 from dsm_viewer.analysis.picture import DOTS_PER_INCH, FAINT, INK, WIDTH_INCHES, pictured
 from dsm_viewer.palette import CLAY
 from dsm_viewer.render import render
-from dsm_viewer.view import View
+from dsm_viewer.view import FRONT_DEGREES, SIDE_DEGREES, THREE_QUARTERS_DEGREES, View
 
-FRONT, OBLIQUE, SIDE = 0.0, 40.0, 90.0
+FRONT, OBLIQUE, SIDE = FRONT_DEGREES, THREE_QUARTERS_DEGREES, SIDE_DEGREES
 NO_VALUE = (150, 150, 150)
 FEWEST_COLUMNS = 3
 TALLEST, FLATTEST = 1.25, 0.6  # a panel's height over its width
@@ -29,8 +28,6 @@ SHORTEST_BAR_INCHES = 1.25
 MOST_NUMBERED = 40  # landmarks
 # In inches.
 BAR_SPACE, TITLE_SPACE, HEADING_SPACE, FOOT_SPACE = 0.85, 0.22, 0.2, 0.26
-ANIMATION_PIXELS = (260, 300)
-FRAME_MILLISECONDS = 90
 _ARROW = {"arrowstyle": "->", "linewidth": 0.6, "color": INK, "shrinkA": 0, "shrinkB": 0}
 
 
@@ -104,7 +101,7 @@ def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
     panels = [panel for row in rows for panel in row.panels]
     columns = max(FEWEST_COLUMNS, *(len(row.panels) for row in rows))
     width = (WIDTH_INCHES - BAR_SPACE * any(row.scale for row in rows)) / columns
-    spans = np.max([np.ptp(_turned(p.points, p.degrees)[:, :2], axis=0) for p in panels], axis=0)
+    spans = np.max([np.ptp(turned(p.points, p.degrees)[:, :2], axis=0) for p in panels], axis=0)
     height = width * float(np.clip(spans[1] / spans[0], FLATTEST, TALLEST))
     height = max(height, SHORTEST_BAR_INCHES)
     extent = float(max(spans[1], spans[0] * height / width)) * (1.06 if len(triangles) else 1.3)
@@ -157,43 +154,19 @@ def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
     return figure
 
 
-def animation(frames: Sequence[Floats], triangles: Ints) -> bytes:
-    """A GIF that swings through upright shapes and back, from the front and the side."""
-    turns = (FRONT, SIDE) if frames[0].shape[1] == 3 else (FRONT,)
-    (width, height), everything, images = ANIMATION_PIXELS, np.concatenate(frames), []
-    views = [_upright(turn).framing(_turned(everything, 0), width / height) for turn in turns]
-    extent = max(view.extent for view in views)
-    for points in frames:
-        image = Image.new("L", (width * len(turns), height), 255)
-        for index, view in enumerate(views):
-            if len(triangles):
-                face = render(
-                    Mesh(points, triangles), replace(view, extent=extent), ANIMATION_PIXELS
-                )
-                image.paste(face.convert("L"), (index * width, 0))
-                continue
-            flat = ((_turned(points, 0) - view.centre) @ view.rotation.T)[:, :2] * height / extent
-            for x, y in flat * (1, -1) + ((index + 0.5) * width, height / 2):
-                ImageDraw.Draw(image).ellipse((x - 3, y - 3, x + 3, y + 3), fill=40)
-        images.append(image)
-    file, rest = BytesIO(), images[1:] + images[-2:0:-1]
-    images[0].save(
-        file, "GIF", save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0
-    )
-    return file.getvalue()
-
-
 def _drawable(panels: Sequence[Panel]) -> list[Panel]:
     """Flat shapes have no side view."""
     return [p for p in panels if p.points.shape[1] == 3 or p.degrees == FRONT]
 
 
-def _upright(degrees: float) -> View:
+def upright(degrees: float) -> View:
+    """The view of an upright shape, turned by so many degrees."""
     return View(np.eye(3), np.zeros(3), 1.0).turned(degrees)
 
 
-def _turned(points: Floats, degrees: float) -> Floats:
-    return np.pad(points, ((0, 0), (0, 3 - points.shape[1]))) @ _upright(degrees).rotation.T
+def turned(points: Floats, degrees: float) -> Floats:
+    """(v, d) points in the three axes of that view."""
+    return np.pad(points, ((0, 0), (0, 3 - points.shape[1]))) @ upright(degrees).rotation.T
 
 
 def _colours(panel: Panel, scale: Scale | None) -> Floats | None:
@@ -210,7 +183,7 @@ def _shaded(
     points: Floats, triangles: Ints, degrees: float, extent: float, pixels: tuple[int, int],
     colours: Floats | None,
 ) -> Image.Image:  # fmt: skip
-    view = replace(_upright(degrees).framing(points), extent=extent)
+    view = replace(upright(degrees).framing(points), extent=extent)
     return render(Mesh(points, triangles), view, pixels, colours)
 
 
@@ -219,15 +192,15 @@ def _dots(
 ) -> None:
     axes, flat = (
         figure.add_axes((box[0], box[1], box[2], box[3])),
-        _turned(panel.points, panel.degrees)[:, :2],
+        turned(panel.points, panel.degrees)[:, :2],
     )
     if panel.origin is not None:
-        lines = np.stack([_turned(panel.origin, panel.degrees)[:, :2], flat])
+        lines = np.stack([turned(panel.origin, panel.degrees)[:, :2], flat])
         axes.plot(lines[..., 0], lines[..., 1], color=FAINT, linewidth=0.8, zorder=0)
     if panel.arrows is not None:
         arrows = np.nan_to_num(panel.arrows)
         arrows *= ARROW_SHARE * np.ptp(flat, axis=0).max() / (lengths(arrows).max() or 1)
-        for start, step in zip(flat, _turned(arrows, panel.degrees)[:, :2], strict=True):
+        for start, step in zip(flat, turned(arrows, panel.degrees)[:, :2], strict=True):
             axes.annotate(
                 "", start + step, start, arrowprops=_ARROW, annotation_clip=False, zorder=0
             )

@@ -1,0 +1,59 @@
+"""What an analysis was made from. Results that are one patient's name no one else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsm.version import __version__
+from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.analyse.roll import listed_among
+
+SCANS_HEADER = ("scan", "person", "used", "reason")
+
+
+@dataclass(frozen=True)
+class Record:
+    """The rows of scans.csv, the page's `facts` and `notes`, and what analysis.json holds."""
+
+    scans: Sequence[tuple[str, str, str, str]]
+    facts: Mapping[str, str]
+    notes: Sequence[str]
+    settings: Mapping[str, object]
+
+
+def record(
+    request: Request, data: Dataset, method: Mapping[str, str], named: Sequence[str]
+) -> Record:
+    """It names only the `named` scans if there are any, or the scans used if all are one's."""
+    roll, used = data.roll, data.roll.names
+    people = len({roll.persons[name] for name in used})
+    named = named or (used if people == 1 else ())
+    scans = [(name, roll.persons[name], "yes", "") for name in named or used]
+    inputs, where, allowed = list(request.inputs), list(request.where), None
+    if named:
+        own = [source for source in roll.found if source.name in named]
+        allowed = {*named, *(source.origin for source in own)}
+        inputs = [path for path in inputs if any(_holds(path, source.path) for source in own)]
+        where = [data.subjects.unnamed(condition, request.subject) for condition in where]
+    else:
+        scans += [(name, "", "no", reason) for name, reason in roll.left_out.items()]
+    given = {
+        "Input": listed_among(list(dict.fromkeys(each.origin for each in roll.found)), allowed),
+        "Table": request.table and Path(request.table).name,
+        "Scans": ", ".join(named)
+        or f"{len(used):,} of {people:,} people; {len(roll.left_out):,} left out",
+        "Only": ", ".join(where),
+        "Region": request.region,
+        "Size": "removed" if request.remove_size else "kept",
+        **method,
+        "dsm version": __version__,
+    }
+    facts = {name: str(fact) for name, fact in given.items() if fact}
+    asked = vars(request) | {"inputs": inputs, "where": where, "output": None, "jobs": None}
+    settings = {name: value for name, value in asked.items() if value is not None}
+    return Record(scans, facts, roll.notes_naming(allowed), settings | {"method": facts})
+
+
+def _holds(given: Path, file: Path) -> bool:
+    return file.resolve().is_relative_to(Path(given).resolve())
