@@ -10,6 +10,8 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Colours = NDArray[np.uint8]
 
+CACHE_LINE_BYTES = 64
+
 
 def as_points(points: ArrayLike, name: str = "points", dimension: int | None = None) -> Floats:
     """Return `points` as a contiguous (n, d) array of doubles, or raise ValueError."""
@@ -17,6 +19,12 @@ def as_points(points: ArrayLike, name: str = "points", dimension: int | None = N
     if array.ndim != 2 or dimension not in (None, array.shape[1]):
         raise ValueError(f"{name} must have shape (n, {dimension or 'd'}), not {array.shape}")
     return array
+
+
+def fetch(*arrays: NDArray[Any]) -> None:
+    """Bring arrays into the processor's cache, in order, which is far quicker than by jumps."""
+    for array in arrays:
+        array.reshape(-1).view(np.uint8)[::CACHE_LINE_BYTES].max(initial=0)
 
 
 def lengths(vectors: Floats) -> Floats:
@@ -36,8 +44,11 @@ def dots(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.einsum("...d,...d->...", first, second))
 
 
-def group_means(groups: Ints, points: Floats, weights: Floats | None = None) -> Floats:
+def group_means(groups: Ints, points: Floats | Colours, weights: Floats | None = None) -> Floats:
     """The mean of the (n, d) points in each of the groups 0, 1, 2..., of which none is empty."""
+    from scipy import sparse  # slow to import
+
     share = np.ones(len(points)) if weights is None else weights + np.finfo(float).tiny ** 0.5
-    sums = np.stack([np.bincount(groups, share * column) for column in points.T], axis=1)
-    return np.asarray(sums / np.bincount(groups, share)[:, None], dtype=float)
+    starts, count = np.arange(len(points) + 1, dtype=np.int32), groups.max(initial=-1) + 1
+    members = sparse.csc_array((share, groups, starts), (count, len(points)))
+    return np.asarray(members @ points / members.sum(axis=1)[:, None], dtype=float)

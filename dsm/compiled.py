@@ -19,7 +19,7 @@ def compiled(function: Function) -> Function:
     Numba keeps it in NUMBA_CACHE_DIR, beside the source, or in the user's cache. Where none can be
     written it goes in a private temporary folder, and failing that it is compiled each time.
     """
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
     if numba.config.DISABLE_JIT:
         return function
     try:

@@ -11,8 +11,9 @@ from dsm.building.gathering import Example
 from dsm.building.margin import WIDTH_MM
 from dsm.building.start import usual_labels
 from dsm.errors import DsmError
+from dsm.fitting.attempt import Attempt
 from dsm.fitting.clicks import OFF_SURFACE_MM, in_scan_axes
-from dsm.fitting.registrar import Attempt, Registrar
+from dsm.fitting.registrar import Registrar
 from dsm.fitting.scan import prepare
 from dsm.fitting.solve import FIRST_LEVELS
 from dsm.landmarks import Landmarks

@@ -11,6 +11,7 @@ from dsm.arrays import Floats
 from dsm.building.cohort import Cohort, recentre, step
 from dsm.building.gathering import Example, gather
 from dsm.fitting.prior import (
+    LEARNED_MODES,
     SMOOTH_MODES,
     Nodes,
     Prior,
@@ -32,7 +33,6 @@ NOISE_MM = 0.4
 MODE_FLOOR = 0.02  # ε between modes, as a share of the smooth modes' variance
 SCAN_FLOOR = 0.003  # ε between scans
 HELD_MODES = 60  # in a step between modes; with them all, each scan would only hold itself
-LEARNED_MODES = 100
 DETAIL_SCANS = 40
 TWIN_MM = 8.0  # from a node's mirror image to the nearest node
 

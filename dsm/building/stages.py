@@ -13,7 +13,7 @@ from dsm.building.learning import ROUNDS, learn_prior
 from dsm.building.start import first_template
 from dsm.errors import BuildError, FitError
 from dsm.fitting.fitter import Method, with_vertices
-from dsm.fitting.prior import make_prior, smoothness_for
+from dsm.fitting.prior import LEARNED_MODES, make_prior, smoothness_for
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.registration import Registration
 from dsm.fitting.scan import PreparedScan, prepare
@@ -27,7 +27,6 @@ from dsm.template import Template
 
 LEARNING_SCANS = 200  # more are sampled evenly; every scan still counts in the statistics
 LEAST_SCANS = 2
-PRIOR_MODES = 100
 HELD_NUMBERS = 15_000_000  # of shapes in memory: 700 of 7,000 vertices
 STREAMED_MODES = 400
 BLOCK_SHAPES = 100
@@ -76,7 +75,7 @@ class Enroller:
     def register(self, surface: PreparedScan, scan: Scan) -> Registration:
         """The classic method uses the default one to vet the landmarks and supply missing ones."""
         attempt = self._registrar.best_attempt(surface, scan.landmarks, scan.units)
-        result = self._registrar.conclude(attempt, scan.landmarks)
+        result, surface = self._registrar.conclude(attempt, scan.landmarks), attempt.scan
         if self.method == "default" or result.status == "failed":
             return result
         mean = self.template.prior.surface
@@ -118,7 +117,7 @@ def model_shapes(
 
         shape = streamed_pca(blocks, guess).truncate(classic.share_with_size(aligned))
     if method == "classic":
-        some = shape.leading(PRIOR_MODES)
+        some = shape.leading(LEARNED_MODES)
         learned = some.modes * some.deviations[:, None, None]
         prior = make_prior(surface.with_vertices(shape.mean), learned, smoothness_for(count))
         template = replace(template, prior=prior)

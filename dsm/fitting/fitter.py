@@ -40,7 +40,8 @@ class Fitter:
 
     def register(self, surface: PreparedScan, scan: Scan) -> Fit:
         """Fit a scan whose surface has been prepared."""
-        result = self._registrar.register(surface, scan.landmarks, scan.units)
+        attempt = self._registrar.best_attempt(surface, scan.landmarks, scan.units)
+        result, surface = self._registrar.conclude(attempt, scan.landmarks), attempt.scan
         if self.method == "classic" and result.status != "failed":
             shape = self.model.shape
             pose = procrustes(shape.mean, result.mesh.vertices, scale=True)

@@ -20,6 +20,7 @@ from dsm.surface.topology import representatives, weld
 
 FACE_RADIUS_MM = 70.0
 SURFACE_NODES = 2500
+LEARNED_MODES = 100
 SMOOTH_MODES = 400
 UNSHOWN = (0.02, 3.0)  # of the smooth modes' variance: always, and over the number of scans
 NEIGHBOURS = 10  # nodes from which a vertex takes its displacement

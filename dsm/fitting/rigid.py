@@ -10,6 +10,8 @@ from dsm.compiled import compiled
 CELL_MM = 4.0
 CELL_REACH = 3  # a cell knows the points this many cells away
 GRID_BITS = 7  # the grid wraps around, so a scan of any extent fits in it
+INDEX_BITS = 20  # of a cell's entry
+RANKS = 1000  # of nearness, in the bits above those
 LEAST_COSINE = 0.4
 SCALE_RANGE = (0.4, 1.6)
 DAMPING = (30.0, 30.0, 30.0, 0.01, 0.01, 0.01, 150.0)  # a point's worth: turn, shift, scale
@@ -17,7 +19,7 @@ DAMPING = (30.0, 30.0, 30.0, 0.01, 0.01, 0.01, 150.0)  # a point's worth: turn, 
 
 @dataclass(frozen=True, eq=False)
 class PointGrid:
-    """Oriented (n, 6) points, and in each of `cells` one more than the nearest one's index."""
+    """Oriented (n, 6) points, and in each cell's low bits one more than the nearest's index."""
 
     points: Floats
     cells: Ints
@@ -40,28 +42,35 @@ def point_grid(points: Floats) -> PointGrid:
 
 
 @compiled
-def _cell(x: float, y: float, z: float) -> int:
+def _cell(i: int, j: int, k: int) -> np.uint64:
     wrap = (1 << GRID_BITS) - 1
-    i, j, k = int(np.floor(x / CELL_MM)), int(np.floor(y / CELL_MM)), int(np.floor(z / CELL_MM))
-    return ((i & wrap) << GRID_BITS | j & wrap) << GRID_BITS | k & wrap
+    return np.uint64(((i & wrap) << GRID_BITS | j & wrap) << GRID_BITS | k & wrap)
+
+
+@compiled
+def _slab(coordinate: float) -> int:
+    return int(np.floor(coordinate * (1 / CELL_MM)))
 
 
 @compiled
 def _fill(points: Floats) -> Ints:
-    cells, ranks = np.zeros(1 << 3 * GRID_BITS, np.int32), np.zeros(1 << 3 * GRID_BITS, np.uint8)
-    limit = (CELL_REACH * CELL_MM) ** 2
+    """A cell's high bits rank its point by nearness, so the largest entry is the one to keep."""
+    cells = np.zeros(1 << 3 * GRID_BITS, np.int32)
+    slabs, costs = np.empty(3, np.int64), np.empty((3, 2 * CELL_REACH + 1), np.int32)
     for p in range(len(points)):
-        px, py, pz = points[p, 0], points[p, 1], points[p, 2]
-        for i in range(-CELL_REACH, CELL_REACH + 1):
-            x = (np.floor(px / CELL_MM) + i + 0.5) * CELL_MM
-            for j in range(-CELL_REACH, CELL_REACH + 1):
-                y = (np.floor(py / CELL_MM) + j + 0.5) * CELL_MM
-                for k in range(-CELL_REACH, CELL_REACH + 1):
-                    z = (np.floor(pz / CELL_MM) + k + 0.5) * CELL_MM
-                    rank = int(255 - ((x - px) ** 2 + (y - py) ** 2 + (z - pz) ** 2) * 255 / limit)
-                    cell = _cell(x, y, z)
-                    if rank > 0 and rank > ranks[cell]:
-                        cells[cell], ranks[cell] = p + 1, rank
+        for axis in range(3):
+            slabs[axis] = _slab(points[p, axis]) - CELL_REACH
+            for i in range(2 * CELL_REACH + 1):
+                gap = (slabs[axis] + i + 0.5 - points[p, axis] / CELL_MM) / CELL_REACH
+                costs[axis, i] = int(gap**2 * RANKS) << INDEX_BITS
+        x, y, z = slabs[0], slabs[1], slabs[2]
+        for i in range(2 * CELL_REACH + 1):
+            for j in range(2 * CELL_REACH + 1):
+                entry = (RANKS << INDEX_BITS) - costs[0, i] - costs[1, j] + p + 1
+                if entry > 0:
+                    for k in range(2 * CELL_REACH + 1):
+                        cell = _cell(x + i, y + j, z + k)
+                        cells[cell] = max(cells[cell], entry - costs[2, k])
     return cells
 
 
@@ -76,38 +85,47 @@ def _align(
     tolerance: float,
 ) -> Floats:
     scores, system, row = np.empty(len(poses)), np.empty((7, 8)), np.empty(8)
+    placed, nearest = np.empty((len(probes), 3)), np.empty(len(probes), np.int32)
+    met = np.empty(len(probes), np.uint32)
     for h in range(len(poses)):
         m, score = poses[h], 0.0
         for step in range(steps + 1):
-            scale = np.sqrt(m[0, 0] ** 2 + m[0, 1] ** 2 + m[0, 2] ** 2)
-            score = 0.0
-            system[:] = 0.0
+            # Looking all the probes up first lets the processor wait for many cells at once.
+            count = 0
             for p in range(len(probes)):
                 a, b, c = probes[p, 0], probes[p, 1], probes[p, 2]
                 x = m[0, 0] * a + m[0, 1] * b + m[0, 2] * c + m[0, 3]
                 y = m[1, 0] * a + m[1, 1] * b + m[1, 2] * c + m[1, 3]
                 z = m[2, 0] * a + m[2, 1] * b + m[2, 2] * c + m[2, 3]
-                q = cells[_cell(x, y, z)] - 1
-                if q < 0:
-                    continue
-                dx, dy, dz = points[q, 0] - x, points[q, 1] - y, points[q, 2] - z
-                u, v, w = points[q, 3], points[q, 4], points[q, 5]
-                height = sides[h] * (u * dx + v * dy + w * dz) / scale
-                for axis in range(3):  # the scan's normal in the probes' frame
-                    turned = m[0, axis] * u + m[1, axis] * v + m[2, axis] * w
-                    row[3 + axis] = sides[h] * turned / scale
-                u, v, w = row[3], row[4], row[5]
-                cosine = u * probes[p, 3] + v * probes[p, 4] + w * probes[p, 5]
-                if cosine < LEAST_COSINE:
-                    continue
+                placed[p, 0], placed[p, 1], placed[p, 2] = x, y, z
+                nearest[p] = cells[_cell(_slab(x), _slab(y), _slab(z))] & (1 << INDEX_BITS) - 1
+            for p in range(len(probes)):
+                met[count] = p
+                count += nearest[p] > 0
+            scale = np.sqrt(m[0, 0] ** 2 + m[0, 1] ** 2 + m[0, 2] ** 2)
+            score, back = 0.0, sides[h] / scale
+            system[:] = 0.0
+            for n in range(count):
+                at = met[n]
+                q = np.uint32(nearest[at] - 1)
+                dx, dy = points[q, 0] - placed[at, 0], points[q, 1] - placed[at, 1]
+                dz = points[q, 2] - placed[at, 2]
+                x, y, z = back * points[q, 3], back * points[q, 4], back * points[q, 5]
+                u = m[0, 0] * x + m[1, 0] * y + m[2, 0] * z  # the scan's normal, as probes see it
+                v = m[0, 1] * x + m[1, 1] * y + m[2, 1] * z
+                w = m[0, 2] * x + m[1, 2] * y + m[2, 2] * z
+                height = x * dx + y * dy + z * dz
+                cosine = u * probes[at, 3] + v * probes[at, 4] + w * probes[at, 5]
                 beside = max(dx * dx + dy * dy + dz * dz - (1.5 * CELL_MM) ** 2, 0.0)
-                weight = 1 / (1 + (height**2 + beside) / tolerance**2)
+                weight = (cosine >= LEAST_COSINE) / (1 + (height**2 + beside) * tolerance**-2)
                 score += weight * cosine**4
                 if step < steps:
+                    a, b, c = probes[at, 0], probes[at, 1], probes[at, 2]
                     row[0], row[1], row[2] = b * w - c * v, c * u - a * w, a * v - b * u
+                    row[3], row[4], row[5] = u, v, w
                     row[6], row[7] = a * u + b * v + c * w, height
                     for i in range(7):
-                        for j in range(8):
+                        for j in range(i, 8):
                             system[i, j] += weight * row[i] * row[j]
             if step < steps:
                 _move(m, system, scale, len(probes))
@@ -117,16 +135,17 @@ def _align(
 
 @compiled
 def _move(pose: Floats, system: Floats, scale: float, count: int) -> None:
-    """Solve the (7, 8) normal equations for a turn, a shift and a growth, and apply them."""
+    """Solve the (7, 8) normal equations, upper half given, for a turn, shift and growth. Apply."""
     for i in range(7):
         system[i, i] += DAMPING[i] * count / 8
     for i in range(7):
-        for other in range(7):
-            if other != i:
-                factor = system[other, i] / system[i, i]
-                for j in range(8):
-                    system[other, j] -= factor * system[i, j]
-    for i in range(7):
+        for below in range(i + 1, 7):
+            factor = system[i, below] / system[i, i]
+            for j in range(below, 8):
+                system[below, j] -= factor * system[i, j]
+    for i in range(6, -1, -1):
+        for j in range(i + 1, 7):
+            system[i, 7] -= system[i, j] * system[j, 7]
         system[i, 7] /= system[i, i]
     x, y, z = system[0, 7] / 2, system[1, 7] / 2, system[2, 7] / 2
     growth = min(max(scale * (1 + system[6, 7]), SCALE_RANGE[0]), SCALE_RANGE[1]) / scale

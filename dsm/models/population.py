@@ -6,15 +6,13 @@ import numpy as np
 
 from dsm.arrays import Floats, unit
 from dsm.building.classic import principal_components
-from dsm.fitting.prior import Nodes, make_prior
+from dsm.fitting.prior import LEARNED_MODES, Nodes, make_prior
 from dsm.landmarks import Landmarks
 from dsm.model import DenseSurfaceModel
 from dsm.shape import generalised_procrustes, pca, procrustes, quality
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
 from dsm.template import Template, pin
-
-PRIOR_MODES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +57,8 @@ def population_model(
     shape = principal_components(aligned)
 
     # A fit finds the size itself, so its prior holds shape alone, at the neutral head's size.
-    sized = pca([procrustes(s, neutral, on_face, scale=True)(s) for s in shapes]).leading(
-        PRIOR_MODES
-    )
+    sized = pca([procrustes(s, neutral, on_face, scale=True)(s) for s in shapes])
+    sized = sized.leading(LEARNED_MODES)
     learned = np.r_[sized.modes * sized.deviations[:, None, None], expressions]
     outer = len(margin.corners)
     normals = unit(margin.interpolate(head.normals()))

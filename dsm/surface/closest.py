@@ -5,15 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsm.arrays import Floats, Ints, as_points
+from dsm.arrays import Floats, Ints, as_points, fetch
 from dsm.compiled import compiled
-from dsm.surface.mesh import Mesh, SurfacePoints
+from dsm.surface.mesh import Mesh, SurfacePoints, corners_of
 
 LEAF_TRIANGLES = 8
 CURVE_BITS = 10  # for each axis
 ROUNDING = 1e-7  # a box grows by this share, so that single precision cannot shrink it
 INDEX_BITS = 0xFFFFFFFF
 MAX_DEPTH = 3 * CURVE_BITS + 34  # a level for each bit of the curve, then halvings
+SWEEP_BYTES = 20_000  # that can be read in order while one search waits for memory
+
+_SPREAD_BITS = np.array([int(f"{cell:b}", 8) for cell in range(1 << CURVE_BITS)])  # 101 is 1000001
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,8 @@ class TriangleTree:
         itself = np.repeat(np.arange(len(points), dtype=np.int32), 3).reshape(-1, 3)
         order = np.sort(_curve_keys(points, itself, self.low, self.width)) & INDEX_BITS
         tree = (vertices, triangles, self.spans, self.boxes, self.low)
+        if sum(array.nbytes for array in tree) < SWEEP_BYTES * len(points):
+            fetch(*tree)
         _search(*tree, points, order, (1 + slack) ** -2, found, weights, nearest, squares)
         places = SurfacePoints(triangles.take(found, axis=0), weights)
         return Closest(places, nearest, np.sqrt(squares), found)
@@ -98,18 +103,14 @@ def _curve_keys(vertices: Floats, triangles: Ints, low: Floats, width: float) ->
     keys = np.empty(len(triangles), np.int64)
     cells = 1 << CURVE_BITS
     for t in range(len(triangles)):
-        code = 0
+        code, (a, b, c) = 0, corners_of(triangles, t)
         for axis in range(3):
-            total = vertices[triangles[t, 0], axis] + vertices[triangles[t, 1], axis]
-            centre = (total + vertices[triangles[t, 2], axis]) / 3
+            centre = (vertices[a, axis] + vertices[b, axis] + vertices[c, axis]) * (1 / 3)
             if not np.isfinite(centre):
                 code = -1
                 break
-            bits = int(min(max((centre - low[axis]) * (cells / width), 0.0), cells - 1.0))
-            bits = (bits | bits << 16) & 0x030000FF
-            bits = (bits | bits << 8) & 0x0300F00F
-            bits = (bits | bits << 4) & 0x030C30C3
-            code |= ((bits | bits << 2) & 0x09249249) << axis
+            cell = min(max((centre - low[axis]) * (cells / width), 0.0), cells - 1.0)
+            code |= _SPREAD_BITS[np.uint32(cell)] << axis
         keys[t] = code << 32 | t if code >= 0 else -1
     return keys
 
@@ -145,15 +146,19 @@ def _boxes(vertices: Floats, triangles: Ints, spans: Ints, origin: Floats) -> Fl
     boxes = np.empty((len(spans), 6), np.float32)
     for node in range(len(spans) - 1, -1, -1):
         first, end = spans[node, 0], spans[node, 1]
+        if end == 0:
+            for axis in range(3):
+                boxes[node, axis] = min(boxes[first, axis], boxes[first + 1, axis])
+                boxes[node, axis + 3] = max(boxes[first, axis + 3], boxes[first + 1, axis + 3])
+            continue
+        lows, highs = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
+        for t in range(first, end):
+            for v in corners_of(triangles, t):
+                x, y, z = vertices[v, 0], vertices[v, 1], vertices[v, 2]
+                lows = (min(lows[0], x), min(lows[1], y), min(lows[2], z))
+                highs = (max(highs[0], x), max(highs[1], y), max(highs[2], z))
         for axis in range(3):
-            low, high = np.inf, -np.inf
-            if end == 0:
-                low = min(boxes[first, axis], boxes[first + 1, axis])
-                high = max(boxes[first, axis + 3], boxes[first + 1, axis + 3])
-            for t in range(first, end):
-                for corner in range(3):
-                    value = vertices[triangles[t, corner], axis] - origin[axis]
-                    low, high = min(low, value), max(high, value)
+            low, high = lows[axis] - origin[axis], highs[axis] - origin[axis]
             boxes[node, axis] = low - ROUNDING * abs(low)
             boxes[node, axis + 3] = high + ROUNDING * abs(high)
     return boxes
@@ -161,9 +166,10 @@ def _boxes(vertices: Floats, triangles: Ints, spans: Ints, origin: Floats) -> Fl
 
 @compiled
 def _box_square(boxes: Floats, node: int, x: float, y: float, z: float) -> float:
-    dx = max(max(boxes[node, 0] - x, x - boxes[node, 3]), 0.0)
-    dy = max(max(boxes[node, 1] - y, y - boxes[node, 4]), 0.0)
-    dz = max(max(boxes[node, 2] - z, z - boxes[node, 5]), 0.0)
+    row = np.uint64(node)
+    dx = max(max(boxes[row, 0] - x, x - boxes[row, 3]), 0.0)
+    dy = max(max(boxes[row, 1] - y, y - boxes[row, 4]), 0.0)
+    dz = max(max(boxes[row, 2] - z, z - boxes[row, 5]), 0.0)
     return float(dx * dx + dy * dy + dz * dz)
 
 
@@ -172,7 +178,7 @@ def _on_triangle(
     vertices: Floats, triangles: Ints, t: int, x: float, y: float, z: float
 ) -> tuple[float, float, float]:
     """The squared distance to triangle t, and the weights of its second and third corners."""
-    a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+    a, b, c = corners_of(triangles, t)
     ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
     ux, uy, uz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
     vx, vy, vz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
@@ -225,8 +231,8 @@ def _search(
         while depth:
             depth -= 1
             node, square = waiting[depth], waiting_square[depth]
-            while square < gain * best and spans[node, 1] == 0:
-                node = np.int64(spans[node, 0])
+            while square < gain * best and spans[np.uint64(node), 1] == 0:
+                node = np.int64(spans[np.uint64(node), 0])
                 square = _box_square(boxes, int(node), u, v, w)
                 other = _box_square(boxes, int(node + 1), u, v, w)
                 swap = other < square

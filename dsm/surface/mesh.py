@@ -91,16 +91,23 @@ class Mesh:
 
 
 @compiled
+def corners_of(triangles: Ints, t: int) -> tuple[np.uint32, np.uint32, np.uint32]:
+    """For compiled loops: unsigned, so that using them needs no test for a negative index."""
+    row = np.uint64(t)
+    return np.uint32(triangles[row, 0]), np.uint32(triangles[row, 1]), np.uint32(triangles[row, 2])
+
+
+@compiled
 def _area_vectors(vertices: Floats, triangles: Ints) -> Floats:
     result = np.empty((len(triangles), 3))
     for t in range(len(triangles)):
-        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-        for axis in range(3):
-            i, j = (axis + 1) % 3, (axis + 2) % 3
-            result[t, axis] = 0.5 * (
-                (vertices[b, i] - vertices[a, i]) * (vertices[c, j] - vertices[a, j])
-                - (vertices[b, j] - vertices[a, j]) * (vertices[c, i] - vertices[a, i])
-            )
+        a, b, c = corners_of(triangles, t)
+        ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+        ux, uy, uz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
+        vx, vy, vz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
+        result[t, 0] = 0.5 * (uy * vz - uz * vy)
+        result[t, 1] = 0.5 * (uz * vx - ux * vz)
+        result[t, 2] = 0.5 * (ux * vy - uy * vx)
     return result
 
 
@@ -108,7 +115,9 @@ def _area_vectors(vertices: Floats, triangles: Ints) -> Floats:
 def _sum_at_corners(vectors: Floats, triangles: Ints, count: int) -> Floats:
     result = np.zeros((count, 3))
     for t in range(len(triangles)):
-        for corner in range(3):
-            for axis in range(3):
-                result[triangles[t, corner], axis] += vectors[t, axis]
+        x, y, z = vectors[t, 0], vectors[t, 1], vectors[t, 2]
+        for v in corners_of(triangles, t):
+            result[v, 0] += x
+            result[v, 1] += y
+            result[v, 2] += z
     return result

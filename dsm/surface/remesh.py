@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from dsm.arrays import Floats, Ints, group_means, lengths, unit
+from dsm.arrays import group_means, lengths, unit
 from dsm.surface.closest import closest_points
+from dsm.surface.cubes import between_cells, merge_cubes
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import farthest_points
 from dsm.surface.topology import adjacency, border, edges
@@ -37,7 +38,8 @@ def remesh(mesh: Mesh, count: int) -> Mesh:
         centres = group_means(cell, points, areas)
         order = np.lexsort((lengths(points - centres[cell]), cell))
         seeds = order[np.searchsorted(cell[order], np.arange(len(centres)))]
-    return _merge(fine, cell, closest_points(mesh, centres[:, :3]).points)
+    vertices = closest_points(mesh, centres[:, :3]).points
+    return _without_flaps(Mesh(vertices, between_cells(fine.triangles, cell.astype(np.int32))))
 
 
 def smoothed(mesh: Mesh, passes: int, rim_only: bool = False) -> Mesh:
@@ -54,9 +56,7 @@ def smoothed(mesh: Mesh, passes: int, rim_only: bool = False) -> Mesh:
 
 def coarsen(mesh: Mesh, spacing: float) -> Mesh:
     """Merge the vertices in each cube of side `spacing`: quick, and uneven."""
-    cube = ((mesh.vertices - mesh.vertices.min(axis=0)) / spacing).astype(np.int64)
-    cell = np.unique(np.ravel_multi_index(cube.T, cube.max(axis=0) + 1), return_inverse=True)[1]
-    return _merge(mesh, cell, group_means(cell, mesh.vertices))
+    return _without_flaps(merge_cubes(mesh, spacing))
 
 
 def split_long_edges(mesh: Mesh, longest: float) -> Mesh:
@@ -90,11 +90,8 @@ def fill_holes(mesh: Mesh, longest_rim: float) -> Mesh:
     return Mesh(vertices, np.r_[mesh.triangles, fans])
 
 
-def _merge(mesh: Mesh, cell: Ints, centres: Floats) -> Mesh:
-    """The mesh whose vertices are the cells, with a triangle wherever three of them meet."""
-    triangles = cell[mesh.triangles]
-    triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
-    _, first, repeats = np.unique(np.sort(triangles, axis=1), True, False, True, axis=0)
-    # Two triangles on the same three cells face opposite ways, and cancel.
-    merged = Mesh(centres, triangles[first[repeats % 2 == 1]])
-    return merged.select(np.ones(len(centres), dtype=bool))[0]
+def _without_flaps(mesh: Mesh) -> Mesh:
+    """Two triangles on the same three vertices face opposite ways, and cancel."""
+    _, first, repeats = np.unique(np.sort(mesh.triangles, axis=1), True, False, True, axis=0)
+    single = Mesh(mesh.vertices, mesh.triangles[first[repeats % 2 == 1]])
+    return single.select(np.ones(len(mesh.vertices), dtype=bool))[0]

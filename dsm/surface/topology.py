@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from dsm.arrays import Ints, Mask
 from dsm.compiled import compiled
-from dsm.surface.mesh import Mesh
+from dsm.surface.mesh import Mesh, corners_of
 
 
 def edges(mesh: Mesh) -> Ints:
@@ -51,13 +51,16 @@ def weld(mesh: Mesh) -> Mesh:
     return Mesh(mesh.vertices, same[mesh.triangles])
 
 
-def mend(mesh: Mesh) -> tuple[Mesh, Mask]:
-    """The mesh welded and oriented, and its border. A sound mesh is looked over only once."""
+def mend(mesh: Mesh, ignored: int = 0) -> tuple[Mesh, Mask]:
+    """The mesh welded and oriented, and its border. A sound mesh is looked over only once.
+
+    Uneven winding at up to `ignored` vertices is left as it is.
+    """
     is_open, is_uneven = _unpaired_edges(mesh.triangles, len(mesh.vertices)).T != 0
     if (representatives(mesh, is_open) != np.arange(len(is_open))).any():
         mesh = weld(mesh)
         is_open, is_uneven = _unpaired_edges(mesh.triangles, len(mesh.vertices)).T != 0
-    return orient(mesh) if (is_uneven & ~is_open).any() else mesh, is_open.copy()
+    return orient(mesh) if (is_uneven & ~is_open).sum() > ignored else mesh, is_open.copy()
 
 
 def orient(mesh: Mesh) -> Mesh:
@@ -89,10 +92,14 @@ def _unpaired_edges(triangles: Ints, count: int) -> Ints:
     """
     hashes = np.zeros((count, 2), np.int64)
     for t in range(len(triangles)):
-        for corner in range(3):
-            after = (triangles[t, (corner + 1) % 3] + 1) * 0x2545F4914F6CDD1D
-            before = (triangles[t, (corner + 2) % 3] + 1) * 0x2545F4914F6CDD1D
-            after, before = after ^ after >> 29, before ^ before >> 29
-            hashes[triangles[t, corner], 0] ^= after ^ before
-            hashes[triangles[t, corner], 1] += after - before
+        a, b, c = corners_of(triangles, t)
+        for vertex, after, before in ((a, b, c), (b, c, a), (c, a, b)):
+            hashes[vertex, 0] ^= _hash(after) ^ _hash(before)
+            hashes[vertex, 1] += _hash(after) - _hash(before)
     return hashes
+
+
+@compiled
+def _hash(vertex: np.uint32) -> np.int64:
+    mixed = (np.int64(vertex) + 1) * 0x2545F4914F6CDD1D
+    return mixed ^ mixed >> 29

@@ -1,0 +1,102 @@
+"""Where attempts start: from a person's landmarks, from a search, or from a coarser fit."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from dsm.arrays import Floats, lengths
+from dsm.errors import FitError
+from dsm.fitting.attempt import Attempt, Solver, best
+from dsm.fitting.clicks import MISSED_MM, trusted
+from dsm.fitting.pose import QUICK, THOROUGH, PoseFinder
+from dsm.fitting.scan import PreparedScan
+from dsm.fitting.verdict import SURE_DOUBT
+from dsm.shape import Similarity
+from dsm.units import MILLIMETRES, Units, likeliest_units
+
+USUAL_AREA = 3.0  # of a scan, as a multiple of the base mesh's
+AREA_RANGE = (0.05, 300.0)
+POSES_TRIED = 3  # from each search
+GROWTHS = (1.08, 1.27, 0.92)  # the search prefers small fits, which lie within the features
+SAME_MM = 0.75  # mean distance between two sketches that will end as one fit
+SIDE_NODES = 300  # enough to tell whether a scan is inside out
+HOPELESS = 0.3  # a likeness that no other size will mend
+COARSEST_MM = 1.0  # cubes in which a scan's vertices may be merged
+FINE_MM = 0.7
+SURROUNDINGS = 1.2  # of a fit, as a multiple of its farthest node's distance
+
+
+def from_clicks(
+    solver: Solver, scan: PreparedScan, clicks: Floats, units: Units | None
+) -> Attempt | None:
+    """A fit held to the clicks that can be trusted. Those it then misses are dropped too."""
+    good, pose = trusted(clicks, solver.landmarks, scan)
+    if pose is None:
+        return None
+    units = units or likeliest_units(pose.scale, solver.template.prior.size)[0]
+    scan, clicks = _facing_out(solver, scan, pose), np.where(good[:, None], clicks, np.nan)
+    attempt = solver.attempt(scan, units, pose, clicks)
+    fitted = solver.template.marks.interpolate(attempt.snapped.vertices)
+    missed = lengths(attempt.solution.pose.inverse()(clicks) - fitted) > MISSED_MM
+    if missed.any():
+        return solver.attempt(scan, units, pose, np.where(missed[:, None], np.nan, clicks))
+    return attempt
+
+
+def from_search(
+    solver: Solver, finder: PoseFinder, scan: PreparedScan, units: Units | None
+) -> Iterator[Attempt]:
+    """Fits from the likeliest poses of a quick search, and then of a thorough one."""
+    size, possible = solver.template.prior.size, _possible_units(solver, scan, units)
+    centre = finder.anchors.points[: QUICK.anchors].mean(axis=0)
+    grown = [Similarity(np.eye(3), growth, centre * (1 - growth)) for growth in GROWTHS]
+    for search in (QUICK, THOROUGH):
+        for choice in possible:
+            for pose in islice(finder.poses(scan, size / MILLIMETRES[choice], search), POSES_TRIED):
+                side = scan.turned_inside_out() if pose.inside_out else scan
+                yield _from_sizes(solver, side, choice, [pose.transform.after(g) for g in grown])
+
+
+def in_full_detail(solver: Solver, attempt: Attempt) -> Attempt:
+    """The attempt made again around its fit, if a large scan was merged too coarsely for it."""
+    pose = attempt.solution.pose
+    if attempt.scan.cube <= COARSEST_MM * pose.scale or attempt.status == "failed":
+        return attempt
+    reach = SURROUNDINGS * lengths(solver.template.prior.nodes.points).max() * pose.scale
+    scan = attempt.scan.around(pose.translation, reach, FINE_MM * pose.scale)
+    return solver.attempt(_facing_out(solver, scan, pose), attempt.units, pose, attempt.clicks)
+
+
+def _from_sizes(
+    solver: Solver, scan: PreparedScan, units: Units, poses: list[Similarity]
+) -> Attempt:
+    """A fit from the first pose and, while in doubt, from those that are heading elsewhere."""
+    tried, sketches = [solver.attempt(scan, units, poses[0])], list[Floats]()
+    for pose in poses[1:]:
+        if tried[-1].evidence.doubt < SURE_DOUBT or tried[0].evidence.likeness < HOPELESS:
+            break
+        sketches, sketch = sketches or [solver.sketch(scan, poses[0])], solver.sketch(scan, pose)
+        if min(lengths(sketch - other).mean() for other in sketches) > SAME_MM * pose.scale:
+            tried.append(solver.attempt(scan, units, pose))
+            sketches.append(sketch)
+    return best(tried)
+
+
+def _possible_units(solver: Solver, scan: PreparedScan, units: Units | None) -> list[Units]:
+    """Those in which the scan's area is credible, the likeliest first."""
+    ratio = float(np.sqrt(scan.areas.sum() / solver.examiner.area)) / solver.template.prior.size
+    choices = [units] if units else likeliest_units(ratio, USUAL_AREA**0.5)
+    possible = [u for u in choices if AREA_RANGE[0] < (ratio * MILLIMETRES[u]) ** 2 < AREA_RANGE[1]]
+    if not possible:
+        ratio *= MILLIMETRES[choices[0]]
+        times = f"{ratio:,.0f} times" if ratio > 1 else f"1/{1 / ratio:,.0f} of"
+        raise FitError(f"in {choices[0]}, the scan is {times} the model's size: check its units")
+    return possible
+
+
+def _facing_out(solver: Solver, scan: PreparedScan, pose: Similarity) -> PreparedScan:
+    nodes = solver.template.prior.nodes[:SIDE_NODES]
+    nodes = nodes[~nodes.margin]
+    matches = scan.match(nodes.points, nodes.normals, pose)
+    return scan.turned_inside_out() if np.vdot(matches.normals, nodes.normals) < 0 else scan

@@ -1,0 +1,69 @@
+"""Merging a mesh's vertices cube by cube (Rossignac and Borrel 1993), in two passes over it."""
+
+import numpy as np
+
+from dsm.arrays import Floats, Ints, Mask, group_means
+from dsm.compiled import compiled
+from dsm.surface.mesh import Mesh, corners_of
+
+CUBE_BITS = 11  # for each axis
+INDEX_BITS = 29
+SAMPLES = 1000  # from which the middle of a mesh is found
+
+
+def merge_cubes(mesh: Mesh, side: float, keep: Mask | None = None) -> Mesh:
+    """The mesh with the vertices in each cube merged at their mean, and only those to `keep`.
+
+    Seams close, and no hole opens. Vertices that are not finite, or that lie a thousand cubes
+    from the middle, stay as they are.
+    """
+    kept = slice(None) if keep is None else np.flatnonzero(keep)
+    points = mesh.vertices[kept]
+    some = points[:: 1 + len(points) // SAMPLES]
+    some = some[np.isfinite(some).all(axis=1)]
+    middle = np.median(some, axis=0) if len(some) else np.zeros(3)
+    keys = _keys(points, middle, side)
+    keys.sort()
+    own, cells = _numbered(keys), np.full(len(mesh.vertices), -1, np.int32)
+    cells[kept] = own
+    colours = None
+    if mesh.colours is not None:
+        colours = group_means(own, mesh.colours[kept]).round().astype(np.uint8)
+    return Mesh(group_means(own, points), between_cells(mesh.triangles, cells), colours)
+
+
+@compiled
+def _keys(points: Floats, middle: Floats, side: float) -> Ints:
+    """Each point's cube, or else -1, above its index."""
+    keys, cubes = np.empty(len(points), np.int64), 1 << CUBE_BITS
+    for i in range(len(points)):
+        code, is_inside = 0, True
+        for axis in range(3):
+            place = (points[i, axis] - middle[axis]) * (1 / side) + cubes / 2
+            is_inside &= 0 <= place < cubes
+            code = code << CUBE_BITS | (int(place) if is_inside else 0)
+        keys[i] = (code if is_inside else -1) << INDEX_BITS | i
+    return keys
+
+
+@compiled
+def _numbered(keys: Ints) -> Ints:
+    """From sorted keys, a number for each point that those in the same cube share."""
+    cells, count, last = np.empty(len(keys), np.int32), -1, -1
+    for key in keys:
+        cube = key >> INDEX_BITS
+        count += (cube != last) | (cube < 0)
+        cells[key & (1 << INDEX_BITS) - 1], last = count, cube
+    return cells
+
+
+@compiled
+def between_cells(triangles: Ints, cells: Ints) -> Ints:
+    """The triangles whose corners lie in three different `cells`, on those. Cell -1 is none."""
+    result, count = np.empty((len(triangles), 3), np.int32), 0
+    for t in range(len(triangles)):
+        first, second, third = corners_of(triangles, t)
+        a, b, c = cells[first], cells[second], cells[third]
+        result[count, 0], result[count, 1], result[count, 2] = a, b, c
+        count += (a != b) & (b != c) & (c != a) & (min(a, b, c) >= 0)
+    return result[:count].copy()
