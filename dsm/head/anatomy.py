@@ -68,5 +68,7 @@ def landmark_vertices() -> tuple[tuple[str, ...], Ints]:
 
 
 def face_region() -> Mask:
-    """Which vertices are the face: high forehead to under the chin, and up to the ears."""
+    """A (v,) mask of a head's vertices that are the face: high forehead to under the chin, and up
+    to the ears.
+    """
     return neutral_head().face.copy()

@@ -11,10 +11,11 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
-from dsm.arrays import Floats, Ints, lengths
+from dsm.arrays import Floats, Ints, dots
 from dsm.head.neutral import neutral_head
-from dsm.head.remesh import area_normals, sides, twins
+from dsm.head.remesh import sides, twins
 from dsm.head.shaping import curve, ramp
+from dsm.surface.mesh import Mesh
 
 # How far back the scanner sees, by height on the neutral head.
 SEEN_BORDER_MM: dict[float, float] = {
@@ -113,9 +114,8 @@ def _flatten(vertices: Floats, triangles: Ints, coarseness: Floats) -> Floats:
     """The least-squares conformal map, and within its outline a harmonic map of evener area."""
     starts, ends = sides(triangles).T
     apexes = vertices[triangles[:, [2, 0, 1]].ravel()]
-    dots = np.einsum("sd,sd->s", vertices[starts] - apexes, vertices[ends] - apexes)
-    areas = lengths(area_normals(vertices, triangles))
-    cotangents = dots / areas.repeat(3)
+    areas = 2 * Mesh(vertices, triangles).areas()
+    cotangents = dots(vertices[starts] - apexes, vertices[ends] - apexes) / areas.repeat(3)
 
     midline = starts[vertices[starts, 0] == 0]
     held = midline[[vertices[midline, 1].argmin(), vertices[midline, 1].argmax()]]

@@ -12,7 +12,7 @@ from dsm.head.eyes import carve_eye, eye_guides
 from dsm.head.form import CENTRE_MM, NECK_END_MM, direction, form
 from dsm.head.mouth import carve_mouth, mouth_guides
 from dsm.head.nose import with_nose
-from dsm.head.remesh import area_normals, flip_edges, relaxed, sides, snap_to_contour, split_sides
+from dsm.head.remesh import flip_edges, relaxed, sides, snap_to_contour, split_sides
 from dsm.head.shaping import blob, curve, ramp
 from dsm.surface.mesh import Mesh
 
@@ -156,7 +156,7 @@ def _project(points: Floats) -> Floats:
 
 def _with_ear(vertices: Floats, triangles: Ints) -> tuple[Floats, Ints]:
     ear, ear_triangles = loft_ear(vertices[:RING_POINTS])
-    if area_normals(ear, ear_triangles)[:, 0].sum() < 0:
+    if Mesh(ear, ear_triangles).area_vectors()[:, 0].sum() < 0:
         ear_triangles = ear_triangles[:, ::-1]
     index = np.append(np.arange(RING_POINTS), len(vertices) + np.arange(len(ear) - RING_POINTS))
     return np.vstack([vertices, ear[RING_POINTS:]]), np.vstack([triangles, index[ear_triangles]])

@@ -1,10 +1,15 @@
-"""Steps that even out a triangulation: split long edges, flip thin pairs, relax vertices."""
+"""Steps that even out a triangulation: split long edges, flip thin pairs, relax vertices.
+
+Unlike `dsm.surface.remesh`, they keep each vertex and its number, and leave no cracks.
+"""
 
 import numpy as np
 
-from dsm.arrays import Floats, Ints, Mask, lengths, unit
+from dsm.arrays import Floats, Ints, Mask, dots, unit
+from dsm.surface.mesh import Mesh
 
 KEY_BASE = 1 << 31
+LEAST_GAIN = 1e-3  # of a flip, in the summed cosines of the angles that face the edge
 
 
 def sides(triangles: Ints) -> Ints:
@@ -20,12 +25,6 @@ def twins(triangles: Ints) -> Ints:
     result = np.full(len(keys), -1)
     result[order[same]], result[order[same + 1]] = order[same + 1], order[same]
     return result
-
-
-def area_normals(vertices: Floats, triangles: Ints) -> Floats:
-    """Each triangle's normal, as long as twice its area."""
-    a, b, c = (vertices.take(corner, axis=0) for corner in triangles.T)
-    return np.cross(b - a, c - a)
 
 
 def split_sides(triangles: Ints, marked: Mask, count: int) -> tuple[Ints, Ints]:
@@ -55,16 +54,13 @@ def flip_edges(vertices: Floats, triangles: Ints, pinned: Mask) -> Ints:
     twin = twins(triangles)
     starts, ends = sides(triangles).T
     apexes = triangles[:, [2, 0, 1]].ravel()
-    tips = vertices.take(apexes, axis=0)
-    cosines = np.einsum(
-        "sd,sd->s",
-        unit(vertices.take(starts, axis=0) - tips),
-        unit(vertices.take(ends, axis=0) - tips),
-    )
+    ways = [unit(vertices[triangles[:, k - 2]] - vertices[triangles[:, k]]) for k in range(3)]
+    cosines = -np.column_stack([dots(ways[k - 1], ways[k - 2]) for k in range(3)]).ravel()
     gain = -(cosines + cosines[twin])
-    wanted = (twin > np.arange(len(twin))) & (gain > 1e-3) & ~(pinned[starts] & pinned[ends])
+    wanted = (twin > np.arange(len(twin))) & (gain > LEAST_GAIN) & ~(pinned[starts] & pinned[ends])
     side = np.flatnonzero(wanted)
-    side = side[~np.isin(_keys(apexes[side], apexes[twin[side]]), _keys(starts, ends))]
+    taken, new = np.sort(_keys(starts, ends)), _keys(apexes[side], apexes[twin[side]])
+    side = side[taken.take(np.searchsorted(taken, new), mode="clip") != new]
 
     best = np.zeros(len(triangles))
     gain = gain[side] + 1e-12 * side
@@ -79,7 +75,7 @@ def flip_edges(vertices: Floats, triangles: Ints, pinned: Mask) -> Ints:
 
 def relaxed(vertices: Floats, triangles: Ints, spacing: Floats) -> Floats:
     """Each vertex at the centre of its triangles, drawn to where the wanted `spacing` is small."""
-    weights = lengths(area_normals(vertices, triangles)) / spacing[triangles].mean(axis=1) ** 3
+    weights = Mesh(vertices, triangles).areas() / spacing[triangles].mean(axis=1) ** 3
     centres = sum(vertices.take(corner, axis=0) for corner in triangles.T) / 3
     terms = np.column_stack([centres * weights[:, None], weights]).repeat(3, axis=0)
     sums = np.column_stack(

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from dsm.arrays import Floats, Ints, lengths
 from dsm.head.anatomy import CLICKED_LABELS
 from dsm.head.chart import CHART_MARGIN_MM, Chart, scanner_chart
-from dsm.head.remesh import area_normals, flip_edges, sides, snap_to_contour, split_sides, twins
+from dsm.head.remesh import flip_edges, sides, snap_to_contour, split_sides, twins
 from dsm.head.sculpture import Head
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
@@ -28,7 +28,9 @@ FLIPPING_ROUNDS = 2
 
 @dataclass(frozen=True, eq=False)
 class VirtualScan:
-    """A scan, its ten clicked `landmarks`, and the true head in the scan's coordinates."""
+    """A scan's `mesh`, its ten `landmarks` as if clicked, and the `truth`: the head in the scan's
+    coordinates.
+    """
 
     mesh: Mesh
     landmarks: Landmarks
@@ -42,8 +44,7 @@ def scan_head(
     noise_mm: float = 0.1,
     any_pose: bool = False,
 ) -> VirtualScan:
-    """Scan `head` from ear to ear, with points about `spacing_mm` apart in mid-face.
-
+    """Scan `head` from ear to ear, with points about `spacing_mm` (0.25 to 10) apart in mid-face.
     `noise_mm` is the standard deviation of each coordinate of each vertex. The head is roughly
     upright, or with `any_pose` turned any way at all.
     """
@@ -85,8 +86,9 @@ def _resample(skin: Floats, rng: np.random.Generator, spacing_mm: float) -> tupl
     lifted = chart.interpolate(values, places)
 
     for _ in range(REFINING_ROUNDS):
-        a, b = (lifted.take(ends, axis=0) for ends in sides(triangles).T)
-        long = lengths((a - b)[:, :3]) > (a[:, 3] + b[:, 3]) / 2
+        pairs = ((lifted[triangles[:, k]], lifted[triangles[:, k - 2]]) for k in range(3))
+        by_side = [lengths((a - b)[:, :3]) > (a[:, 3] + b[:, 3]) / 2 for a, b in pairs]
+        long = np.column_stack(by_side).ravel()
         triangles, ends = split_sides(triangles, long, len(places))
         middles = places[ends].mean(axis=1)
         places = np.vstack([places, middles])
@@ -121,7 +123,7 @@ def _compact(places: Floats, triangles: Ints) -> tuple[Floats, Ints]:
 def _map_scale(chart: Chart, skin: Floats) -> float:
     """Millimetres of mid-face skin for each unit of the map."""
     sample = chart.triangles[::16]
-    on_skin = lengths(area_normals(skin, sample)) / chart.coarseness[sample[:, 0]] ** 2
+    on_skin = 2 * Mesh(skin, sample).areas() / chart.coarseness[sample[:, 0]] ** 2
     on_map = 1 / np.abs(np.linalg.det(chart.to_weights[::16]))
     return float(np.sqrt(on_skin.sum() / on_map.sum()))
 

@@ -15,7 +15,9 @@ from dsm.surface.mesh import Mesh
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """All heads have the same triangles, and each vertex is the same point of the skin on all."""
+    """A `mesh` that is open only at the neck, and its 35 `landmarks`. All heads have the same
+    triangles, and each vertex is the same point of the skin on all.
+    """
 
     mesh: Mesh
     landmarks: Landmarks

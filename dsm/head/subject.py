@@ -17,7 +17,10 @@ DRAWN_LIMIT_SD = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """`age` is in years. `traits` holds standard deviations, one for each name in `TRAITS`."""
+    """Who a head is of. `age` is 1 to 80 years, and `sex` "female" or "male". `traits` holds
+    standard deviations, one for each name in `TRAITS`: all zeros is the average person of that age
+    and sex.
+    """
 
     age: float
     sex: Sex
@@ -36,7 +39,9 @@ class Subject:
 def draw_subject(
     rng: np.random.Generator, age: float | None = None, sex: Sex | None = None
 ) -> Subject:
-    """A random subject. Ages are uniform, and traits independent and normal within ±3."""
+    """A random subject, of the `age` and `sex` if given. Ages are uniform, and traits independent
+    and normal within ±3.
+    """
     drawn_age = rng.uniform(YOUNGEST_YEARS, OLDEST_YEARS)
     drawn_sex = SEXES[rng.integers(2)]
     traits = np.clip(rng.standard_normal(len(TRAITS)), -DRAWN_LIMIT_SD, DRAWN_LIMIT_SD)

@@ -6,7 +6,8 @@ from scipy.spatial import KDTree
 
 from dsm.arrays import lengths, unit
 from dsm.head import CLICKED_LABELS, TRAITS, Subject, draw_subject, face_region, sculpt
-from dsm.head.remesh import area_normals, sides, twins
+from dsm.head.remesh import sides, twins
+from dsm.surface.mesh import Mesh
 
 # Farkas, Anthropometry of the Head and Face: means for men, in millimetres.
 FARKAS_MM = {
@@ -98,7 +99,7 @@ def test_the_skin_is_one_outward_surface_open_only_at_the_neck():
     assert len(mesh.vertices) - (len(directed) + len(border)) // 2 + len(mesh.triangles) == 1
     assert mesh.vertices[border, 1].max() < -140
     corners = mesh.vertices[mesh.triangles[:, 0]]
-    litres = (corners * area_normals(mesh.vertices, mesh.triangles)).sum() / 6e6
+    litres = (corners * mesh.area_vectors()).sum() / 3e6
     assert 3 < litres < 5
 
 
@@ -106,17 +107,17 @@ def test_the_skin_is_one_outward_surface_open_only_at_the_neck():
 def test_no_triangle_of_a_drawn_head_is_turned_over(age):
     rng = np.random.default_rng(age)
     usual = average().mesh
-    normals = area_normals(usual.vertices, usual.triangles)
+    normals = usual.area_vectors()
     for _ in range(10):
         mesh = sculpt(draw_subject(rng, age)).mesh
         assert np.array_equal(mesh.triangles, usual.triangles)
-        assert ((area_normals(mesh.vertices, mesh.triangles) * normals).sum(axis=1) > 0).all()
+        assert ((mesh.area_vectors() * normals).sum(axis=1) > 0).all()
 
 
 def test_the_face_has_no_fold_between_neighbouring_triangles():
     mesh = average().mesh
     triangles = mesh.triangles[face_region()[mesh.triangles].all(axis=1)]
-    normals, twin = unit(area_normals(mesh.vertices, triangles)), twins(triangles)
+    normals, twin = unit(Mesh(mesh.vertices, triangles).area_vectors()), twins(triangles)
     side = np.flatnonzero(twin >= 0)
     # The sharpest crease, between the lips, is a V of about 50 degrees.
     assert (normals[side // 3] * normals[twin[side] // 3]).sum(axis=1).min() > -0.75

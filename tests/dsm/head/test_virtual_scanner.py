@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 
 from dsm.arrays import lengths, unit
 from dsm.head import CLICKED_LABELS, draw_subject, face_region, scan_head, sculpt
-from dsm.head.remesh import area_normals, sides, twins
+from dsm.head.remesh import sides, twins
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def scan(head, seed=0, **options):
 
 def facets(mesh):
     centres = mesh.vertices[mesh.triangles].mean(axis=1)
-    return centres, unit(area_normals(mesh.vertices, mesh.triangles))
+    return centres, unit(mesh.area_vectors())
 
 
 def height_over_truth(result):
