@@ -12,11 +12,17 @@ from dsm.surface.closest import triangle_tree
 from dsm.surface.distinct_points import distinct_points
 from dsm.surface.fans import join_fans
 from dsm.surface.mesh import Mesh
+from dsm.surface.planes import local_planes
 from dsm.surface.topology import border
+
+__all__ = ["reconstruct", "triangulate"]
 
 MOST_POINTS = 120_000  # more than a face needs; a denser cloud is thinned at random
 MOST_REPEATS = 3  # of each point on average, beyond which thinning keeps fewer than that
+FARTHEST = 1e9  # times the median distance from the middle: farther is a corrupt number
 NEIGHBOURS = 18  # the point itself among them
+LEAF_POINTS = 24  # of the search tree
+LINKS = 7  # the nearest neighbours, along which normals are made to agree
 LEAST_GAP = 0.24  # between points kept, as a share of the distance to the last neighbour
 WIDE_GAP = 0.5  # the same, where the noise or the scan lines call for fewer points
 MOST_ROUGHNESS = 0.27  # a neighbourhood's thickness over its width
@@ -35,15 +41,19 @@ ON_BORDER = 0.999  # barycentric weight on the border's vertices
 
 
 def triangulate(cloud: Mesh) -> Mesh:
-    """Triangles on a cloud's own vertices, wound one way over each sheet, mostly outward.
+    """Triangles on a cloud's own vertices, wound one way over each sheet, mostly outward (after
+    Boltcheva and Lévy 2017). A cloud that is no surface gets none.
 
     Stray, repeated and non-finite points go unused, as do points closer together than the noise
-    allows. A cloud that is no surface gets no triangles.
+    allows.
     """
     kept = _usable(cloud.vertices)
     triangles: Ints = np.empty((0, 3), np.int32)
     if len(kept) >= LEAST_SHEET:
         points = _standardised(cloud.vertices[kept])
+        is_near = np.abs(points).max(axis=1) < FARTHEST
+        kept, points = kept[is_near], points[is_near]
+    if len(kept) >= LEAST_SHEET:
         chosen = _even_subset(points)
         if len(chosen) >= LEAST_SHEET:
             triangles = kept[chosen][_surface(points[chosen])]
@@ -51,9 +61,8 @@ def triangulate(cloud: Mesh) -> Mesh:
 
 
 def reconstruct(cloud: Mesh) -> Mesh:
-    """A smooth surface through a cloud, on new vertices, by Open3D (Kazhdan and Hoppe 2013).
-
-    It needs the extra `clouds`. Rims and holes stay open, and colours are kept.
+    """A smooth surface through a cloud, on new vertices, by Open3D (Kazhdan and Hoppe 2013). It
+    needs the extra `clouds`. Rims and holes stay open, and colours are kept.
     """
     from dsm.interop import import_open3d
 
@@ -103,8 +112,13 @@ def _standardised(points: Floats) -> Floats:
 
 
 def _neighbours(points: Floats) -> tuple[Floats, Ints]:
-    distances, near = KDTree(points, balanced_tree=False).query(points, NEIGHBOURS)
-    return distances, np.minimum(near, len(points) - 1)  # An overflowing distance finds none.
+    distances, near = KDTree(points, LEAF_POINTS, balanced_tree=False).query(points, NEIGHBOURS)
+    return distances, near
+
+
+def _row_medians(table: Floats) -> Floats:
+    """Sorting short rows is several times faster than `np.median`."""
+    return np.asarray(np.sort(table)[:, [(table.shape[1] - 1) // 2, table.shape[1] // 2]].mean(1))
 
 
 def _even_subset(points: Floats) -> Ints:
@@ -116,10 +130,11 @@ def _even_subset(points: Floats) -> Ints:
     best, least = left, np.inf
     for _ in range(MOST_THINNINGS):
         distances, near = _neighbours(points[left])
-        centres, normals, spreads = _planes(points[left], near)
-        heights = _heights(points[left], near, centres, normals)
-        reach, roughness = distances[:, -1], spreads[:, 0] / spreads[:, 1]
-        usual, width = np.median(reach[near], axis=1), np.median(spreads[:, 1] / spreads[:, 2])
+        planes = local_planes(points[left], near)
+        heights = _heights(points[left], near, planes.centres, planes.normals)
+        thin, wide, long = planes.spreads.T
+        reach, roughness = distances[:, -1], thin / wide
+        usual, width = _row_medians(reach[near]), np.median(wide / long)
         is_fog = (roughness[near].mean(axis=1) > FOG_ROUGHNESS) & (
             reach > FOG_REACH * np.median(reach)
         )
@@ -132,7 +147,7 @@ def _even_subset(points: Floats) -> Ints:
         if least < 1:
             break
         order = np.argsort(heights, kind="stable")
-        is_high = heights > np.maximum(HIGH * np.median(heights[near], axis=1), LOW * usual)
+        is_high = heights > np.maximum(HIGH * _row_medians(heights[near]), LOW * usual)
         left = left[_spaced(order, near, distances, WIDE_GAP * usual, is_stray | is_high)]
         if len(left) < LEAST_SHEET:
             break
@@ -142,9 +157,9 @@ def _even_subset(points: Floats) -> Ints:
 def _surface(points: Floats) -> Ints:
     """The triangles on evenly spread points."""
     distances, near = _neighbours(points)
-    centres, normals, _ = _planes(points, near)
-    normals, sheets = _oriented(points, normals, near)
-    smooth = points - normals * dots(points - centres, normals)[:, None] / 2
+    planes = local_planes(points, near)
+    normals, sheets = _oriented(points, planes.normals, near)
+    smooth = points - normals * dots(points - planes.centres, normals)[:, None] / 2
     # On a grid, four points share a circle and the Delaunay triangles need a tie-break.
     smooth += 1e-3 * distances[:, 1:2] * np.random.default_rng(0).standard_normal(points.shape)
     triangles = join_fans(smooth, normals, near)
@@ -153,10 +168,10 @@ def _surface(points: Floats) -> Ints:
 
 def _oriented(points: Floats, normals: Floats, near: Ints) -> tuple[Floats, Ints]:
     """Normals that agree along the surest links (Hoppe et al. 1992), and each point's sheet."""
-    count, others = len(points), near[:, 1:8]
-    steps = unit(points[others] - points[:, None])
-    here, there = dots(steps, normals[:, None]), dots(steps, normals[others])
-    doubt = 1.001 - np.abs(dots(normals[others], normals[:, None])) + np.abs(here) + np.abs(there)
+    count, others = len(points), near[:, 1 : LINKS + 1]
+    steps, beside = unit(points.take(others, 0) - points[:, None]), normals.take(others, 0)
+    here, there = dots(steps, normals[:, None]), dots(steps, beside)
+    doubt = 1.001 - np.abs(dots(beside, normals[:, None])) + np.abs(here) + np.abs(there)
     starts = np.arange(count + 1) * others.shape[1]
     links = sparse.csr_array((doubt.ravel(), others.ravel(), starts), (count, count))
     one, other = minimum_spanning_tree(links).nonzero()
@@ -169,29 +184,6 @@ def _oriented(points: Floats, normals: Floats, near: Ints) -> tuple[Floats, Ints
     normals = np.where((side[0] == sheets)[:, None], normals, -normals)
     outward = np.bincount(sheets, dots(normals, unit(points - points.mean(axis=0))))
     return np.where(outward[sheets, None] < 0, -normals, normals), sheets
-
-
-def _planes(points: Floats, near: Ints) -> tuple[Floats, Floats, Floats]:
-    """Each neighbourhood's centre, normal, and rising standard deviations along its axes."""
-    centres, scatter = _scatter(points, near)
-    variances, axes = np.linalg.eigh(np.nan_to_num(scatter, posinf=0, neginf=0))
-    spreads = np.sqrt(np.maximum(variances, np.finfo(float).tiny))
-    return centres, np.ascontiguousarray(axes[:, :, 0]), spreads
-
-
-@compiled
-def _scatter(points: Floats, near: Ints) -> tuple[Floats, Floats]:
-    centres, scatter = np.zeros((len(points), 3)), np.zeros((len(points), 3, 3))
-    for i in range(len(points)):
-        for j in near[i]:
-            for a in range(3):
-                centres[i, a] += points[j, a] / near.shape[1]
-        for j in near[i]:
-            for a in range(3):
-                for b in range(a + 1):
-                    product = (points[j, a] - centres[i, a]) * (points[j, b] - centres[i, b])
-                    scatter[i, a, b] += product / near.shape[1]
-    return centres, scatter
 
 
 @compiled

@@ -12,7 +12,6 @@ from dsm.compiled import compiled
 MOST_TRIANGLES = 14  # at one point
 LARGEST_GAP = 12  # edges around a gap that is the sampling's and not a real hole
 LEAST_COSINE = 0.0  # between the normals of a triangle's corners
-CELL_REACH = 1.0  # of a Voronoi cell, as a share of the distance to the last neighbour
 TURN = 2 * np.pi
 SLACK = 1e-9  # radians
 
@@ -57,7 +56,7 @@ def _fans(points: Floats, frames: Floats, near: Ints) -> tuple[Ints, Ints]:
     # A corner of the cell is x, y and the neighbour whose bisector leaves it, or -1.
     cell, cut = np.empty((2 * near.shape[1] + 4, 3)), np.empty((2 * near.shape[1] + 4, 3))
     for i in range(len(points)):
-        reach, size = CELL_REACH * np.sqrt(_square(points, i, near[i, -1])), 4
+        reach, size = np.sqrt(_square(points, i, near[i, -1])), 4
         for c in range(4):
             cell[c, 0] = reach if c in (0, 3) else -reach
             cell[c, 1], cell[c, 2] = reach if c < 2 else -reach, -1
@@ -77,10 +76,9 @@ def _fans(points: Floats, frames: Floats, near: Ints) -> tuple[Ints, Ints]:
                     cut[kept, 0], cut[kept, 1], cut[kept, 2] = cell[c, 0], cell[c, 1], cell[c, 2]
                     kept += 1
                 if (here <= 0) != (there <= 0) and kept < len(cut):
+                    share = here / (here - there)
                     for a in range(2):
-                        cut[kept, a] = cell[c, a] + here / (here - there) * (
-                            cell[d, a] - cell[c, a]
-                        )
+                        cut[kept, a] = cell[c, a] + share * (cell[d, a] - cell[c, a])
                     cut[kept, 2] = j if here <= 0 else cell[c, 2]
                     kept += 1
             cell, cut, size = cut, cell, kept

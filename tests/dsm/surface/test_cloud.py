@@ -4,6 +4,7 @@ import pytest
 from dsm.arrays import dots, lengths, unit
 from dsm.surface.cloud import reconstruct, triangulate
 from dsm.surface.mesh import Mesh
+from dsm.surface.planes import local_planes
 from dsm.surface.topology import border, edges
 
 HOLE = unit(np.array([0.5, 0, 1]))
@@ -50,6 +51,13 @@ def test_strays_repeats_and_points_that_are_not_finite_go_unused():
     assert_is_the_dome(mesh)
 
 
+@pytest.mark.parametrize("wild", [*(1e300 * np.eye(3)), *(-1e300 * np.eye(3))])
+def test_one_corrupt_point_does_not_turn_the_surface_inside_out(wild):
+    points = np.r_[dome(2000), [wild]]
+    mesh = triangulate(cloud(points))
+    assert np.median(dots(mesh.normals()[:-1], points[:-1])) > 0.9
+
+
 def test_density_may_vary_twentyfold():
     points = dome(60000)
     keep = (points[:, 1] > 0) | (np.arange(len(points)) % 20 == 0)
@@ -89,3 +97,16 @@ def test_open3d_gives_an_open_coloured_surface_on_new_vertices():
     mesh = reconstruct(cloud(points * 100 + 1e6, np.full(points.shape, 77, np.uint8)))
     assert (mesh.colours == 77).all()
     assert_is_the_dome(mesh.with_vertices((mesh.vertices - 1e6) / 100), 0.003)
+
+
+@pytest.mark.parametrize("thickness", [1, 1e-3, 0])
+def test_local_planes_agree_with_lapack(thickness):
+    rng = np.random.default_rng(0)
+    points = (
+        rng.normal(size=(500, 3)) * [2, 1, thickness] @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    )
+    near = rng.integers(500, size=(200, 18))
+    planes = local_planes(points, near)
+    variances, axes = np.linalg.eigh([np.cov(points[row].T, bias=True) for row in near])
+    assert np.allclose(planes.spreads**2, variances, atol=1e-9)
+    assert np.allclose(np.abs(dots(planes.normals, axes[:, :, 0])), 1)
