@@ -13,19 +13,20 @@ from dsm.errors import DsmError
 from dsm.io import read_mesh
 from dsm.io.colours import as_colours
 from dsm.io.counted_lists import counted_lists
-from dsm.io.polygons import fan_triangles, strip_triangles
+from dsm.io.polygons import cell_triangles
 from dsm.io.vertex_values import checked_values
 from dsm.surface.mesh import Mesh
+
+__all__ = ["as_mesh", "to_open3d", "to_pyvista", "to_trimesh"]
 
 _NO_TRIANGLES = np.empty((0, 3), np.int32)
 _OPEN3D_LIBRARIES = "libusb-1.0-0 libegl1 libgl1 libgomp1"
 
 
 def as_mesh(anything: object) -> Mesh:
-    """A Mesh with the same vertices, in the same order, and any colours.
-
-    It takes a path, a Mesh, a pair of vertices and triangles, (n, 3) points, or a mesh or cloud
-    of trimesh, pyvista or Open3D. Anything else is a TypeError.
+    """A `Mesh` from a path, a pair of (v, 3) vertices and (t, 3) triangles, (n, 3) points, or a
+    mesh or cloud of trimesh, pyvista or Open3D. Vertices keep their order and colours. Anything
+    else is a TypeError.
     """
     if isinstance(anything, Mesh):
         return anything
@@ -45,7 +46,9 @@ def as_mesh(anything: object) -> Mesh:
 
 
 def to_trimesh(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
-    """A `Trimesh` with the values as `vertex_attributes`, or a `PointCloud` with `metadata`."""
+    """A `Trimesh` with the (v,) values as `vertex_attributes` or, for a cloud, a `PointCloud` with
+    them as `metadata`.
+    """
     trimesh, values = _library("trimesh"), checked_values(mesh, vertex_values)
     vertices, colours = mesh.vertices.copy(), mesh.colours
     if not len(mesh.triangles):
@@ -56,7 +59,7 @@ def to_trimesh(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None)
 
 
 def to_pyvista(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
-    """A `PolyData` with the values, and the colours as `RGB`, in its `point_data`."""
+    """A `PolyData` with the (v,) values, and the colours as `RGB`, in its `point_data`."""
     faces = np.insert(mesh.triangles, 0, 3, axis=1).ravel() if len(mesh.triangles) else None
     theirs = _library("pyvista").PolyData(mesh.vertices.copy(), faces)
     if mesh.colours is not None:
@@ -66,7 +69,9 @@ def to_pyvista(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None)
 
 
 def to_open3d(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
-    """An `open3d.geometry` mesh or cloud or, as only they hold values, an `open3d.t` one."""
+    """An `open3d.geometry` mesh or cloud. With (v,) values it is an `open3d.t` one, as only those
+    hold values.
+    """
     open3d = import_open3d()
     tensors, is_cloud = open3d.t.geometry, not len(mesh.triangles)
     theirs = tensors.PointCloud() if is_cloud else tensors.TriangleMesh()
@@ -123,11 +128,11 @@ def _from_trimesh(theirs: Any) -> Mesh:
 
 
 def _from_pyvista(theirs: Any) -> Mesh:
-    polygons = fan_triangles(*counted_lists(theirs.faces, theirs.GetNumberOfPolys()))
-    strips = strip_triangles(*counted_lists(theirs.strips, theirs.GetNumberOfStrips()))
+    polygons = counted_lists(theirs.faces, theirs.GetNumberOfPolys())
+    strips = counted_lists(theirs.strips, theirs.GetNumberOfStrips())
     arrays = (np.asarray(theirs.point_data[name]) for name in theirs.point_data)
     colours = next((a for a in arrays if a.dtype == np.uint8 and a.ndim == 2), None)
-    return _mesh(theirs.points, np.concatenate([polygons, strips]), colours)
+    return _mesh(theirs.points, cell_triangles(polygons, strips), colours)
 
 
 def _from_open3d(theirs: Any) -> Mesh:

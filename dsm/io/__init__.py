@@ -20,6 +20,7 @@ from dsm.io.mesh_files import (
     read_vertex_values,
     write_mesh,
 )
+from dsm.io.statismo import write_statismo
 from dsm.io.table import write_table
 from dsm.io.table_reader import Table, read_table
 
@@ -39,5 +40,6 @@ __all__ = [
     "write_landmarks",
     "write_mesh",
     "write_specimens",
+    "write_statismo",
     "write_table",
 ]

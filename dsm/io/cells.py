@@ -58,6 +58,11 @@ def to_number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
+def number_in(cell: str) -> float:
+    """The value of any cell: NaN if it is not a number."""
+    return to_number(cell) if _NUMBER.fullmatch(cell) else math.nan
+
+
 def is_units(cells: list[str]) -> bool:
     """Whether the cells that are filled give units, as in "mm,mm" or ",(years),,(kg)"."""
     return any(cells) and all(map(_MEASURE.fullmatch, filter(None, cells)))
@@ -104,8 +109,13 @@ def is_pointer(data: bytes) -> bool:
 
 def text_lines(data: bytes) -> list[str]:
     """The lines of UTF-8 text, with their line breaks."""
+    return io.StringIO(as_text(data), newline="").readlines()
+
+
+def as_text(data: bytes) -> str:
+    """UTF-8 text, without any byte-order mark."""
     try:
-        return io.StringIO(data.decode("utf-8-sig"), newline="").readlines()
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Malformed(
@@ -149,7 +159,7 @@ def _split(lines: list[str], separator: str) -> list[Row]:
     rows, done = [], 0
     try:
         for raw in reader:
-            rows.append(Row(done + 1, [cell.strip() for cell in raw], comments[done]))
+            rows.append(Row(done + 1, list(map(str.strip, raw)), comments[done]))
             done = reader.line_num
     except csv.Error as error:
         raise Malformed(f"it is not a table ({error})") from None

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsm.arrays import Floats, Ints
+from dsm.arrays import Colours, Floats, Ints
 
-Colours = NDArray[np.uint8]
 Picture = Path | bytes | None  # An image file, its content, or one that was not found.
 
 PLAIN = 200  # The grey of the parts of a coloured scan that have no colour.

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from dsm.arrays import Floats, Ints
-from dsm.io.colours import Colours, Picture, as_colours
+from dsm.arrays import Colours, Floats, Ints
+from dsm.io.colours import Picture, as_colours
 from dsm.io.files import Malformed, faults_as_damage
 from dsm.io.polygons import (
     check_triangle_count,
@@ -21,7 +21,7 @@ from dsm.io.polygons import (
     strip_triangles,
     vertex_numbers,
 )
-from dsm.io.scene import MAX_NODES, Part, Texture, assemble
+from dsm.io.scene import Part, Texture, assemble, check_part_count
 from dsm.io.source import Source
 from dsm.surface.mesh import Mesh
 
@@ -87,8 +87,7 @@ def _parts(file: _File) -> Iterator[Part]:
         matrix = above @ _matrix(node)
         waiting += [(child, matrix) for child in reversed(node.get("children", []))]
         primitives = file.item("meshes", node["mesh"])["primitives"] if "mesh" in node else []
-        if (count := count + 1 + len(primitives)) > MAX_NODES:
-            raise Malformed(f"it has more than {MAX_NODES:,} parts")
+        check_part_count(count := count + 1 + len(primitives))
         for primitive in primitives:
             if primitive.get("mode", TRIANGLES) in (POINTS, TRIANGLES, _STRIP, _FAN):
                 yield _part(file, primitive, index, matrix)

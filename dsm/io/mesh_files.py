@@ -44,11 +44,11 @@ WRITTEN_MESH_SUFFIXES = tuple(_ENCODERS)
 
 
 def read_mesh(path: str | Path, colour: bool = True) -> Mesh:
-    """Read a scan, or raise ReadError. A point cloud has no triangles.
+    """Read a scan as a `Mesh`, or raise ReadError. Vertices keep the file's count and order, and a
+    point cloud has no triangles. Without `colour`, no material or image is opened.
 
-    Vertices keep the file's count and order, unused and non-finite ones too. STL, which has no
-    order, is welded in order of first appearance. Polygons become fans of triangles. Without
-    `colour`, no material or image is opened and the mesh has no colours.
+    Unused and non-finite vertices are kept too. STL, which has no order, is welded in order of
+    first appearance. Polygons become fans of triangles.
     """
     return read_source(Source(Path(path), colour))
 
@@ -67,10 +67,10 @@ def read_vertex_values(path: str | Path) -> VertexValues:
 def write_mesh(
     path: str | Path, mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None
 ) -> None:
-    """Write a mesh and its colours in the format that the suffix names.
+    """Write a mesh and its colours as .ply, .obj, .vtp or .glb. `vertex_values` are (v,) arrays by
+    name, for which OBJ has no place.
 
-    Each of `vertex_values` is (v,), and is stored under its name: as bytes for booleans and
-    unsigned bytes, otherwise in single precision. OBJ has no place for them and leaves them out.
+    Booleans and unsigned bytes are stored as bytes, and other values in single precision.
     """
     encode = _ENCODERS.get(Path(path).suffix.lower())
     if not encode:

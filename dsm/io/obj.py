@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from dsm.arrays import Floats, Ints
-from dsm.io.colours import Colours, as_colours, texture_colours
+from dsm.arrays import Colours, Floats, Ints
+from dsm.io.colours import as_colours, texture_colours
 from dsm.io.files import Malformed
 from dsm.io.mtl import material_pictures
 from dsm.io.number_lines import NumberLines, number_lines

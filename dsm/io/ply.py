@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsm.io.colours import MAX_PICTURES, Colours, as_colours, sample_picture, texture_colours
+from dsm.arrays import Colours
+from dsm.io.colours import MAX_PICTURES, as_colours, sample_picture, texture_colours
 from dsm.io.files import Malformed
 from dsm.io.number_lines import number_lines
 from dsm.io.ply_records import Column, Element, Property, Records, records, side_by_side

@@ -9,6 +9,8 @@ from dsm.arrays import Floats, Ints, Mask
 from dsm.io.files import Malformed
 from dsm.surface.mesh import Mesh
 
+Cells = tuple[NDArray[Any], Ints]  # All their corners in turn, and how many each has.
+
 MAX_VERTICES = 20_000_000
 MAX_TRIANGLES = 3 * MAX_VERTICES
 UNFINISHED = "it seems cut off inside its last line; if it is whole, end it with a line break"
@@ -88,6 +90,12 @@ def strip_triangles(corners: NDArray[Any], sizes: Ints) -> NDArray[Any]:
     at, odd = starts + steps, steps % 2
     triangles = corners[np.column_stack([at + odd, at + 1 - odd, at + 2])]
     return np.asarray(triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)])
+
+
+def cell_triangles(polygons: Cells, strips: Cells) -> NDArray[Any]:
+    """(t, 3): the triangles of VTK's polygons, and then those of its strips."""
+    fans, others = fan_triangles(*polygons), strip_triangles(*strips)
+    return np.concatenate([fans, others]) if len(others) else fans
 
 
 def ended_lists(values: NDArray[Any]) -> tuple[Mask, Ints]:

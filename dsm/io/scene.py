@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dsm.arrays import Floats, Ints
-from dsm.io.colours import PLAIN, Colours, Picture, texture_colours
+from dsm.arrays import Colours, Floats, Ints
+from dsm.io.colours import PLAIN, Picture, texture_colours
 from dsm.io.files import Malformed
 from dsm.io.polygons import check_triangle_count, check_vertex_count, point_cloud
 from dsm.surface.mesh import Mesh
@@ -34,6 +34,12 @@ class Part:
     colours: Colours | None = None
     texture: Texture | None = None
     matrix: Floats = field(default_factory=lambda: np.eye(4))
+
+
+def check_part_count(count: int) -> None:
+    """Refuse a scene with more nodes than the limit."""
+    if count > MAX_NODES:
+        raise Malformed(f"it has more than {MAX_NODES:,} parts")
 
 
 def assemble(found: Iterable[Part]) -> Mesh:

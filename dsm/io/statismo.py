@@ -3,14 +3,17 @@
 import io
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dsm.arrays import Ints
 from dsm.io.files import write_atomically
 from dsm.landmarks import Landmarks
-from dsm.shape import ShapeModel
 from dsm.surface.mesh import Mesh
+
+if TYPE_CHECKING:
+    from dsm.shape import ShapeModel
 
 _REPRESENTER = {
     "name": "itkStandardMeshRepresenter",
@@ -20,9 +23,10 @@ _REPRESENTER = {
 
 
 def write_statismo(
-    path: str | Path, shape: ShapeModel, triangles: Ints, landmarks: Landmarks
+    path: str | Path, shape: "ShapeModel", triangles: Ints, landmarks: Landmarks
 ) -> None:
-    """Write the model, with its mean as the reference mesh and `landmarks` on that mean.
+    """Write a shape model as HDF5 for Statismo and Scalismo. Its mean, with the (t, 3) `triangles`,
+    is the reference mesh, and the `landmarks` lie on that.
 
     The landmarks are Scalismo's JSON, at `metadata/landmarks/json` as in the Basel Face Model.
     Nothing about any subject is written, and no time: the same model gives the same bytes.

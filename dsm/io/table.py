@@ -17,11 +17,12 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n;|\t#]')
 
 
 def write_table(path: str | Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a comma-separated UTF-8 table.
+    """Write a CSV table that Excel, R and pandas read alike. Numbers keep every digit, None and NaN
+    are empty, and text stays text.
 
-    Numbers keep every digit, and None and NaN are empty. Text that a spreadsheet would run as a
-    formula gets an apostrophe in front, which `plain_text` takes off. A table that is not all
-    ASCII starts with the byte-order mark by which Excel knows UTF-8.
+    Text that a spreadsheet would run as a formula gets an apostrophe in front, which `plain_text`
+    takes off. A table that is not all ASCII starts with the byte-order mark by which Excel knows
+    UTF-8.
     """
     text = "".join((",".join(map(_cell, row)) or '""') + "\n" for row in (header, *rows))
     encoding = "utf-8" if text.isascii() else "utf-8-sig"

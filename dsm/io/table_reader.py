@@ -21,9 +21,9 @@ from dsm.io.cells import (
     is_number,
     is_pointer,
     is_units,
+    number_in,
     split_by,
     text_lines,
-    to_number,
     too_many_cells,
     without_total,
 )
@@ -39,10 +39,10 @@ _MAY_BE_THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text, without padding. Every row is as long as the header.
+    """A table's `header` and `rows` as text, without padding. Every row is as long as the header,
+    and `lines` has each row's line in the file.
 
-    `lines` has each row's line in the file. `decimal_mark` is "." or ",", or empty where nothing
-    in the table settles it.
+    `decimal_mark` is "." or ",", or empty where nothing in the table settles it.
     """
 
     header: tuple[str, ...]
@@ -81,22 +81,22 @@ class Table:
     def _number(self, cell: str, line: int, heading: str) -> float:
         if is_missing(cell):
             return math.nan
-        if not is_number(cell) or math.isinf(to_number(cell)):
+        if not math.isfinite(value := number_in(cell)):
             fault = "is not a number"
         elif _MAY_BE_THOUSANDS.fullmatch(cell) and cell[-4] != self.decimal_mark:
             fault = "may have a decimal mark or one for thousands; write thousands without a mark"
         else:
-            return to_number(cell)
+            return value
         raise ReadError(
             f"Cannot read {self.path}: line {line} has {cell[:60]!r} for {heading}, which {fault}."
         )
 
 
 def read_table(path: str | Path) -> Table:
-    """Read a CSV, TSV or TXT table, or a workbook's first table, or raise ReadError.
+    """Read a CSV, TSV or TXT file, or a workbook's first table, as a `Table`, or raise ReadError.
+    Titles, comments, units, totals, and empty rows and columns are skipped.
 
-    Titles, comments, units, totals, and empty rows and columns are skipped. Text that
-    `write_table` kept from being run as a formula is restored.
+    Text that `write_table` kept from being run as a formula is restored.
     """
 
     def parse_text(data: bytes) -> Table:

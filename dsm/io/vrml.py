@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsm.arrays import Floats, Ints, Mask, unit
-from dsm.io.colours import Colours, as_colours, corner_colours
+from dsm.arrays import Colours, Floats, Ints, Mask, unit
+from dsm.io.colours import as_colours, corner_colours
 from dsm.io.files import Malformed, faults_as_damage
 from dsm.io.polygons import ended_lists, fan_triangles, vertex_numbers
-from dsm.io.scene import MAX_NODES, Part, Texture, assemble
+from dsm.io.scene import Part, Texture, assemble, check_part_count
 from dsm.io.source import Source
 from dsm.io.vrml_nodes import Node, parse_nodes
 from dsm.surface.mesh import Mesh
@@ -33,10 +33,8 @@ def parse_vrml(data: bytes, source: Source) -> Mesh:
 
 
 def _shapes(roots: list[Node]) -> Iterator[tuple[Node, Floats]]:
-    waiting = [(node, np.eye(4)) for node in reversed(roots)]
-    for _ in range(MAX_NODES):
-        if not waiting:
-            return
+    waiting, count = [(node, np.eye(4)) for node in reversed(roots)], len(roots)
+    while waiting:
         node, matrix = waiting.pop()
         children = node.fields.get("children", [])
         if node.kind == "Shape":
@@ -50,10 +48,8 @@ def _shapes(roots: list[Node]) -> Iterator[tuple[Node, Floats]]:
             children = node.fields.get("choice", [])[chosen : chosen + 1] if chosen >= 0 else []
         elif node.kind == "Inline":
             raise Malformed("part of it is in another file ('Inline'): export it as one file")
+        check_part_count(count := count + len(children))
         waiting += [(child, matrix) for child in reversed(children)]
-        if len(waiting) > MAX_NODES:
-            break
-    raise Malformed(f"it has more than {MAX_NODES:,} parts")
 
 
 def _matrix(transform: Node) -> Floats:

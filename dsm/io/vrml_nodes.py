@@ -8,7 +8,7 @@ import numpy as np
 
 from dsm.io.files import Malformed
 from dsm.io.number_lines import number_lines
-from dsm.io.scene import MAX_NODES
+from dsm.io.scene import check_part_count
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rb"(?:[\s,]++|#[^\r\n]*+)*+(%b|[^\s,#\"{}\[\]]++|.|$)" % _STRING, re.DOTALL)
@@ -76,8 +76,7 @@ class _Parser:
         if (opening := self.take()) != b"{":
             raise Malformed(f"it is damaged at {kind[:40]!r}" if opening else _CUT)
         self.count += 1
-        if self.count > MAX_NODES:
-            raise Malformed(f"it has more than {MAX_NODES:,} parts")
+        check_part_count(self.count)
         if kind == b"Script":
             self.skip_to(b"}")
             return Node("Script")

@@ -15,11 +15,11 @@ from dsm.io.files import Malformed, faults_as_damage
 from dsm.io.number_lines import next_numbers
 from dsm.io.polygons import (
     UNFINISHED,
+    Cells,
+    cell_triangles,
     check_last_corner,
     check_vertex_count,
-    fan_triangles,
     offset_sizes,
-    strip_triangles,
     triangle_mesh,
 )
 from dsm.io.source import Source
@@ -47,7 +47,7 @@ class _Reader:
     at: int
     is_text: bool
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
-    cells: dict[str, tuple[NDArray[Any], Ints]] = field(default_factory=dict)
+    cells: dict[str, Cells] = field(default_factory=dict)
     rows: int = 0  # Of each attribute.
     on_points: bool = False
 
@@ -147,7 +147,7 @@ def _attribute(reader: _Reader, rows: int, width: int, kind: str, is_colour: boo
             reader.arrays.setdefault("colours", values.reshape(-1, width))
 
 
-def _cells(reader: _Reader, count: int, size: int) -> tuple[NDArray[Any], Ints]:
+def _cells(reader: _Reader, count: int, size: int) -> Cells:
     if not reader.data[reader.at : reader.at + 20].lstrip().upper().startswith(b"OFFSETS"):
         return counted_lists(reader.values(size, "int"), count)
     offsets = _narrowed(reader.values(count, reader.words()[1]))
@@ -182,6 +182,4 @@ def _triangles(reader: _Reader) -> NDArray[Any]:
         kinds = {"polygons": is_polygon, "triangle_strips": is_strip}
         cells = {name: (corners[np.repeat(m, sizes)], sizes[m]) for name, m in kinds.items()}
     none = np.empty(0, np.int32), np.empty(0, np.int32)
-    triangles = fan_triangles(*cells.get("polygons", none))
-    strips = strip_triangles(*cells.get("triangle_strips", none))
-    return np.concatenate([triangles, strips]) if len(strips) else triangles
+    return cell_triangles(cells.get("polygons", none), cells.get("triangle_strips", none))

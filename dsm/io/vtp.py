@@ -13,16 +13,15 @@ import numpy as np
 from defusedxml.ElementTree import fromstring
 from numpy.typing import NDArray
 
-from dsm.arrays import Ints
-from dsm.io.colours import Colours
+from dsm.arrays import Colours
 from dsm.io.files import Malformed, faults_as_damage
 from dsm.io.number_lines import number_lines
 from dsm.io.polygons import (
+    Cells,
+    cell_triangles,
     check_triangle_count,
     check_vertex_count,
-    fan_triangles,
     offset_sizes,
-    strip_triangles,
     vertex_numbers,
 )
 from dsm.io.scene import Part, assemble
@@ -30,6 +29,7 @@ from dsm.io.source import Source
 from dsm.surface.mesh import Mesh
 
 _APPENDED = re.compile(rb"<AppendedData([^>]{0,200})>\s*_")
+_DAMAGE = SyntaxError, zlib.error, lzma.LZMAError
 _DECOMPRESSORS: dict[str, Any] = {
     "vtkZLibDataCompressor": zlib.decompressobj,
     "vtkLZMADataCompressor": lzma.LZMADecompressor,
@@ -56,16 +56,13 @@ def parse_vtp(data: bytes, source: Source) -> Mesh:
         raise Malformed("it is cut off or not a VTP file")
     if b"</VTKFile>" not in data[-1000:]:
         raise Malformed("it is cut off: '</VTKFile>' is missing")
-    with (
-        faults_as_damage("VTP", SyntaxError, zlib.error, lzma.LZMAError),
-        np.errstate(all="ignore"),
-    ):
+    with faults_as_damage("VTP", *_DAMAGE), np.errstate(all="ignore"):
         return assemble(_parts(_open(data), source))
 
 
 def vtp_space(data: bytes) -> bytes:
     """The field SPACE that Slicer puts in a VTP file: three letters and a zero."""
-    with faults_as_damage("VTP", SyntaxError, zlib.error, lzma.LZMAError):
+    with faults_as_damage("VTP", *_DAMAGE):
         file = _open(data)
         array = file.root.findall("PolyData/FieldData/*[@Name='SPACE']")[0]
         array.set("type", "UInt8")
@@ -87,15 +84,14 @@ def _parts(file: _File, source: Source) -> Iterator[Part]:
     for piece in pieces:
         if count := int(piece.attrib["NumberOfPoints"]):
             vertices = _values(file, piece.findall("Points/DataArray")[0], 3 * count).reshape(-1, 3)
-            triangles = fan_triangles(*_cells(file, piece, "Polys", count))
-            if len(strips := strip_triangles(*_cells(file, piece, "Strips", count))):
-                triangles = np.concatenate([triangles, strips])
+            triangles = cell_triangles(
+                *(_cells(file, piece, k, count) for k in ("Polys", "Strips"))
+            )
             colours = _colours(file, piece, count) if source.colour else None
             yield Part(piece, vertices, triangles, colours)
 
 
-def _cells(file: _File, piece: Element, kind: str, points: int) -> tuple[Ints, Ints]:
-    """The corners and the sizes of one kind of cell."""
+def _cells(file: _File, piece: Element, kind: str, points: int) -> Cells:
     count = int(piece.get(f"NumberOf{kind}", 0))
     check_triangle_count(count)
     if not count:
@@ -109,10 +105,8 @@ def _cells(file: _File, piece: Element, kind: str, points: int) -> tuple[Ints, I
 
 def _colours(file: _File, piece: Element, count: int) -> Colours | None:
     for array in piece.findall("PointData/DataArray"):
-        if array.get("type") == "UInt8" and (width := array.get("NumberOfComponents")) in (
-            "3",
-            "4",
-        ):
+        width = array.get("NumberOfComponents", "")
+        if array.get("type") == "UInt8" and width in ("3", "4"):
             values = _values(file, array, count * int(width))
             return values.reshape(count, -1)[:, :3].clip(0, 255).astype(np.uint8)
     return None

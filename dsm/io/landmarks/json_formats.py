@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dsm.io.cells import text_lines
+from dsm.io.cells import as_text
 from dsm.io.files import Malformed
 from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
 from dsm.landmarks import Landmarks
@@ -24,7 +24,7 @@ _UNPLACED = [math.nan] * 3
 def parse_json(data: bytes) -> list[Specimen]:
     """The landmarks of either format, told apart by its keys."""
     try:
-        document = json.loads("".join(text_lines(data)))
+        document = json.loads(as_text(data))
     except (ValueError, RecursionError) as error:
         is_other = re.match(rb'\W*\w+"\s*:', data) and not _OUR_KEYS.search(data)
         raise (Foreign if is_other else Malformed)(

@@ -23,7 +23,9 @@ _GENERAL_SUFFIXES = (".csv", ".tsv", ".xlsx", ".txt", ".json", ".xml")
 
 
 class NotLandmarks(ReadError):
-    """A file is plainly something else, such as a licence or a scanner's settings."""
+    """The ReadError for a table, JSON or XML file that is plainly something other than landmarks,
+    such as a licence or a scanner's settings.
+    """
 
 
 def _parsers(image_size: ImageSize | None) -> dict[str, Callable[[bytes], list[Specimen]]]:
@@ -63,7 +65,7 @@ def landmark_stem(path: str | Path) -> str:
 
 
 def read_landmarks(path: str | Path, image_size: ImageSize | None = None) -> Landmarks:
-    """Read a file of one specimen, as `read_specimens` does, or raise ReadError."""
+    """Read a file of one specimen's `Landmarks`, as `read_specimens` does, or raise ReadError."""
     specimens = read_specimens(path, image_size)
     if len(specimens) > 1:
         first, second, *_ = specimens
@@ -75,13 +77,13 @@ def read_landmarks(path: str | Path, image_size: ImageSize | None = None) -> Lan
 
 
 def read_specimens(path: str | Path, image_size: ImageSize | None = None) -> dict[str, Landmarks]:
-    """Read each specimen's 2D or 3D landmarks, by name and in file order, or raise ReadError.
+    """Read each specimen's 2D or 3D `Landmarks`, by name and in file order, or raise ReadError. A
+    point that was not placed is a row of NaN. `image_size` is (width, height), and turns .asf and
+    2D .tps points into that image's pixels.
 
-    A lone specimen without a name gets the file's stem. Other nameless specimens, and points
-    without labels, are "1", "2" and so on. A point that was not placed is a row of NaN.
-
-    `image_size` is (width, height), and turns .asf and 2D .tps points into that image's pixels.
-    Without it .asf is refused, and .tps is multiplied by its SCALE and keeps y running upwards.
+    Without it .asf is refused, and .tps is multiplied by its SCALE and keeps y running upwards. A
+    lone specimen without a name gets the file's stem. Other nameless specimens, and points without
+    labels, are "1", "2" and so on.
     """
     specimens = _read(path, image_size)
     names = [

@@ -12,8 +12,8 @@ from dsm.io.cells import (
     is_missing,
     is_number,
     is_units,
+    number_in,
     split_rows,
-    to_number,
     too_many_cells,
     without_total,
 )
@@ -132,6 +132,8 @@ def _point_rows(body: list[Row], columns: Columns) -> list[Row]:
 
 def _is_filler(row: Row, columns: Columns) -> bool:
     """An empty row, one of units such as "(mm),(mm)", or one with neither label nor position."""
+    if is_number(row.cell(columns.axes[0])):
+        return False
     cells = [row.cell(column) for column in columns.axes]
     is_nameless = columns.label is not None and not row.cell(columns.label)
     is_blank = not any(row.cells) or (is_nameless and all(map(is_missing, cells)))
@@ -158,26 +160,25 @@ def _check_width(row: Row, width: int) -> None:
 
 def _coordinates(row: Row, axes: list[int]) -> list[float]:
     cells = [row.cell(column) for column in axes]
-    if all(map(is_missing, cells)):
-        return [math.nan] * len(cells)
-    for axis, cell in zip("xyz", cells, strict=False):
-        if is_missing(cell):
-            raise Malformed(f"line {row.line} has no {axis}; give all coordinates or none")
-        if not is_number(cell) or math.isinf(to_number(cell)):
-            raise Malformed(f"line {row.line} has {cell[:60]!r} for {axis}, which is not a number")
-    return [to_number(cell) for cell in cells]
+    point = list(map(number_in, cells))
+    if all(map(math.isfinite, point)) or all(map(is_missing, cells)):
+        return point
+    wrong = list(map(math.isfinite, point)).index(False)
+    axis, cell = "xyz"[wrong], cells[wrong]
+    if is_missing(cell):
+        raise Malformed(f"line {row.line} has no {axis}; give all coordinates or none")
+    raise Malformed(f"line {row.line} has {cell[:60]!r} for {axis}, which is not a number")
 
 
 def _check_decimal_marks(rows: list[Row], axes: list[int]) -> None:
     """Where both marks occur, one of them may group thousands."""
-    cells = [(row.line, row.cell(column)) for row in rows for column in axes]
-    point, comma = (
-        next(
-            (f"line {n} has {cell!r}" for n, cell in cells if mark in cell and is_number(cell)), ""
-        )
-        for mark in ".,"
-    )
-    if point and comma:
+
+    def first_with(mark: str) -> str:
+        marked = (row for row in rows if mark in "".join(row.cells))
+        cells = ((row.line, row.cell(column)) for row in marked for column in axes)
+        return next((f"line {n} has {c!r}" for n, c in cells if mark in c and is_number(c)), "")
+
+    if (comma := first_with(",")) and (point := first_with(".")):
         raise Malformed(f"{point} and {comma}; use one decimal mark, and none for thousands")
 
 

@@ -76,11 +76,11 @@ def _records(lines: list[Line]) -> list[list[_Entry]]:
 
 
 def _landmarks(record: list[_Entry], image_size: ImageSize | None) -> Landmarks:
-    rows = _counted(record[0])
+    rows = list(_counted(record[0]))
     labels = [""] * len(rows)
     for number, curve in enumerate(_curves(record), 1):
         labels += (f"curve{number}-{n + 1}" for n in range(len(curve)))
-        rows = rows + curve
+        rows += curve
     is_solid = record[0].key == "LM3" or (rows and len(rows[0].text.split()) == 3)
     points = without_marked(without_marked(points_in(rows, 3 if is_solid else 2)), [-1])
     if image_size and not is_solid:

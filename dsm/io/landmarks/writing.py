@@ -32,9 +32,8 @@ def write_landmarks(path: str | Path, landmarks: Landmarks) -> None:
 
 
 def write_specimens(path: str | Path, specimens: Mapping[str, Landmarks]) -> None:
-    """Write named specimens, with every digit, as .tps or as Morphologika's .txt.
-
-    Neither format keeps labels, so all specimens must have the same ones in the same order.
+    """Write named specimens, with every digit, as .tps or as Morphologika's .txt. Neither format
+    keeps labels, so all specimens must have the same ones in the same order.
     """
     if landmark_suffix(path) not in _STUDY_FORMATS:
         raise ValueError(f"specimens are written as .tps or Morphologika .txt, unlike {path}")
