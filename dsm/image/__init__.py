@@ -5,7 +5,7 @@ Points are (x, y), counted from 0 at the centre of the top left pixel.
 
 from dsm.image.aam import ActiveAppearance
 from dsm.image.appearance import AppearanceModel
-from dsm.image.cartoon import draw_face
+from dsm.image.cartoon import Cartoon, draw_face
 from dsm.image.classifier import Classifier, learn_classifier, leave_people_out, shape_parameters
 from dsm.image.correspondence import Correspondence, by_arc_length, by_description_length
 from dsm.image.dynamics import ContourState, DynamicContour, dynamic_contour
@@ -25,6 +25,7 @@ __all__ = [
     "IMAGE_SUFFIXES",
     "ActiveAppearance",
     "AppearanceModel",
+    "Cartoon",
     "Classifier",
     "ContourState",
     "Correspondence",

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from dsm.arrays import Floats, lengths
 from dsm.image.appearance import AppearanceModel, learn_appearance
-from dsm.image.examples import Example, jolted, starts_for_each
+from dsm.image.examples import Example, starts_for_each, wrong_start
 from dsm.image.frame import RADIUS, Pyramid, pose_of
 from dsm.image.ridge import Regression, ridge
 from dsm.image.search import Search
@@ -29,7 +29,9 @@ POSE = 4  # the first entries of a state: x -> (a + ib) x + (tx + i ty), as a, b
 
 @dataclass(frozen=True, eq=False)
 class ActiveAppearance:
-    """An appearance model, and the regressions that steer it."""
+    """The `fitter` of a model of the kind "aam": an `appearance` model, and the regressions that
+    steer it (Cootes, Edwards and Taylor 2001).
+    """
 
     appearance: AppearanceModel
     updates: tuple[Regression, ...]
@@ -62,7 +64,7 @@ def learn_aam(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> Activ
     updates, reach = [], 1.0
     for block in BLOCKS:
         for state in states.reshape(-1, states.shape[2]):
-            posed = jolted(_posed(state, model.mean), reach * rng.uniform(0.3, 1.3), rng)
+            posed = wrong_start(_posed(state, model.mean), reach, rng)
             state[:] = _state(model, posed, state[POSE:])
         pooling = _pooling(appearance, block)
         features = np.empty((*states.shape[:2], pooling.shape[1]), dtype=np.float32)

@@ -54,7 +54,8 @@ class TextureGrid:
 
 @dataclass(frozen=True, eq=False)
 class AppearanceModel:
-    """Shape and texture as functions of one vector c, in standard deviations.
+    """Shape and texture as functions of one vector c, in standard deviations (Cootes, Edwards and
+    Taylor 2001).
 
     `combined` models the shape's parameters, times `weight`, followed by the texture's.
     """

@@ -23,7 +23,7 @@ NOISE = 4.0  # grey levels of 255
 
 @dataclass(frozen=True, eq=False)
 class Cartoon:
-    """An (h, w, 3) picture, and its landmarks in the order of `LABELS`."""
+    """A drawn face: its (h, w, 3) `image`, and its (42, 2) `points` in the order of `LABELS`."""
 
     image: NDArray[np.uint8]
     points: Floats
@@ -38,7 +38,9 @@ def draw_face(
     scale: float = 1.0,
     degrees: float = 0.0,
 ) -> Cartoon:
-    """The face that the number `person` seeds, with a `smile` from 0 to 1, in a (w, h) picture."""
+    """Draw the face that the number `person` seeds, with a `smile` from 0 to 1, in a picture of
+    `size` (w, h). `shift` (pixels), `scale` and `degrees` pose it.
+    """
     rng = np.random.default_rng(person)
     strokes = _strokes(rng.uniform(-1, 1, 10), smile)
     unit = 0.25 * min(size) * scale

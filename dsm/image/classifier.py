@@ -18,7 +18,7 @@ LEAST_SHRINKAGE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """Each of the `classes` scores parameters @ weights + offsets."""
+    """A linear discriminant: each of the `classes` scores parameters @ weights + offsets."""
 
     classes: tuple[str, ...]
     weights: Floats
@@ -42,8 +42,7 @@ def shape_parameters(shapes: ArrayLike) -> Floats:
 
 
 def learn_classifier(parameters: ArrayLike, labels: Sequence[str]) -> Classifier:
-    """Learn from (s, k) parameters in one unit, with a label for each row.
-
+    """Learn a linear discriminant from (s, k) parameters in one unit, with a label for each row.
     The classes share a covariance, shrunk as Chen, Wiesel, Eldar and Hero (2010) advise.
     """
     x = as_points(parameters, "parameters")
@@ -68,9 +67,8 @@ def learn_classifier(parameters: ArrayLike, labels: Sequence[str]) -> Classifier
 def leave_people_out(
     parameters: ArrayLike, labels: Sequence[str], people: Sequence[str]
 ) -> list[str]:
-    """Each row's class, by a classifier that has seen no row of the same person.
-
-    More than 100 people are left out in 100 groups.
+    """The class of each row of (s, k) parameters, by a classifier that has seen no row of the same
+    person. More than 100 people are left out in 100 groups.
     """
     x, known = as_points(parameters, "parameters"), np.array(labels)
     person = np.unique(people, return_inverse=True)[1]

@@ -37,9 +37,8 @@ class Correspondence:
 
 
 def by_arc_length(outlines: Sequence[ArrayLike], count: int, *, closed: bool = True) -> Floats:
-    """(s, count, 2) points at equal steps. Open outlines must start at the same end.
-
-    Closed ones are run clockwise, each from the place that best matches the first outline.
+    """(s, count, 2) points at equal steps along s outlines, each (n, 2). Open outlines must start
+    at the same end. Closed ones are run clockwise, each from the place that best matches the first.
     """
     return np.array(
         [resample_outline(o, count, closed=closed) for o in _lined_up(outlines, closed)]
@@ -49,7 +48,9 @@ def by_arc_length(outlines: Sequence[ArrayLike], count: int, *, closed: bool = T
 def by_description_length(
     outlines: Sequence[ArrayLike], count: int, *, closed: bool = True
 ) -> Correspondence:
-    """Start from equal steps, and slide `count` points along each outline, keeping their order."""
+    """Slide `count` points along each (n, 2) outline, from equal steps and keeping their order,
+    until their shape model is shortest to describe (Davies et al. 2002; Thodberg 2003).
+    """
     if len(outlines) < 3:
         raise BuildError("Correspondence needs three or more outlines.")
     curves = _lined_up(outlines, closed)

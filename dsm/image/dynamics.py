@@ -22,6 +22,8 @@ SAMPLES_PER_RADIUS = 36
 INSIDE, OUTSIDE = 10, 4  # samples of a profile; what lies outside changes more
 REACHES = (12, 6, 3, 3, 2, 2)  # samples searched each way, by iteration
 SHARPNESS = 12.0  # how much a better correlation counts
+DISTANCE_COST = 0.1  # of correlation, for a match at the end of the search
+PEAK_WIDTH = 2  # samples each way, over which a match is averaged
 OUTLIER = 1.5  # samples
 SHAPE_MEMORY = 0.15  # the pull to the first outline, beside 1 for a perfect match
 LEARNING_RATE = 0.05  # of the profiles, for each frame
@@ -31,7 +33,9 @@ LEAST_LIKENESS = 0.5
 
 @dataclass(frozen=True, eq=False)
 class ContourState:
-    """The contour in one frame. `likeness`, up to 1, is how well its profiles still correlate."""
+    """A dynamic contour's (64, 2) `points` in one frame, and their `velocity` in pixels a frame.
+    `likeness`, up to 1, is how well its profiles still correlate.
+    """
 
     points: Floats
     velocity: Floats
@@ -47,9 +51,8 @@ class ContourState:
 
 @dataclass(frozen=True, eq=False)
 class DynamicContour:
-    """A closed contour whose shape at rest is `rest`. Make one with `dynamic_contour`.
-
-    Raising `mass` keeps its speed through frames that show little; raising `viscosity` slows it.
+    """A closed contour whose shape at rest is `rest`. Make one with `dynamic_contour`, `start` it
+    on the first frame, and `advance` it to each of the next.
     """
 
     rest: Floats
@@ -103,7 +106,11 @@ def dynamic_contour(
     elasticity: float = 2.0,
     stiffness: float = 10.0,
 ) -> DynamicContour:
-    """A contour on a closed (n, 2) outline. A perfect match pulls each point with strength 1."""
+    """A contour that follows a closed (n, 2) outline through frames (Terzopoulos and Szeliski
+    1992). Raising `mass` keeps its speed through frames that show little, and raising `viscosity`
+    slows it. Raising `elasticity` and `stiffness` holds it nearer to its first shape. A perfect
+    match pulls each point with strength 1.
+    """
     if min(mass, viscosity, elasticity, stiffness) < 0 or mass + viscosity == 0:
         raise ValueError("no constant may be negative, and mass or viscosity must be above zero")
     rest = resample_outline(as_outline(outline), POINTS)
@@ -134,11 +141,9 @@ def _profiles(grey: Floats, points: Floats, reach: int) -> Floats:
 
 def _pulls(grey: Floats, points: Floats, known: Floats, reach: int) -> tuple[Floats, Floats]:
     """How far along its normal each point's match lies, and the trust in it, from 0 to 1."""
-    scores, shifts = (
-        dots(_profiles(grey, points, reach), known[:, None]),
-        np.arange(-reach, reach + 1),
-    )
-    best = (scores - 0.1 * (shifts / reach) ** 2).argmax(axis=1)
-    chances = np.exp(SHARPNESS * scores) * (np.abs(shifts - shifts[best, None]) <= 2)
+    scores = dots(_profiles(grey, points, reach), known[:, None])
+    shifts = np.arange(-reach, reach + 1)
+    best = (scores - DISTANCE_COST * (shifts / reach) ** 2).argmax(axis=1)
+    chances = np.exp(SHARPNESS * scores) * (np.abs(shifts - shifts[best, None]) <= PEAK_WIDTH)
     offsets = chances @ shifts / chances.sum(axis=1) * radius(points) / SAMPLES_PER_RADIUS
     return offsets, scores.max(axis=1).clip(0) ** 4

@@ -12,6 +12,8 @@ from dsm.shape import ShapeModel
 START_SHIFT = 0.22 * RADIUS  # standard deviations of a start's error
 START_LOG_SCALE = 0.08
 START_RADIANS = 0.12
+START_REACHES = (0.3, 1.3)  # least and most, as multiples of those
+START_SHAPE_SD = 0.7  # of b, in the half of the starts that are not the mean
 TRAINING_STARTS = 4000
 FEWEST_STARTS = 4  # for each picture
 MOST_STARTS = 100
@@ -51,10 +53,15 @@ def jolted(points: Floats, reach: float, rng: np.random.Generator) -> Floats:
     return np.asarray((points - centre) @ matrix.T + centre + START_SHIFT * np.array([x, y]))
 
 
+def wrong_start(points: Floats, reach: float, rng: np.random.Generator) -> Floats:
+    """Points jolted by a random share of `reach`, as training needs good starts and bad."""
+    return jolted(points, reach * rng.uniform(*START_REACHES), rng)
+
+
 def random_start(model: ShapeModel, points: Floats, rng: np.random.Generator) -> Floats:
     """The mean, or a random shape near it, laid badly on `points`."""
-    shape = model.instance(rng.choice([0, 0.7]) * rng.standard_normal(len(model.modes)))
-    return jolted(pose_of(model.mean, points)(shape), rng.uniform(0.3, 1.3), rng)
+    shape = model.instance(rng.choice([0, START_SHAPE_SD]) * rng.standard_normal(len(model.modes)))
+    return wrong_start(pose_of(model.mean, points)(shape), 1, rng)
 
 
 def starts_for_each(examples: Sequence[Sequence[Example]]) -> int:

@@ -25,9 +25,7 @@ def edge_map(image: ArrayLike, sigma: float = 2.0) -> Floats:
     `sigma` (pixels) reaches farther, less exactly.
     """
     dy, dx = np.gradient(line_map(image, sigma))
-    dx *= dx
-    dx += np.square(dy, out=dy)
-    return stretched(np.sqrt(dx, out=dx))
+    return stretched(np.sqrt(dx * dx + dy * dy))
 
 
 def slope(feature: Floats) -> Floats:

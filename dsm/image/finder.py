@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from dsm.arrays import Floats, Ints, unit
+from dsm.arrays import Floats, Ints, lengths, unit
 from dsm.image.cascade import spread_sites
 from dsm.image.examples import Example, jolted
 from dsm.image.frame import RADIUS, Pyramid, linear_part, pose_of, pyramid, radius, rotation
@@ -24,9 +24,14 @@ CONTEXT = 1.3  # the template's side, for each of the mean shape's
 SMALLEST_SHARE = 0.12  # of the picture's shorter side, for the template
 LARGEST_SHARE = 1.6  # of its longer side
 SIZE_RATIO = 2 ** (1 / 3)
+FINEST = 0.7  # pixels between samples
+RENEWAL = 2.5  # times smaller than the copy it came from, a size becomes the copy for the next
+SAME_PLACE = 0.4  # radii, within which two candidates are one
 MOST_SAMPLES = 1_000_000  # at one size: this bounds the time for a long, thin picture
 TRAINING_WINDOWS = 6000
+WINDOWS_EACH = (4, 100)  # least and most, from one example
 POSITIVE_SHARE = 0.25
+JOLT = 0.6  # of the windows that show the object, as a share of a poor start's
 PENALTY = 1.0
 FLAT_CONTRAST = 0.5  # of a cell, in a picture of deviation 1
 LIKENESS_STEP = 1.5  # frame pixels
@@ -56,7 +61,9 @@ class Finder:
                     found.append((score, (turned + centre) * scale))
         chosen: list[Floats] = []
         for _, shape in sorted(found, key=lambda pair: -pair[0]):
-            if len(chosen) < count and not any(overlap(shape, other, 0.4) for other in chosen):
+            if len(chosen) < count and not any(
+                overlap(shape, other, SAME_PLACE) for other in chosen
+            ):
                 chosen.append(shape)
         return chosen
 
@@ -82,21 +89,20 @@ class Finder:
 
 def overlap(first: Floats, second: Floats, radii: float) -> bool:
     """Whether two shapes' points are, on average, within so many radii of the smaller."""
-    apart = np.linalg.norm(first - second, axis=1).mean()
-    return bool(apart < radii * min(radius(first), radius(second)))
+    return bool(lengths(first - second).mean() < radii * min(radius(first), radius(second)))
 
 
 def learn_finder(mean: Floats, examples: Sequence[Sequence[Example]]) -> Finder:
     """Learn to tell each object from its own parts and surroundings, at any size and angle."""
     rng, sites = np.random.default_rng(0), spread_sites(mean)
     copies = [copy for picture in examples for copy in picture]
-    count = int(np.clip(TRAINING_WINDOWS // len(copies), 4, 100))
+    count = int(np.clip(TRAINING_WINDOWS // len(copies), *WINDOWS_EACH))
     is_object = np.arange(count) < POSITIVE_SHARE * count
     features = np.empty((len(copies), count, CELLS**2 * DIRECTIONS), dtype=np.float32)
     looks = np.zeros((len(examples), len(sites) * DESCRIPTOR_LENGTH), dtype=np.float32)
     for index, copy in enumerate(copies):
         levels = copy.levels() if copy.window.ndim == 2 else pyramid(copy.window.mean(axis=2))
-        shapes = [jolted(copy.points, 0.6, rng) if on else _astray(copy, rng) for on in is_object]
+        shapes = [jolted(copy.points, JOLT, rng) if on else _astray(copy, rng) for on in is_object]
         patches = np.concatenate([_patch(mean, levels, shape) for shape in shapes], axis=2)
         features[index] = _cells(patches).reshape(-1, count).T
         looks[index // len(examples[0])] += _look(mean, levels, copy.points, sites)
@@ -145,14 +151,14 @@ def _cells(patches: Floats) -> Floats:
 
 def _sizes(grey: Floats) -> Iterator[tuple[float, Floats]]:
     """The picture at ever smaller sizes, with the pixels that each of their pixels spans."""
-    scale = max(SMALLEST_SHARE * min(grey.shape) / SIDE, np.sqrt(grey.size / MOST_SAMPLES), 0.7)
+    scale = max(SMALLEST_SHARE * min(grey.shape) / SIDE, np.sqrt(grey.size / MOST_SAMPLES), FINEST)
     small, last = grey, 1.0
     while scale <= LARGEST_SHARE * max(grey.shape) / SIDE:
         height, width = (int(np.ceil(side / scale)) for side in grey.shape)
         current = resample(small, np.zeros(2), np.eye(2) * scale / last, (width, height))
         if small is grey:
             deviation = current.std() or 1
-        if small is grey or scale > 2.5 * last:
+        if small is grey or scale > RENEWAL * last:
             small, last = current, scale
         yield scale, current / deviation
         scale *= SIZE_RATIO

@@ -26,10 +26,9 @@ LARGEST_RADIUS = 4.0  # times the picture's longer side
 @dataclass(frozen=True, eq=False)
 class ImageFit:
     """The (n, 2) `points` found, and the shape's `coefficients` b in standard deviations.
-
     `likeness` is about 1 if the picture looks there as the training pictures did, and 0 if it is
-    unrelated. `searched` means that the whole picture was searched for a start. `rivals` counts
-    the other objects that this search found.
+    unrelated. `searched` means that the whole picture was searched for a start, and `rivals` counts
+    the other objects found then.
     """
 
     points: Floats
@@ -60,8 +59,7 @@ class ImageFit:
 
 def fit(model: ImageModel, image: ArrayLike, start: ArrayLike | None = None) -> ImageFit:
     """Place the model's points on a picture, from (n, 2) `start` points or by finding the object.
-
-    Rows of `start` may be NaN: two or more points are enough to lay the mean shape down.
+    Rows of `start` may be NaN: two points are enough to lay the mean shape down.
     """
     pixels = as_colour(image) if model.colour else as_grey(image)
     if start is not None:
@@ -86,7 +84,9 @@ def fit(model: ImageModel, image: ArrayLike, start: ArrayLike | None = None) -> 
 
 
 def likeness(model: ImageModel, image: ArrayLike, points: ArrayLike) -> float:
-    """How much the picture looks at these (n, 2) points as the training pictures did at theirs."""
+    """How much the picture looks at these (n, 2) points as the training pictures did at theirs:
+    about 1, or 0 if it is unrelated.
+    """
     given, mean = as_outline(points), model.shape.mean
     window, to_image = cut_window(as_grey(image), mean, given)
     return model.finder.likeness(mean, pyramid(window, 2), to_image.inverse()(given))
@@ -103,7 +103,9 @@ def follow(model: ImageModel, frame: ArrayLike, last: ImageFit | None) -> ImageF
 def track(
     model: ImageModel, frames: Iterable[ArrayLike], start: ArrayLike | None = None
 ) -> Iterator[ImageFit]:
-    """The fit of each frame in turn. `start` is for the first."""
+    """Fit each frame in turn from the one before, and search the whole frame after a loss. `start`
+    is for the first.
+    """
     last = None
     for frame in frames:
         is_started = last is None and start is not None

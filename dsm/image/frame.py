@@ -56,7 +56,9 @@ def linear_part(pose: Similarity) -> Floats:
 
 
 def learn_shape_model(shapes: Floats) -> ShapeModel:
-    """The model of (s, n, 2) shapes in the frame, turned the way that they lie on average."""
+    """The `ShapeModel` of (s, n, 2) shapes, free of position, angle and size. Its mean is turned
+    the way that they lie on average, and has a root mean square radius of 50.
+    """
     alignment = generalised_procrustes(shapes, scale=True, tolerance=1e-7)
     cosine, sine = np.sum([procrustes(alignment.mean, s).rotation[:, 0] for s in shapes], axis=0)
     upright = rotation(np.arctan2(sine, cosine)) * RADIUS / radius(alignment.mean)

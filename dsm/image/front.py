@@ -7,6 +7,7 @@ from dsm.arrays import Floats, Mask
 from dsm.compiled import compiled
 
 BAND = 3.0  # pixels: φ is held within this each way
+SOFT = 0.05  # added to φ's squared slopes, so that curvature is finite where φ is flat
 MOST_TRAVEL = 2.0  # pixels that the front may move in one call of `advance`
 
 
@@ -34,12 +35,8 @@ def advance(phi: Floats, speed: Floats, tension: Floats, dt: float, steps: int) 
     for _ in range(steps):
         for index in range(len(band)):
             y, x = band[index, 0], band[index, 1]
-            up, down, left, right = (
-                max(y - 1, 0),
-                min(y + 1, height - 1),
-                max(x - 1, 0),
-                min(x + 1, width - 1),
-            )
+            up, down = max(y - 1, 0), min(y + 1, height - 1)
+            left, right = max(x - 1, 0), min(x + 1, width - 1)
             here, n, s, w, e = phi[y, x], phi[up, x], phi[down, x], phi[y, left], phi[y, right]
             side = 1.0 if here > 0 else -1.0
             a, b = min(side * n, side * s), min(side * w, side * e)
@@ -51,10 +48,9 @@ def advance(phi: Floats, speed: Floats, tension: Floats, dt: float, steps: int) 
             dx, dy = (e - w) / 2, (s - n) / 2
             square = dx * dx + dy * dy
             dxy = (phi[down, right] - phi[down, left] - phi[up, right] + phi[up, left]) / 4
-            dxx, dyy, soft = e + w - 2 * here, n + s - 2 * here, 0.05
-            bend = (dxx * (dy * dy + soft) + dyy * (dx * dx + soft) - 2 * dx * dy * dxy) / (
-                square + 2 * soft
-            )
+            dxx, dyy = e + w - 2 * here, n + s - 2 * here
+            bend = dxx * (dy * dy + SOFT) + dyy * (dx * dx + SOFT) - 2 * dx * dy * dxy
+            bend /= square + 2 * SOFT
             # The forces are read on the zero level, which lies between this pixel and the next.
             across, along = -here * dx / max(square, 0.5), -here * dy / max(square, 0.5)
             aside, below = right if across > 0 else left, down if along > 0 else up

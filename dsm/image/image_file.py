@@ -39,7 +39,7 @@ def read_image(path: str | Path) -> NDArray[Any]:
 
 
 def image_size(path: str | Path) -> tuple[int, int]:
-    """The width and height of what `read_image` gives."""
+    """The width and height of what `read_image` gives for this file."""
 
     def size(image: Image.Image) -> tuple[int, int]:
         is_sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS

@@ -28,13 +28,15 @@ PRIOR_WIDTH = 0.04  # radii: how far an outline may stray from the prior's befor
 EVIDENCE_NOISE = 0.5  # frame pixels, of the clearest turn from inside to outside
 NARROWING = 0.85  # of the search for the prior's outline, in each round
 PRIOR_ROUNDS = 60
+PRIOR_AT_REST = 0.1  # pixels that the shape moves in a round, on average
+NORMAL_SAMPLES = 61
+ALONG_OUTLINE = 0.02  # the trust in a match along the outline, beside 1 across it
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """`level` is positive inside, and near its zero level it is the distance to that in pixels.
-
-    `shape` holds the points of the likeliest shape, if there was a prior.
+    """The (h, w) `level` is positive inside, and near its zero level it is the distance to that in
+    pixels. `shape` holds the points of the likeliest shape, if there was a prior.
     """
 
     level: Floats
@@ -62,10 +64,9 @@ def region_level_set(
     image: ArrayLike, start: ArrayLike | None = None, *, smoothness: float = 1.0, sigma: float = 1.0
 ) -> Segmentation:
     """Split a picture into two regions, each of nearly one grey or colour (Chan and Vese 2001).
-
-    `start` is a mask or an (n, 2) outline, which then moves to the objects that it touches.
-    Without one the whole picture is split, and the inside is the part that has less of the
-    border. Raising `smoothness` drops smaller details; `sigma` (pixels) smooths noise first.
+    `start` is a mask or an (n, 2) outline, which moves to the objects that it touches. Without one
+    the whole picture is split, and the inside is the part that has less of the border. Raising
+    `smoothness` drops smaller details; `sigma` (pixels) smooths noise first.
     """
 
     def evolve(planes: Floats, phi: Floats, rounds: int) -> Segmentation:
@@ -85,10 +86,9 @@ def geodesic_level_set(
     balloon: float = -BALLOON,
     sigma: float = 2.0,
 ) -> Segmentation:
-    """Move a curve until it rests on edges (Caselles, Kimmel and Sapiro 1997).
-
-    It shrinks from `start`, a mask or outline, or from the picture's border. With a positive
-    `balloon` it grows. Raising the balloon's size, or `sigma` (pixels), passes weaker edges.
+    """Move a curve until it rests on edges (Caselles, Kimmel and Sapiro 1997). It shrinks from
+    `start`, a mask or an (n, 2) outline, or from the picture's border. With a positive `balloon` it
+    grows. Raising the balloon's size, or `sigma` (pixels), passes weaker edges.
     """
 
     def evolve(planes: Floats, phi: Floats, rounds: int) -> Segmentation:
@@ -114,12 +114,12 @@ def prior_level_set(
     sigma: float = 1.0,
 ) -> Segmentation:
     """The likeliest region given the picture and a model of outlines (after Leventon et al. 2000).
+    `prior` is from `learn_shape_model`, with points in order round the outline, and `start` is a
+    guess at those (n, 2) points, wrong by up to `reach` radii. Above a `weight` of 1 the prior
+    overrules the picture where they are far apart, as where the object is hidden or touches
+    another.
 
-    The curve and the prior's pose and b are estimated in turn. `prior` is from
-    `learn_shape_model`, with points in order round the outline, and `start` is a guess at those
-    points. Above a `weight` of 1 the prior overrules the picture where they are far apart, as
-    where the object is hidden or touches another. `reach` is how wrong the start may be, in
-    the shape's radii.
+    The curve and the prior's pose and b are estimated in turn.
     """
     pixels, shape, scale = as_image(image), as_outline(start), 1.0
     if shape.shape != prior.mean.shape:
@@ -137,7 +137,8 @@ def prior_level_set(
         depth = signed_distance(fill(shape, phi.shape)) / (PRIOR_WIDTH * radius(shape))
         posterior = (evidence + weight * np.tanh(depth / 2)).astype(np.float32) / (1 + weight)
         result = _evolve(phi, posterior, tension / (1 + weight), REFINING_ROUNDS)
-        converged, rounds = result.converged and lengths(shape - before).mean() < 0.1, rounds + 1
+        converged = result.converged and lengths(shape - before).mean() < PRIOR_AT_REST
+        rounds += 1
     level = enlarged(phi * scale, scale, whole)
     return Segmentation(level, rounds, bool(converged), shape * scale)
 
@@ -145,13 +146,13 @@ def prior_level_set(
 def _likeliest_shape(prior: ShapeModel, shape: Floats, evidence: Floats, radii: float) -> Floats:
     """Fit the prior to where, along each normal, the evidence turns from inside to outside."""
     across = normals(shape, neighbours(len(shape), closed=True)) * np.sign(signed_area(shape))
-    reach = np.linspace(-1, 1, 61) * radii * radius(shape)
+    reach = np.linspace(-1, 1, NORMAL_SAMPLES) * radii * radius(shape)
     seen = sample(evidence, shape[:, None] + reach[:, None] * across[:, None])
     drops = -ndimage.gaussian_filter1d(seen, 1.5, axis=1, order=1)
     best = (drops * np.exp(-((reach / reach[-1]) ** 2))).argmax(axis=1)
     trust = (drops[np.arange(len(shape)), best] / (drops.max() + 1e-9)).clip(0) ** 2
     targets, fitted = shape + reach[best, None] * across, shape
-    outer = across[:, :, None] * across[:, None, :] + 0.02 * np.eye(2)
+    outer = across[:, :, None] * across[:, None, :] + ALONG_OUTLINE * np.eye(2)
     for tolerance in np.array([4, 2, 1, 1]) * PRIOR_WIDTH * radius(shape):
         weights = trust / (1 + (lengths(targets - fitted) / tolerance) ** 2) ** 2 + 1e-6
         precisions = outer * (weights / EVIDENCE_NOISE**2)[:, None, None]
@@ -235,9 +236,7 @@ def _threshold(planes: Floats) -> Mask:
 
     some = planes[::3, ::3].reshape(-1, planes.shape[2])
     axis = np.linalg.eigh(np.atleast_2d(np.cov(some.T)))[1][:, -1]
-    values = np.dot(planes.reshape(-1, len(axis)), axis.astype(np.float32)).reshape(
-        planes.shape[:2]
-    )
+    values = planes @ axis.astype(np.float32)
     mask: Mask = values > threshold_otsu(values)
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     return ~mask if border.mean() > 0.5 else mask

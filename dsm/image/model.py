@@ -33,7 +33,10 @@ LEAST_LIKENESS = 0.1  # among the training pictures; unrelated patches give 0
 
 @dataclass(frozen=True, eq=False)
 class ImageModel:
-    """`shape` is in the model's frame. `colour` says whether the fitter reads colours."""
+    """A trained model that places the points named by `labels`. `shape` is their `ShapeModel`,
+    `fitter` moves them home, and `finder` finds and judges the object. `colour` says whether the
+    fitter reads colours.
+    """
 
     kind: str
     labels: tuple[str, ...]
@@ -52,11 +55,12 @@ def train(
     colour: bool = False,
     mirror: bool = True,
 ) -> ImageModel:
-    """Learn from pictures and their (s, n, 2) landmarks, or raise BuildError.
+    """Learn an `ImageModel` from pictures and their (s, n, 2) landmarks, or raise BuildError.
+    `kind` is "cascade" (after Xiong and De la Torre 2013), the most accurate, "aam" or "asm"
+    (Cootes et al. 2001 and 1995). An AAM can be in `colour`. With `mirror`, an object that is the
+    same on its left and right is also learned from its mirror images.
 
-    `images` is read once, and only a small window of each is kept. `kind` is "cascade", the most
-    accurate, "aam" or "asm". An AAM can be in `colour`. With `mirror`, an object that is the same
-    on its left and right is also learned from its mirror images.
+    `images` is read once, and only a small window of each is kept.
     """
     if kind not in LEARNERS:
         raise ValueError(f"the kind must be one of {', '.join(LEARNERS)}, not {kind!r}")

@@ -20,14 +20,14 @@ _FITTERS = {"cascade": Cascade, "aam": ActiveAppearance, "asm": ActiveShape}
 
 
 def save_model(path: str | Path, model: ImageModel) -> None:
-    """Write a model, whole or not at all."""
+    """Write an image model as a .dsm file, whole or not at all."""
     header = {"fitter": model.kind, "labels": model.labels, "colour": model.colour}
     arrays = _flattened(model.fitter, "fitter") | _flattened(model.finder, "finder")
     write_archive(path, KIND, header, shape_arrays(model.shape, "shape.") | arrays)
 
 
 def load_model(path: str | Path) -> ImageModel:
-    """Read a model, or raise ReadError."""
+    """Read an image model from a .dsm file, or raise ReadError."""
     return read_archive(path, {KIND: _model})
 
 

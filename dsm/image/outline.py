@@ -42,7 +42,7 @@ def along(outline: Floats, shares: Floats, *, closed: bool) -> Floats:
 
 
 def resample_outline(outline: ArrayLike, count: int, *, closed: bool = True) -> Floats:
-    """`count` points at equal steps of arc length, from the outline's first point."""
+    """(count, 2) points at equal steps along an (n, 2) outline, from its first point."""
     shares = np.linspace(0, 1, count, endpoint=not closed)
     return along(as_outline(outline, 2), shares, closed=closed)
 
@@ -74,7 +74,7 @@ def normals(points: Floats, beside: Ints) -> Floats:
 
 
 def fill(outline: ArrayLike, shape: tuple[int, ...]) -> Mask:
-    """The pixels inside an outline, in a picture of `shape` (h, w)."""
+    """The mask of the pixels inside an (n, 2) outline, in a picture of `shape` (h, w)."""
     start, (height, width) = as_outline(outline), shape[:2]
     end = np.roll(start, -1, axis=0)
     first, last = np.ceil(np.sort([start[:, 1], end[:, 1]], axis=0)).clip(0, height).astype(int)

@@ -15,7 +15,7 @@ from dsm.image.pixels import as_grey, between
 from dsm.image.search import Search
 
 SPACING = 4.0  # pixels between a snake's points at the start, at most
-MOST_POINTS = 2000
+FEWEST_POINTS, MOST_POINTS = 16, 2000
 MOMENTUM = 0.97  # kept by a point for as long as the forces push it the same way
 TOP_SPEED = 1.0  # pixels an iteration
 CHECK_EVERY = 20  # iterations
@@ -53,13 +53,14 @@ def snake(
     fixed_ends: bool = True,
     max_iterations: int = 5000,
 ) -> Search:
-    """Let the curve through the (n, 2) `start` points slide to the ridges of a feature map.
+    """Let the curve through the (n, 2) `start` points slide to the ridges of an (h, w) feature map
+    (Kass, Witkin and Terzopoulos 1988). Raising `elasticity` shortens it, and raising `stiffness`
+    straightens it. `balloon`, at about 0.08, pushes a closed curve outward, or inward if negative.
+    `flow` replaces the map's slope by its gradient vector flow. With `control_points` the curve is
+    a cubic B-spline, not a polygon.
 
-    Raising `elasticity` shortens the curve, and raising `stiffness` straightens it. They are w₁
-    and w₂ for a map that spans 1, divided by the curve's length over 2π, so a circle of any size
-    is pulled in with the force `elasticity`. `balloon`, at about 0.08, pushes a closed curve
-    outward, or inward if negative. `flow` replaces ∇F by its gradient vector flow. With
-    `control_points` the curve is a cubic B-spline, not a polygon.
+    Elasticity and stiffness are w₁ and w₂ for a map that spans 1, divided by the curve's length
+    over 2π, so a circle of any size is pulled in with the force `elasticity`.
     """
     if min(elasticity, stiffness) < 0 or (control_points is not None and control_points < 4):
         raise ValueError("elasticity and stiffness are 0 or more, and control points 4 or more")
@@ -70,18 +71,15 @@ def snake(
     iterations, converged = 0, False
     while not converged and iterations < max_iterations:  # again whenever it outgrows its points
         length = _length(points, closed)
-        count = max(
-            len(points), 16, 2 * (control_points or 0), min(int(length / SPACING), MOST_POINTS)
-        )
+        fewest = max(len(points), FEWEST_POINTS, 2 * (control_points or 0))
+        count = max(fewest, min(int(length / SPACING), MOST_POINTS))
         spacing, size, grip = length / count, length / (2 * np.pi), np.ones(count)
         grip[[0, -1]] = PIN if fixed_ends and not closed else 1
         w1, w2 = elasticity * size / spacing**2, stiffness * size / spacing**4
         terms = bending_terms(count, w1, w2 * min(size / SUPPLE, 1) ** 2, closed=closed)
         wire = _wire(*_basis(count, control_points, closed), grip, *terms, closed)
-        points, beside = (
-            resample_outline(points, count, closed=closed),
-            neighbours(count, closed=closed),
-        )
+        points = resample_outline(points, count, closed=closed)
+        beside = neighbours(count, closed=closed)
         points, spent, converged = _slide(
             points, beside, field, gain, pressure, wire, max_iterations - iterations
         )
@@ -106,9 +104,8 @@ def bending_terms(
 def _flow(landscape: Floats) -> Floats:
     flow = gradient_vector_flow(landscape)
     strength = lengths(flow)[..., None]
-    return np.asarray(
-        FLOW_FORCE * flow / (strength + FLOW_FLOOR * strength.max() + 1e-12), np.float32
-    )
+    flow *= FLOW_FORCE / (strength + FLOW_FLOOR * strength.max() + 1e-12)
+    return flow
 
 
 def _basis(count: int, controls: int | None, closed: bool) -> tuple[Ints, Floats]:
@@ -163,12 +160,8 @@ def _slide(
             nx = points[beside[1, i], 1] - points[beside[0, i], 1]
             ny = points[beside[0, i], 0] - points[beside[1, i], 0]
             scale = 1 / np.sqrt(nx * nx + ny * ny + 1e-12)
-            nx, ny, x, y = (
-                nx * scale,
-                ny * scale,
-                np.float32(points[i, 0]),
-                np.float32(points[i, 1]),
-            )
+            nx, ny = nx * scale, ny * scale
+            x, y = np.float32(points[i, 0]), np.float32(points[i, 1])
             force = gain * (between(field, x, y, 0) * nx + between(field, x, y, 1) * ny) + pressure
             across[i, 0], across[i, 1] = nx, ny
             pushed[i, 0] = min(max(points[i, 0] + force * nx, 0), field.shape[1] - 1)

@@ -23,7 +23,7 @@ EVALUATIONS = 400  # at most, for each parameter and blur
 
 @dataclass(frozen=True, eq=False)
 class TemplateMatch:
-    """The best `parameters`, their curve's `points`, and its `energy`."""
+    """A template's best `parameters`, their curve's (n, 2) `points`, and its `energy`."""
 
     parameters: Floats
     points: Floats
@@ -33,13 +33,15 @@ class TemplateMatch:
 
 
 def circle(s: Floats, parameters: Floats) -> Floats:
-    """The points at s, from 0 to 1, round the circle (x, y, radius)."""
+    """The (n, 2) points at n values of s, from 0 to 1, round the circle (x, y, radius)."""
     x, y, size = parameters
     return ellipse(s, np.array([x, y, size, size, 0]))
 
 
 def ellipse(s: Floats, parameters: Floats) -> Floats:
-    """The points at s round the ellipse (x, y, half-axis, other half-axis, angle in radians)."""
+    """The (n, 2) points at n values of s, from 0 to 1, round the ellipse (x, y, half-axis, other
+    half-axis, angle in radians).
+    """
     ring = np.stack([np.cos(2 * np.pi * s), np.sin(2 * np.pi * s)], axis=-1)
     return np.asarray(parameters[:2] + ring * parameters[2:4] @ rotation(parameters[4]).T)
 
@@ -50,9 +52,9 @@ def match_template(
     start: ArrayLike,
     regulariser: Callable[[Floats], float] | None = None,
 ) -> TemplateMatch:
-    """The parameters near `start` that minimise −(mean of F along the curve) + regulariser(X).
-
-    `curve(s, X)` gives (n, 2) points for n values of s from 0 to 1.
+    """Fit a deformable template to an (h, w) feature map F: the parameters X near `start` that
+    minimise regulariser(X) − (mean of F along the curve). `curve(s, X)`, such as `circle`, gives
+    (n, 2) points for n values of s from 0 to 1.
     """
     values, best = as_grey(feature), np.asarray(start, dtype=float)
     s = (np.arange(CURVE_POINTS) + 0.5) / CURVE_POINTS

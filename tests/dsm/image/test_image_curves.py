@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from scipy.spatial.distance import cdist
 from skimage.measure import grid_points_in_poly
 
 from dsm import image as im
 from dsm.errors import FitError
 from dsm.image.outline import along, signed_area
-from dsm.image.pixels import grid, resample
+from dsm.image.pixels import as_grey, as_image, grid, halved, resample
 
 S = np.linspace(0, 1, 600, endpoint=False)
 PLACES = grid(range(140), range(120))
@@ -40,6 +41,30 @@ def test_filling_agrees_with_scikit_image(seed):
 def test_resampling_keeps_pixel_centres(scale):
     seen = resample(PLACES, np.array([20.0, 10]), scale * np.eye(2), (6, 5))
     assert np.allclose(seen, [20, 10] + scale * grid(range(6), range(5)), atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (6, 9), (9, 6, 3)])
+def test_halving_is_a_binomial_filter_at_every_other_pixel(shape):
+    smooth = image = np.random.default_rng(0).random(shape)
+    for axis in (0, 1):
+        smooth = ndimage.correlate1d(smooth, np.array([1, 4, 6, 4, 1]) / 16, axis, mode="nearest")
+    assert np.allclose(halved(image), smooth[::2, ::2], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.int32])
+def test_a_picture_turned_grey_in_bands_has_no_seams(kind, monkeypatch):
+    monkeypatch.setattr("dsm.image.pixels.BAND_PIXELS", 20)
+    image = np.random.default_rng(0).integers(0, 256, (11, 10, 4)).astype(kind)
+    image[:3, :, 3] //= 4
+    assert np.allclose(as_grey(image), as_grey(as_image(image)))
+
+
+def test_vector_flow_is_the_same_for_any_depth_of_map(monkeypatch):
+    monkeypatch.setattr("dsm.image.features.MOST_FLOW_PIXELS", 2000)
+    edges = (255 * im.edge_map(disc(70, 55, 30))).astype(np.uint8)
+    flow = im.gradient_vector_flow(edges)
+    assert np.allclose(flow, im.gradient_vector_flow(edges / 255), atol=1e-6)
+    assert flow[55, 20, 0] > 0 > flow[55, 120, 0]
 
 
 def test_a_template_finds_its_curve_and_obeys_a_regulariser():
@@ -101,6 +126,12 @@ def test_two_starts_merge_and_holes_run_the_other_way():
 def test_a_large_picture_is_outlined_as_exactly_as_a_small_one():
     image = (200.5 - np.linalg.norm(grid(range(801), range(603)) - [400, 300], axis=-1)).clip(0, 1)
     assert off_circle(im.region_level_set(image).outlines[0], 400, 300, 200) < 0.4
+
+
+def test_a_start_too_small_for_a_large_picture_is_refused(monkeypatch):
+    monkeypatch.setattr("dsm.image.level_sets.WORKING_PIXELS", 300)
+    with pytest.raises(FitError, match="over 8 pixels"):
+        im.region_level_set(disc(70, 55, 30), ring(68, 52, 2))
 
 
 def test_a_prior_restores_what_is_hidden():

@@ -12,6 +12,7 @@ from dsm_viewer.palette import DISTANCE_RAMP, LANDMARK, PAPER, Colour
 
 SIDE_PIXELS = (640, 1024)  # least and most, of the longer side
 CONTEXT = 3.0  # a picture is cut to this many times the size of the points
+LEAST_REACH_PIXELS = 16  # each way, of such a cut
 MARK: Colour = (255, 221, 64)
 WARNING = DISTANCE_RAMP[-1]
 DOT_PIXELS = 3.0
@@ -31,13 +32,15 @@ def overlay(
     low, high = np.zeros(2, dtype=int), np.array(given.shape[1::-1])
     if points is not None and not warning:
         middle, reach = points.mean(axis=0), CONTEXT * np.ptp(points, axis=0).max() / 2
-        if (middle > 0).all() and (middle < high).all() and reach > 16:
+        if (middle > 0).all() and (middle < high).all() and reach > LEAST_REACH_PIXELS:
             low, high = np.clip([middle - reach, middle + reach], 0, high).astype(int)
-    part = as_image(given[low[1] : high[1], low[0] : high[0]])
-    shown = part if given.dtype == np.uint8 else stretched(part)
+    shown = given[low[1] : high[1], low[0] : high[0]]
+    if given.dtype != np.uint8 or given.shape[2:] not in ((), (3,)):
+        part = as_image(shown)
+        shown = ((part if given.dtype == np.uint8 else stretched(part)) * 255 + 0.5).astype("u1")
     longer = (high - low).max()
     size = np.maximum(((high - low) * np.clip(longer, *SIDE_PIXELS) / longer).astype(int), 1)
-    picture = Image.fromarray((shown * 255 + 0.5).astype(np.uint8)).resize(size.tolist())
+    picture = Image.fromarray(shown).resize(size.tolist())
     marks = Image.new("RGBA", (FINENESS * size).tolist())
     pen = ImageDraw.Draw(marks)
 
