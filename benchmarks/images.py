@@ -21,12 +21,13 @@ import numpy as np
 # The peer's interpreter runs this file too, for `peer_errors`, and has no dsm.
 IS_PEER = sys.argv[1:2] == ["--as-peer"]
 if not IS_PEER:
+    from measuring import ONE_THREAD
     from PIL import Image
     from scipy.spatial import cKDTree
     from threadpoolctl import threadpool_limits
 
     from dsm import image as im
-    from dsm.image.frame import pose_of, radius, rotation
+    from dsm.image.frame import laid_on, radius, rotation
     from dsm.image.outline import guess_neighbours
     from dsm.image.pixels import as_grey
     from dsm.shape import generalised_procrustes
@@ -34,7 +35,6 @@ if not IS_PEER:
 
 GOOD = 0.08
 LEVELS = {"near": (0.05, 0.05, 5), "far": (0.2, 0.1, 10)}  # shift, scale and degrees
-ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def row(*cells):
@@ -91,7 +91,7 @@ def with_starts(data, repeats):
     rng, starts = np.random.default_rng(0), []
     mean = im.learn_shape_model(np.array([data["shapes"][n] for n in data["train"]])).mean
     for name in sorted(data["files"].keys() - set(data["train"])):
-        laid = pose_of(mean, data["shapes"][name])(mean)
+        laid = laid_on(mean, data["shapes"][name])
         for level, (shift, scale, degrees) in [*LEVELS.items()] * repeats:
             x, y, size, turn = rng.uniform(-1, 1, 4)
             matrix, centre = (
@@ -153,7 +153,7 @@ def compare(title, data, kinds):
 
 def peer_output(options, *arguments):
     command = [options.menpofit, "-W", "ignore", *map(str, arguments)]
-    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=ONE_THREAD)
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD)
     return json.loads(done.stdout.splitlines()[-1])
 
 

@@ -1,6 +1,6 @@
 """Time reading a 200,000-vertex scan in each format, against trimesh, pyvista and Open3D.
 
-    pip install trimesh pyvista open3d
+    pip install trimesh pyvista open3d psutil
     python benchmarks/reading.py [PART OF A FILE'S NAME]
 
 The other libraries write the files, where one can. Each time is the least CPU time of several
@@ -19,29 +19,19 @@ import numpy as np
 import open3d
 import pyvista
 import trimesh
+from functions import dome
 from PIL import Image
 
 from dsm.errors import DsmError
-from dsm.interop import as_mesh, to_open3d, to_pyvista, to_trimesh
+from dsm.interop import to_open3d, to_pyvista, to_trimesh
 from dsm.io import read_mesh
-from dsm.surface.cloud import triangulate
 from dsm.surface.mesh import Mesh
 
-SIDE = 448  # vertices
+VERTICES = 448**2
 TEXTURE_SIDE = 4096  # pixels
 REPEATS = 7
 PATIENCE_SECONDS = 1.0  # after which a reader is not tried again
 ALLOWED_RATIO = 1.25
-
-
-def scan() -> Mesh:
-    """A noisy dome, 200 mm across."""
-    x, y = np.mgrid[-100 : 100 : SIDE * 1j, -100 : 100 : SIDE * 1j].reshape(2, -1)
-    vertices = np.c_[x, y, 80 - (x**2 + y**2) / 250]
-    vertices += np.random.default_rng(0).normal(0, 0.05, vertices.shape)
-    cells = np.arange(SIDE**2).reshape(SIDE, SIDE)[:-1, :-1].reshape(-1, 1)
-    triangles = (cells + np.array([0, SIDE, 1, 1, SIDE, SIDE + 1])).reshape(-1, 3)
-    return Mesh(vertices.astype(np.float32), triangles)
 
 
 def writers(mesh: Mesh) -> Iterator[tuple[str, Callable[[str], object]]]:
@@ -145,7 +135,7 @@ def milliseconds(read: Callable[[Path, bool], int], path: Path, mesh: Mesh) -> f
 def main() -> int:
     open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
     os.environ["VTK_DEFAULT_OPENGL_WINDOW"] = "vtkOSOpenGLRenderWindow"  # For VRML with no GL.
-    mesh, worst = scan(), 0.0
+    mesh, worst = dome(VERTICES), 0.0
     readers = [by_dsm, lambda *given: by_dsm(*given, True), by_trimesh, by_pyvista, by_open3d]
     print("| File | dsm | dsm, with colour | trimesh | pyvista | Open3D | Ratio |")
     print("|---|---|---|---|---|---|---|")
@@ -158,12 +148,6 @@ def main() -> int:
             worst = max(worst, ratio := times[0] / min(times[2:]))
             cells = " | ".join(f"{each:.1f}" if each < np.inf else "" for each in times)
             print(f"| {name} | {cells} | {f'{ratio:.2f}' if ratio else ''} |", flush=True)
-    for count in () if sys.argv[1:] else (1000, 15_000, 60_000, 200_000):
-        points = np.random.default_rng(0).permutation(mesh.vertices)[:count]
-        start = time.process_time()
-        triangulate(as_mesh(points))
-        if count > 1000:  # The first call loads the compiled code.
-            print(f"Triangulating {count:,} points: {time.process_time() - start:.2f} s")
     return int(worst > ALLOWED_RATIO)
 
 
