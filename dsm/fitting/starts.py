@@ -1,6 +1,8 @@
 """Where attempts start: from a person's landmarks, from a search, or from a coarser fit."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -51,11 +53,14 @@ def from_search(
     size, possible = solver.template.prior.size, _possible_units(solver, scan, units)
     centre = finder.anchors.points[: QUICK.anchors].mean(axis=0)
     grown = [Similarity(np.eye(3), growth, centre * (1 - growth)) for growth in GROWTHS]
+    taken: list[_Start] = []
     for search in (QUICK, THOROUGH):
         for choice in possible:
             for pose in islice(finder.poses(scan, size / MILLIMETRES[choice], search), POSES_TRIED):
                 side = scan.turned_inside_out() if pose.inside_out else scan
-                yield _from_sizes(solver, side, choice, [pose.transform.after(g) for g in grown])
+                starts = [_Start(solver, side, choice, pose.transform.after(g)) for g in grown]
+                if tried := _while_in_doubt(starts, taken):
+                    yield best(tried)
 
 
 def in_full_detail(solver: Solver, attempt: Attempt) -> Attempt:
@@ -68,19 +73,33 @@ def in_full_detail(solver: Solver, attempt: Attempt) -> Attempt:
     return solver.attempt(_facing_out(solver, scan, pose), attempt.units, pose, attempt.clicks)
 
 
-def _from_sizes(
-    solver: Solver, scan: PreparedScan, units: Units, poses: list[Similarity]
-) -> Attempt:
-    """A fit from the first pose and, while in doubt, from those that are heading elsewhere."""
-    tried, sketches = [solver.attempt(scan, units, poses[0])], list[Floats]()
-    for pose in poses[1:]:
-        if tried[-1].evidence.doubt < SURE_DOUBT or tried[0].evidence.likeness < HOPELESS:
-            break
-        sketches, sketch = sketches or [solver.sketch(scan, poses[0])], solver.sketch(scan, pose)
-        if min(lengths(sketch - other).mean() for other in sketches) > SAME_MM * pose.scale:
-            tried.append(solver.attempt(scan, units, pose))
-            sketches.append(sketch)
-    return best(tried)
+@dataclass(frozen=True, eq=False)
+class _Start:
+    solver: Solver
+    scan: PreparedScan
+    units: Units
+    pose: Similarity
+
+    @cached_property
+    def sketch(self) -> Floats:
+        return self.solver.sketch(self.scan, self.pose)
+
+    def repeats(self, other: "_Start") -> bool:
+        """Whether both are heading for the same fit."""
+        gap = lengths(self.sketch - other.sketch).mean()
+        return self.units == other.units and bool(gap < SAME_MM * self.pose.scale)
+
+
+def _while_in_doubt(starts: list[_Start], taken: list[_Start]) -> list[Attempt]:
+    """Fits from one pose at several sizes, but for those that would repeat one already `taken`."""
+    tried = []
+    for start in starts:
+        if not any(start.repeats(other) for other in taken):
+            taken.append(start)
+            tried.append(start.solver.attempt(start.scan, start.units, start.pose))
+            if tried[-1].evidence.doubt < SURE_DOUBT or tried[0].evidence.likeness < HOPELESS:
+                break
+    return tried
 
 
 def _possible_units(solver: Solver, scan: PreparedScan, units: Units | None) -> list[Units]:
