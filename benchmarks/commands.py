@@ -26,7 +26,7 @@ SPACING_MM = 3.0
 HUGE_SPACING_MM, HUGE_EDGE_MM = 0.25, 0.37  # 2 million vertices
 BASE_EDGE_MM = 1.45  # 50,000 vertices
 BASE_SCANS = 40
-PICTURE_COPIES = 20
+PICTURE_COPIES = 5
 PHOTO_PIXELS = (5000, 4000)
 
 # What a screen's first picture asks of the server. benchmarks/viewer.py times the browser.

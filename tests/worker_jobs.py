@@ -1,4 +1,4 @@
-"""A job that a worker process can import."""
+"""Jobs that a worker process can import."""
 
 import errno
 import os
@@ -15,3 +15,13 @@ def misbehave(item):
     if item == "full":
         raise OSError(errno.ENOSPC, "No space left on device")
     return item * 2
+
+
+class Tally:
+    """Counts the items that this very copy of it was given."""
+
+    count = 0
+
+    def __call__(self, item):
+        self.count += 1
+        return self.count

@@ -17,11 +17,13 @@ from dsm.scan import Scan
 from dsm.template import Template
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.hashes import content_of, digest
+from dsm_pipelines.holding import holding
 from dsm_pipelines.inputs import absolute, find_files
 from dsm_pipelines.pairing import key, landmarks_beside, listed
 from dsm_pipelines.registering import with_coefficients
 from dsm_pipelines.review import read_review
-from dsm_pipelines.roster import Entry, content_of, digest, enlist
+from dsm_pipelines.roster import Entry, enlist
 from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.summary import Outcome
@@ -45,7 +47,7 @@ def build_study(
     )
     inputs = found + [Path(path) for path in (base, start) if path and Path(path).is_file()]
 
-    with study.running(options, inputs, run.overwrite):
+    with holding(study, options, inputs, run.overwrite):
         entries, notes = run.pair(_all_scans(run, found), expected=True)
         teachers = _not_excluded(study, entries)
         if excluded := [entry.name for entry in entries if entry.name not in teachers]:

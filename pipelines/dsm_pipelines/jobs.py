@@ -12,7 +12,8 @@ from typing import Generic, TypeVar
 
 from dsm.errors import DsmError
 from dsm.parallel import Progress
-from dsm_pipelines.roster import Entry, are_unchanged
+from dsm_pipelines.hashes import are_unchanged
+from dsm_pipelines.roster import Entry
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.workers import Lost
 

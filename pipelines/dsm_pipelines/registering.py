@@ -16,8 +16,9 @@ from dsm.io import write_atomically, write_landmarks, write_mesh
 from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
 from dsm.units import Units
+from dsm_pipelines.hashes import read_with_companions
 from dsm_pipelines.jobs import Job, Result, Writers
-from dsm_pipelines.roster import Entry, read_with_companions
+from dsm_pipelines.roster import Entry
 from dsm_pipelines.study import Record, Study
 
 DECIMALS = 4

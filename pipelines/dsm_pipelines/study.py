@@ -2,20 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
-from filelock import FileLock, Timeout
-
-from dsm.errors import DsmError, ReadError
-from dsm.io.files import remove_unfinished, write_atomically
+from dsm.errors import ReadError
+from dsm.io.files import write_atomically
 from dsm.units import MILLIMETRES, Units
 from dsm.version import __version__
-from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import RECORDS
 
 FORMAT_VERSION = 1
@@ -159,79 +155,9 @@ class Study:
         text = json.dumps(settings, indent=2) + "\n"
         write_atomically(self.folder / "settings.json", text.encode())
 
-    @contextmanager
-    def running(
-        self, options: Mapping[str, object], inputs: Sequence[Path], overwrite: bool
-    ) -> Iterator[None]:
-        """Hold the study for one run with these options, or raise CannotStart."""
-        self._keep_off(inputs)
-        if not overwrite:
-            self._check(options)
-        (self.folder / RECORDS).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.working_file("lock"))
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise CannotStart(f"Another run is using {self.folder}.") from None
-        try:
-            if overwrite:
-                self._clear()
-            else:
-                self._check(options)  # another run may have come and gone meanwhile
-            if not (self.folder / "settings.json").exists():
-                self.save_settings(options)
-            for folder in ("", RECORDS, *self.output_folders):
-                remove_unfinished(self.folder / folder)
-            yield
-        except DsmError:
-            if not self.records():  # a run that could not start binds no later one to its options
-                (self.folder / "settings.json").unlink(missing_ok=True)
-            raise
-        finally:
-            lock.release()
-
     @cached_property
     def _real_folder(self) -> Path:
         return self.folder.resolve()
 
     def _record_file(self, name: str) -> Path:
         return self.folder / RECORDS / f"{name}.json"
-
-    def _keep_off(self, inputs: Sequence[Path]) -> None:
-        if self.folder.exists() and not self.folder.is_dir():
-            raise CannotStart(f"{self.folder} is a file. Give a folder to -o.")
-        ours = {(self.folder / name).resolve() for name in ("", *self.output_folders)}
-        real = cache(Path.resolve)
-        for path in inputs:
-            target = path.resolve() if path.is_symlink() else path
-            if {real(path.parent), real(target.parent)} & ours:
-                raise CannotStart(
-                    f"The results would be written beside or over the input {path}. "
-                    "Give another folder to -o."
-                )
-
-    def _check(self, options: Mapping[str, object]) -> None:
-        advice = "Give another folder to -o, or replace it with --overwrite."
-        present = [name for name in self.output_files if (self.folder / name).exists()]
-        present += [name for name in self.output_folders if any((self.folder / name).glob("*"))]
-        if not present:
-            return
-        try:
-            old = self.settings()["options"]
-        except ReadError as error:
-            raise CannotStart(f"{error} It has {present[0]} already. {advice}") from None
-        changed = [name for name in {**old, **options} if old.get(name) != options.get(name)]
-        if changed:
-            what = "command" if "command" in changed else ", ".join(changed).replace("_", " ")
-            raise CannotStart(f"{self.folder} was made with other settings ({what}). {advice}")
-
-    def _clear(self) -> None:
-        """Remove what earlier runs wrote, and nothing that the user put here."""
-        for name in self.records():
-            self.forget(name)
-        for path in (self.folder / RECORDS).iterdir():
-            if path.name != "lock":
-                with suppress(IsADirectoryError):
-                    path.unlink()
-        for name in self.output_files:
-            (self.folder / name).unlink(missing_ok=True)

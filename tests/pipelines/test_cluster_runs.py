@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from dsm.errors import DsmError
 from dsm_pipelines.cli import app
 from specimens import contents, write_scans
-from worker_jobs import misbehave
+from worker_jobs import Tally, misbehave
 
 needs_dask = pytest.mark.skipif(not find_spec("distributed"), reason="needs the extra `cluster`")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -92,6 +92,7 @@ def test_a_bad_item_costs_only_itself_and_a_lost_scheduler_is_named(tmp_path):
     from dsm_pipelines.cluster import connect
 
     with dask_cluster(tmp_path, 1) as (address, processes), connect(address, 3) as dask:
+        assert max(count for _, count in dask.run_each(Tally(), "abc")) == 3  # it was sent once
         items = [1, "crash", "hang", "raise", *range(2, 30)]
         results = dict(dask.run_each(misbehave, items, patience_s=3))
         assert [results[item] for item in range(1, 30)] == list(range(2, 60, 2))

@@ -1,7 +1,7 @@
 import pytest
 
 from dsm_pipelines.workers import run_each
-from worker_jobs import misbehave
+from worker_jobs import Tally, misbehave
 
 
 def test_a_crash_or_an_error_costs_only_its_own_item():
@@ -9,6 +9,10 @@ def test_a_crash_or_an_error_costs_only_its_own_item():
     assert [results[item] for item in (1, 2, 3, 4)] == [2, 4, 6, 8]
     assert "crashed" in results["crash"].reason
     assert "KeyError" in results["raise"].reason
+
+
+def test_a_job_is_sent_once_to_each_worker():
+    assert max(count for _, count in run_each(Tally(), "abc", jobs=1)) == 3
 
 
 def test_a_job_that_hangs_is_stopped():

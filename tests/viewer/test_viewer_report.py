@@ -39,7 +39,7 @@ def table(page):
 
 def test_the_table_shows_whatever_figures_come_with_the_worst_scans_first(page):
     assert table(page) == [
-        ["Scan", "Status", "Coverage", "rounds", "units", "Reason"],
+        ["Scan", "Status", "Coverage", "rounds", "Units", "Reason"],
         ["c", "Failed", "", "", "", "no face"],
         ["b", "Check", "0.50", "", "", "low coverage"],
         ["d", "Check", "", "", "", "rough"],

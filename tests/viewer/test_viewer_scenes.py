@@ -1,15 +1,17 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from dsm.errors import DsmError
 from dsm.head.anatomy import landmark_vertices
+from dsm.scan import Scan
 from dsm_viewer.colour_maps import colour_maps
 from dsm_viewer.desktop import has_screen
 from dsm_viewer.landmark_meanings import meaning_of
 from dsm_viewer.scene import Modes
-from dsm_viewer.scenes import mesh_scene, on_scan, series_scene
+from dsm_viewer.scenes import fit_scene, mesh_scene, on_scan, series_scene
 from viewer.viewer_shapes import FACE, ball
 
 
@@ -32,6 +34,14 @@ def test_the_frames_of_a_series_share_one_colour_scale():
     values = [{"growth": np.full(len(ball().vertices), size)} for size in (0.5, 5.0)]
     (growth,) = series_scene("age", [ball(), ball()], ["1", "9"], values).maps
     assert (growth.high, growth.values.shape[0]) == (5, 2)
+
+
+def test_a_fit_is_shown_on_a_scan_in_any_form_that_can_be_fitted():
+    mesh, zeros = ball(), np.zeros(len(ball().vertices))
+    fit = SimpleNamespace(mesh=mesh, landmarks=FACE, units="mm", reason="", seen=zeros)
+    fit.distances_mm = fit.uncertainty_mm = zeros
+    for scan in (mesh, Scan(mesh), (mesh.vertices, mesh.triangles)):
+        assert np.array_equal(fit_scene(scan, fit).scan.vertices, mesh.vertices)
 
 
 def test_a_mesh_far_from_the_origin_loses_no_precision_and_no_bad_vertex_is_drawn():

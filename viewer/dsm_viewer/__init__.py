@@ -1,1 +1,9 @@
-"""Pictures, the report, and the scenes that `dsm view` and `dsm landmark` serve."""
+"""Scenes of models, fits and meshes, for a notebook, a page of their own or a pyvista window.
+
+The package also draws the report, and serves the screens of `dsm view` and `dsm landmark`.
+"""
+
+from dsm_viewer.scene import Scene
+from dsm_viewer.scenes import fit_scene, mesh_scene, model_scene, series_scene
+
+__all__ = ["Scene", "fit_scene", "mesh_scene", "model_scene", "series_scene"]

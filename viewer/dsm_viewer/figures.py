@@ -17,10 +17,14 @@ HEADINGS = {
         "how well the scan's bumps and hollows match the model's: 1 is a perfect match, and a low "
         "value means a wrong fit or an unusual shape",
     ),
-    "residual_mm": ("Residual (mm)", "the distance between the registered surface and the scan"),
+    "residual_mm": (
+        "Residual (mm)",
+        "the mean distance from the smooth fit to the scan, before the two are joined",
+    ),
     "mahalanobis": ("Mahalanobis", "how far the shape is from the model's mean, in SD"),
     "landmark_mm": ("Landmarks (mm)", "the distance between the given and the fitted landmarks"),
     "error_mm": ("Error (mm)", "the distance between the fitted points and their true places"),
+    "units": ("Units", "those of the scan, and of its results"),
 }
 
 

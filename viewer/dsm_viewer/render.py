@@ -6,7 +6,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageDraw
 
-from dsm.arrays import Floats, unit
+from dsm.arrays import Floats, lengths, unit
 from dsm.surface.mesh import Mesh
 from dsm_viewer.palette import CLAY, LANDMARK, PAPER
 from dsm_viewer.raster import add_normals, draw_triangles
@@ -46,10 +46,11 @@ def render(
     vertices = _in_pixels(mesh.vertices, view, width, height)
     normals = np.zeros_like(vertices)
     add_normals(vertices, triangles, normals)
+    normals /= (lengths(normals) + np.finfo(float).tiny)[:, None]
     depth = np.full((height, width), -np.inf)
     pixels = np.full((height, width, 3), 255, dtype=np.uint8)
     colours = np.ascontiguousarray(colours, dtype=np.float64)
-    draw_triangles(vertices, triangles, unit(normals), colours, _lighting(), depth, pixels)
+    draw_triangles(vertices, triangles, normals, colours, _lighting(), depth, pixels)
 
     picture = Image.fromarray(pixels)
     if points is not None:

@@ -41,10 +41,10 @@ class Series:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A `mesh` and what is known of it. With a `scan`, the mesh is that scan's fit.
+    """Something to look at. As the last line of a notebook's cell, it shows itself.
 
-    `upright` says that `view` is a face's front, and no guess. `mm` is the length of the mesh's
-    unit, if known.
+    With a `scan`, the `mesh` is that scan's fit. `upright` says that `view` is a face's front, and
+    no guess. `mm` is the length of the mesh's unit, if known.
     """
 
     title: str
@@ -60,7 +60,7 @@ class Scene:
     note: str = ""
 
     def content(self) -> dict[str, object]:
-        """The scene as a packet's content."""
+        """The scene as the plain values and arrays that its page is sent."""
         origin, marks, series = self.view.centre, self.landmarks, self.series
         return {
             "title": self.title,
@@ -76,11 +76,11 @@ class Scene:
         }
 
     def html(self) -> str:
-        """A page that shows the scene with no server."""
+        """An HTML page that shows the scene with no server or network. It holds the whole mesh."""
         return app_page("single", self.content())
 
     def plotter(self, **options: Any) -> Any:
-        """The scene in a `pyvista.Plotter` made with these options. Its `show` opens a window."""
+        """A `pyvista.Plotter` with these options, whose `show` opens a window. Needs `desktop`."""
         from dsm_viewer.desktop import scene_plotter
 
         return scene_plotter(self, **options)

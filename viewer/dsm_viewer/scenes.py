@@ -12,6 +12,7 @@ from dsm.errors import DsmError
 from dsm.interop import as_mesh
 from dsm.io.vertex_values import checked_values
 from dsm.landmarks import Landmarks
+from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
 from dsm.units import MILLIMETRES
 from dsm_viewer.colour_maps import colour_maps, fit_maps
@@ -30,7 +31,7 @@ SNAP_COSINE = 0.8  # A guessed direction this near a coordinate axis is taken to
 def model_scene(
     model: "DenseSurfaceModel", title: str = "Model", modes: int | None = None
 ) -> Scene:
-    """A model's mean, with a slider for each of its first `modes`, or for all."""
+    """A model's mean, with a slider in SD for each of its first `modes`, or for all."""
     shape = model.shape.leading(modes) if modes else model.shape
     moves = Modes(
         shape.modes * shape.deviations[:, None, None], shape.shares, model.template.marks.places
@@ -41,10 +42,13 @@ def model_scene(
 
 
 def fit_scene(scan: object, fit: "Registration", title: str = "Fit") -> Scene:
-    """A scan, in any form that `dsm.fit` takes, with the result of that fit."""
+    """A `scan`, in any form that `dsm.fit` takes, beside its `fit`.
+
+    The fit has maps of distance, uncertainty and filled-in area.
+    """
     scene = mesh_scene(fit.mesh, landmarks=fit.landmarks, title=title, mm=MILLIMETRES[fit.units])
     maps = fit_maps(fit.distances_mm, fit.uncertainty_mm, fit.seen)
-    return replace(on_scan(scene, as_mesh(scan)), maps=maps, note=fit.reason)
+    return replace(on_scan(scene, Scan.of(scan).mesh()), maps=maps, note=fit.reason)
 
 
 def mesh_scene(
@@ -54,7 +58,9 @@ def mesh_scene(
     title: str = "Mesh",
     mm: float | None = None,
 ) -> Scene:
-    """A mesh or cloud, with (v,) `values` by name as its maps. `mm` is the length of its unit."""
+    """A mesh or cloud (a path, arrays or another library's), with a map for each of the named (v,)
+    `values`. Face `landmarks` turn it upright. `mm` is the length of its unit, for measuring.
+    """
     surface = with_triangles(as_mesh(mesh))
     maps = colour_maps(checked_values(surface, values))
     return Scene(title, surface, *facing(surface, landmarks), mm, landmarks, maps)
@@ -67,9 +73,8 @@ def series_scene(
     values: Sequence[Mapping[str, ArrayLike]] = (),
     landmarks: Landmarks | None = None,
 ) -> Scene:
-    """Meshes in millimetres that share their triangles, on a slider. All frames share one scale.
-
-    `values` has the maps of each mesh. `landmarks` only say where the front is.
+    """Meshes in millimetres that share their triangles, on a slider with a label for each.
+    `values` has each mesh's maps, which share a colour scale. `landmarks` say where the front is.
     """
     if not meshes or len(labels) != len(meshes) or len({m.vertices.shape for m in meshes}) > 1:
         raise ValueError("give one label for each mesh, and meshes with the same vertices")

@@ -49,11 +49,11 @@ class View:
 
         Stray and non-finite points are ignored.
         """
-        points = points[np.isfinite(points).all(axis=1)]
-        if len(points) == 0:
+        is_near = _not_stray(points)
+        if not is_near.any():
             return self
-        points = points[_not_stray(points)] @ self.rotation.T
-        low, high = points.min(axis=0), points.max(axis=0)
+        axes = self.rotation @ (points if is_near.all() else points[is_near]).T
+        low, high = axes.min(axis=1), axes.max(axis=1)
         width, height, _ = high - low
         extent = float(max(width / aspect, height)) * (1 + MARGIN_SHARE)
         return View(self.rotation, (low + high) / 2 @ self.rotation, extent or self.extent)
@@ -88,9 +88,6 @@ def face_axes(landmarks: Landmarks) -> Floats | None:
 
 def _surface_axes(mesh: Mesh) -> Floats:
     corners = mesh.vertices[mesh.triangles[:: 1 + len(mesh.triangles) // SAMPLE_SIZE]]
-    corners = corners[np.isfinite(corners).all(axis=(1, 2))]
-    if len(corners) == 0:
-        return np.eye(3)
     corners = corners[_not_stray(corners.reshape(-1, 3)).reshape(-1, 3).all(axis=1)]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     if not normals.any():
@@ -112,7 +109,11 @@ def _surface_axes(mesh: Mesh) -> Floats:
 
 
 def _not_stray(points: Floats) -> Mask:
+    """Which points are finite, and near the rest."""
     sample = points[:: 1 + len(points) // SAMPLE_SIZE]
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    if len(sample) == 0:
+        return np.zeros(len(points), dtype=bool)
     middle = np.median(sample, axis=0)
     reach = STRAY_MEDIAN_RADII * np.median(lengths(sample - middle))
     return np.asarray(lengths(points - middle) <= reach)

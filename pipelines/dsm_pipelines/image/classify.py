@@ -13,6 +13,7 @@ from dsm.image.outline import as_outline
 from dsm.io import Table, read_landmarks, read_table, write_table
 from dsm.io.cells import is_missing
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.holding import holding
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.pairing import key, listed
 
@@ -61,7 +62,7 @@ def classify_study(
     confusion, classes = Counter(zip(labels, tested.values(), strict=True)), sorted(set(labels))
 
     options = {"command": "image classify", "column": column, "person": person}
-    with ImageStudy(output).running(options, [fitted / "results.csv", table], overwrite):
+    with holding(ImageStudy(output), options, [fitted / "results.csv", table], overwrite):
         lines = ((name, *known.get(name, ("", ""))[::-1], found[name]) for name in records)
         write_table(output / "predictions.csv", ("scan", "person", "true", "predicted"), lines)
         counts = ((true, *(confusion[true, each] for each in classes)) for true in classes)

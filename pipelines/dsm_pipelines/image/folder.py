@@ -12,9 +12,9 @@ class ImageStudy(Study):
 
     output_folders = (*Study.output_folders, "overlays", "masks", "outlines")
     output_files = (
-        *Study.output_files,
         *("shape-modes.png", "appearance-modes.png", "modes.csv"),
         *("predictions.csv", "confusion.csv"),
+        *Study.output_files,
     )
 
     def overlay(self, name: str) -> Path:

@@ -7,9 +7,10 @@ import numpy as np
 from dsm.image import ActiveAppearance
 from dsm.image.image_file import write_image
 from dsm.io import write_table
+from dsm_pipelines.hashes import content_of
+from dsm_pipelines.holding import holding
 from dsm_pipelines.image.fit import model_for
 from dsm_pipelines.image.folder import ImageStudy
-from dsm_pipelines.roster import content_of
 from dsm_viewer.image.modes import appearance_modes, shape_modes
 
 
@@ -20,7 +21,7 @@ def write_modes(source: Path, output: Path, count: int = 4, overwrite: bool = Fa
     if isinstance(model.fitter, ActiveAppearance):
         sheets[output / "appearance-modes.png"] = appearance_modes(model.fitter.appearance, count)
     options, shares = {"command": "image modes", "model": content_of(source)}, model.shape.shares
-    with ImageStudy(output).running(options, [], overwrite):
+    with holding(ImageStudy(output), options, [], overwrite):
         for path, sheet in sheets.items():
             write_image(path, sheet)
         rows = zip(

@@ -14,10 +14,11 @@ from dsm.image.frame import radius
 from dsm.image.outline import as_outline
 from dsm.image.pixels import as_image, halved
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.hashes import content_of
 from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
 from dsm_pipelines.image.fit import model_for
 from dsm_pipelines.image.marks import in_order, points_of
-from dsm_pipelines.roster import Entry, content_of
+from dsm_pipelines.roster import Entry
 from dsm_pipelines.summary import Outcome
 
 Box = tuple[float, float, float, float]

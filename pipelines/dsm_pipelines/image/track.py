@@ -23,6 +23,8 @@ from dsm.image.fitting import follow
 from dsm.io import read_landmarks
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.hashes import content_of
+from dsm_pipelines.holding import holding
 from dsm_pipelines.image.batch import Finding, ImageJob, ImageRun, Method
 from dsm_pipelines.image.fit import finding_of, model_for
 from dsm_pipelines.image.folder import ImageStudy
@@ -30,7 +32,7 @@ from dsm_pipelines.image.marks import in_order, points_of
 from dsm_pipelines.image.segment import Box, box_outline
 from dsm_pipelines.inputs import unique_names
 from dsm_pipelines.jobs import work_through
-from dsm_pipelines.roster import Entry, content_of
+from dsm_pipelines.roster import Entry
 from dsm_pipelines.summary import Outcome
 
 GOOD_LIKENESS = 0.7  # of a contour
@@ -64,7 +66,7 @@ def track_frames(run: ImageRun, source: Path | None = None, box: Box | None = No
         "box": box and list(box),
     }
     study = ImageStudy(run.output)
-    with study.running(options, run.guarded(paths), run.overwrite), threadpool_limits(1):
+    with holding(study, options, run.guarded(paths), run.overwrite), threadpool_limits(1):
         earlier = {study.source(record): name for name, record in study.records().items()}
         if others := earlier.keys() - paths:
             raise CannotStart(

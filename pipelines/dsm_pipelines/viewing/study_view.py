@@ -9,10 +9,10 @@ from dsm.errors import DsmError, ReadError
 from dsm.io import MESH_SUFFIXES, read_landmarks, read_mesh, read_table, read_vertex_values
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.hashes import content_of
 from dsm_pipelines.inputs import RECORDS
 from dsm_pipelines.pairing import key
 from dsm_pipelines.review import read_review, write_decision
-from dsm_pipelines.roster import content_of
 from dsm_pipelines.study import Record, Study
 from dsm_viewer.colour_maps import fit_maps
 from dsm_viewer.figures import HEADINGS, RANKED_BY, STATUSES, figure_text, rank
