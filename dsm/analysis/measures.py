@@ -9,6 +9,8 @@ import numpy as np
 from dsm.arrays import Floats, dots, lengths, unit
 
 MOST_UNNAMED = 30  # landmarks, of which every distance is taken
+# Angles that pass 180° when their corner lies behind the line of their ends, and a point in front.
+_IN_FRONT = {"facial convexity": "pronasale"}
 _UNITS = {2: "mm", 3: "degrees", 4: "ratio"}
 
 
@@ -97,9 +99,17 @@ def measure(points: Floats, labels: Sequence[str], measures: Sequence[Measure]) 
     for column, each in enumerate(measures):
         a, b, *rest = (points[:, labels.index(label)].astype(float) for label in each.landmarks)
         if len(rest) == 1:
-            cosine = dots(unit(a - b), unit(rest[0] - b))
-            values[:, column] = np.degrees(np.arccos(np.clip(cosine, -1, 1)))
+            values[:, column] = _angles(a, b, rest[0])
+            if (label := _IN_FRONT.get(each.name)) in labels:
+                line, front = unit(rest[0] - a), points[:, labels.index(label)] - a
+                is_behind = dots(b - a, front - dots(front, line)[:, None] * line) < 0
+                values[is_behind, column] = 360 - values[is_behind, column]
         else:
             below = lengths(rest[0] - rest[1]) if rest else np.ones(len(points))
             values[:, column] = lengths(a - b) / np.where(below > 0, below, np.nan)
     return values
+
+
+def _angles(first: Floats, corner: Floats, last: Floats) -> Floats:
+    cosines = dots(unit(first - corner), unit(last - corner))
+    return np.asarray(np.degrees(np.arccos(np.clip(cosines, -1, 1))))

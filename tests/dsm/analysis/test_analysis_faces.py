@@ -144,3 +144,10 @@ def test_distances_angles_and_ratios_are_what_a_ruler_gives():
     )
     names = ("nose height", "nasal tip protrusion", "nasal tip angle", "nasal index")
     assert_allclose([values[name] for name in names], [50, 30, 90, 0.8])
+
+
+def test_a_hollow_profile_has_a_convexity_above_180_degrees():
+    labels, depth = ("glabella", "subnasale", "pogonion", "pronasale"), 60 * np.tan(np.radians(4))
+    points = np.array([[[0, 60, 0], [0, 0, z], [0, -60, 0], [0, 12, 15]] for z in (depth, -depth)])
+    convexity = [each for each in measures_for(labels) if each.name == "facial convexity"]
+    assert_allclose(measure(points @ TURN, labels, convexity)[:, 0], [172, 188])
