@@ -35,6 +35,7 @@ from dsm.analysis import (
     signature,
     superimpose,
 )
+from dsm.analysis.agreement import LIMITS_SD
 from dsm.analysis.hypotheses import term_hypotheses
 from dsm.analysis.regression import model_terms
 from dsm.analysis.vertex_test import vertex_test
@@ -226,10 +227,15 @@ def bump():
     )
     by_chance = chance.effect.maps.effects[0, peak] @ plain.normals[peak]
     print(f"There, the groups' true surfaces differ by {by_chance:.2f} mm without the bump")
+    spread = np.sqrt(
+        plain.normals[peak] @ chance.effect.maps.covariance[peak] @ plain.normals[peak]
+    )
+    reach = LIMITS_SD * spread * np.sqrt(4 / BUMP_PEOPLE)
+    print(f"People vary by {spread:.1f} mm there, so such groups measure it to ±{reach:.1f} mm")
 
 
 def speed(work, sizes, verbs, jobs):
-    """Print each command's time and memory, and the tests' time beside a plain loop's."""
+    """Print each command's CPU time and memory, and the tests' time beside a plain loop's."""
     # An installed package has its bytecode, whether or not this checkout may write any.
     env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(work / "bytecode")}
 
@@ -239,12 +245,12 @@ def speed(work, sizes, verbs, jobs):
             command = [*DSM, "analyse", verb, study, "--table", table, "-o", output, *VERBS[verb]]
             return measured(command + ["--jobs", jobs] * (verb in THREADED), env)
 
-    for verb in {"regress", "classify"} if not (work / "bytecode").exists() else ():
+    for verb in ("regress", "classify") if not (work / "bytecode").exists() else ():
         cost(verb, min(sizes))  # to fill the caches of bytecode and compiled code
     costs = {verb: [cost(verb, faces) for faces in sizes] for verb in verbs}
     markdown(
         ["Command", *(f"{faces:,} faces" for faces in sizes)],
-        [[v, *(f"{c.wall_s:.1f} s, {c.peak_gb:.1f} GB" for c in own)] for v, own in costs.items()],
+        [[v, *(f"{c.cpu_s:.1f} s, {c.peak_gb:.1f} GB" for c in own)] for v, own in costs.items()],
     )
     if TARGET_FACES in sizes:
         _time_tests(_loaded(work, TARGET_FACES), jobs)

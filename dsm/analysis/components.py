@@ -7,7 +7,7 @@ from scipy import special
 
 from dsm.analysis.alignment import Aligned
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.sample import blocks, scan_weights
+from dsm.analysis.sample import BLOCK_SCANS, blocks, scan_weights
 from dsm.arrays import Floats, Ints, Mask
 from dsm.shape import ShapeModel, pca
 
@@ -15,7 +15,6 @@ MOST_MODES = 150  # of a sample that is too large to decompose whole
 SOUGHT_MODES = 10  # where only the first two are wanted, so that those converge
 EXACT_TIMES_MODES = 10  # a sample of up to so many times the modes wanted is decomposed whole
 POWER_STEPS = 5
-BLOCK_SCANS = 256
 OUTLIER_LEVEL = 0.05  # for the sample as a whole
 OUTLIER_SHARE = 0.9  # of the variance, in the modes that Mahalanobis distance counts
 PEOPLE_PER_MODE = 5

@@ -64,11 +64,11 @@ def face_regions(points: Floats, landmarks: Landmarks) -> dict[str, Mask]:
 
 
 def regional_means(values: Floats, areas: Floats, regions: Mapping[str, Mask]) -> Floats:
-    """The mean by area of (v,) values in each region, passing over NaN."""
-    known = np.isfinite(values)
-    shares = np.array(list(regions.values())) * (areas * known)
-    totals = shares.sum(axis=1)
-    return np.asarray(shares @ np.where(known, values, 0) / np.where(totals > 0, totals, np.nan))
+    """The (..., regions) means by area of (..., v) values, passing over NaN."""
+    known, shares = np.isfinite(values), np.array(list(regions.values()), float).T
+    totals = (known * areas) @ shares
+    sums = (np.where(known, values, 0) * areas) @ shares
+    return np.asarray(sums / np.where(totals > 0, totals, np.nan))
 
 
 def regional_rms(values: Floats, areas: Floats, regions: Mapping[str, Mask]) -> Floats:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from dsm.arrays import Floats, Ints, Mask
 
+BLOCK_SCANS = 256
 BLOCK_POINTS = 1 << 19  # scans times vertices
 
 

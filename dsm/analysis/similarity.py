@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from dsm.analysis.components import BLOCK_SCANS, SOUGHT_MODES, mode_scores, principal_modes
-from dsm.analysis.sample import blocks
+from dsm.analysis.components import SOUGHT_MODES, mode_scores, principal_modes
+from dsm.analysis.sample import BLOCK_SCANS, blocks
 from dsm.arrays import Floats, Ints, unit
 
 

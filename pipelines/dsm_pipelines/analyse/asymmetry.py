@@ -1,7 +1,6 @@
 """`dsm analyse asymmetry`."""
 
-import re
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,21 +8,14 @@ import numpy as np
 from dsm.analysis import (
     asymmetry,
     asymmetry_tests,
-    label_twins,
-    landmark_mirror,
     superimpose,
-    surface_mirror,
 )
 from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.asymmetry import RESOLUTION_MM, Asymmetry
 from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF
-from dsm.analysis.mirror import Mirror, sided
 from dsm.analysis.regions import regional_rms
-from dsm.analysis.sample import people_seen
+from dsm.analysis.sample import BLOCK_SCANS, blocks, people_seen
 from dsm.arrays import Floats, Mask, lengths
-from dsm.io import read_mesh
-from dsm.shape import procrustes
-from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.dataset import Dataset, load, regions_within
 from dsm_pipelines.analyse.effects import effect_panels, write_anova
 from dsm_pipelines.analyse.request import Request
@@ -36,14 +28,11 @@ from dsm_pipelines.analyse.results import (
     movement_scale,
     writing,
 )
-from dsm_pipelines.analyse.sources import is_study
-from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import Study
+from dsm_pipelines.analyse.sides import pair_sides
 from dsm_viewer.analysis.charts import strip_chart
 from dsm_viewer.analysis.faces import OBLIQUE, Panel, Row, Scale, face_figure
 
 PICTURED_SCANS = 4
-FEW_PEOPLE = 10
 COLUMNS = {
     "scan": "Scan",
     "region": "Region",
@@ -67,7 +56,7 @@ def run_asymmetry(
         region = data.mask(request.region) if request.region else None
         named = sorted({data.index_of(name) for name in scans})
         aligned = superimpose(data.sample, request.remove_size, in_place=True)
-        mirror, pairing = _mirror(request, data, aligned, pairs, reference)
+        mirror, pairing = pair_sides(request, data, aligned, pairs, reference)
         found, method = asymmetry(aligned, mirror, region), {"Sides paired": pairing}
 
         overall = _write_scores(results, data, aligned, found, region, named)
@@ -85,65 +74,10 @@ def run_asymmetry(
             order = np.argsort(-overall, kind="stable")[:MOST_MESHES].tolist()
             heading = "The most asymmetric scans"
             _write_faces(results, data, aligned, found, order, PICTURED_SCANS, heading)
-            if data.people > FEWEST_RESIDUAL_DF:
-                findings += _write_population(results, data, aligned, found)
-                method["Tests"] = (
-                    "directional, by changing the sign of each person's asymmetry"
-                    + ", along the normal" * data.is_surface
-                    + "; fluctuating, by dealing repeated scans out anew"
-                    * (found.error is not None)
-                )
-                method["Permutations"] = f"{request.permutations:,}, from seed {request.seed}"
-            else:
-                data.roll.note(
-                    f"Directional and fluctuating asymmetry need {FEWEST_RESIDUAL_DF + 1} people "
-                    "or more."
-                )
+            findings += _write_population(results, data, aligned, found, method)
             results.coverage(data, aligned.mean, people_seen(found.seen, found.people))
         names = [data.names[index] for index in named]
         return results.finish("Asymmetry", data, findings, method, data.is_surface, names)
-
-
-def _mirror(
-    request: Request, data: Dataset, aligned: Aligned, pairs: str | None, reference: Path | None
-) -> tuple[Mirror, str]:
-    labels = data.mean_landmarks.labels
-    if not data.is_surface:
-        twins = np.arange(len(labels)) if pairs else label_twins(labels)
-        for pair in re.split(r"\s*,\s*", pairs.strip()) if pairs else ():
-            ends = [labels.index(end) for end in re.split(r"\s*[-:]\s*", pair) if end in labels]
-            if len(set(ends)) != 2 or (twins[ends] != ends).any():
-                raise CannotStart(
-                    f"{pair!r} in --pairs is not two landmarks that are in no other pair."
-                )
-            twins[ends] = ends[::-1]
-        if not sided(twins):
-            raise CannotStart("No labels end in _l and _r. Name the pairs, as --pairs 1-2,3-4.")
-        return landmark_mirror(twins), pairs or "by the landmarks' labels"
-    if reference is None and all(map(_is_built_in, request.inputs)):
-        from dsm.models.sculpted import FACE_FILE
-
-        reference = FACE_FILE
-    if reference is not None:
-        points = read_mesh(reference, colour=False).vertices
-        if points.shape != aligned.mean.shape or not np.isfinite(points).all():
-            raise CannotStart(f"{reference} is not on the study's base mesh: its vertices differ.")
-        points = procrustes(points, aligned.mean, scale=True)(points)
-        mirror = surface_mirror(Mesh(points, aligned.triangles))
-        return mirror, f"on the symmetric face {Path(reference).name}"
-    if data.people < FEW_PEOPLE:
-        data.roll.note(
-            "The sides were paired on the mean of few people, which hides some of their asymmetry "
-            "along the skin. Give the symmetric base mesh to --reference."
-        )
-    landmarks = procrustes(data.reference, aligned.mean, scale=True)(data.mean_landmarks.points)
-    marks = replace(data.mean_landmarks, points=landmarks)
-    mirror = surface_mirror(Mesh(aligned.mean, aligned.triangles), marks)
-    return mirror, "on the mean face and its landmarks"
-
-
-def _is_built_in(path: Path) -> bool:
-    return is_study(Path(path)) and Study(Path(path)).settings().get("model_name") == "built-in"
 
 
 def _write_scores(
@@ -159,17 +93,17 @@ def _write_scores(
     if region is not None:
         keep, regions = region, regions_within(regions, region, results.request.region or "")
 
-    def score(index: int, less: Floats | float) -> Floats:
-        sizes = np.where(found.seen[index], lengths(found.differences[index] - less), np.nan)
-        return regional_rms(sizes[keep], aligned.areas[keep], regions)
+    def scores(less: Floats | float) -> Iterator[Floats]:
+        for some in blocks(len(data.names), BLOCK_SCANS):
+            sizes = np.where(found.seen[some], lengths(found.differences[some] - less), np.nan)
+            yield from regional_rms(sizes.compress(keep, axis=1), aligned.areas[keep], regions)
 
-    everyone = range(len(data.names))
-    total = np.array([score(index, 0.0) for index in everyone])
     shared = found.directional if data.people > FEWEST_RESIDUAL_DF else np.nan
+    total, own = np.array(list(scores(0.0))), list(scores(shared))
     rows = [
         (data.names[index], *row)
-        for index in named or everyone
-        for row in zip(regions, total[index], score(index, shared), strict=True)
+        for index in named or range(len(total))
+        for row in zip(regions, total[index], own[index], strict=True)
     ]
     if named:
         text = "Root-mean-square distance from the mirror image, and from the usual asymmetry."
@@ -220,9 +154,20 @@ def _write_faces(
 
 
 def _write_population(
-    results: Results, data: Dataset, aligned: Aligned, found: Asymmetry
+    results: Results, data: Dataset, aligned: Aligned, found: Asymmetry, method: dict[str, str]
 ) -> list[str]:
+    """Test and map what people share, and add the tests to `method`. Returns the findings."""
+    if data.people <= FEWEST_RESIDUAL_DF:
+        fewest = FEWEST_RESIDUAL_DF + 1
+        data.roll.note(f"Directional and fluctuating asymmetry need {fewest} people or more.")
+        return []
     request, mean = results.request, aligned.mean
+    method["Tests"] = (
+        "directional, by changing the sign of each person's asymmetry"
+        + ", along the normal" * data.is_surface
+        + "; fluctuating, by dealing repeated scans out anew" * (found.error is not None)
+    )
+    method["Permutations"] = f"{request.permutations:,}, from seed {request.seed}"
     tests = asymmetry_tests(
         found, aligned.normals, request.permutations, request.seed, request.jobs
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dsm.units import Units
 
+# As in dsm.analysis, which `dsm --help` must not wait for.
 PERMUTATIONS = 999
 SEED = 1
 

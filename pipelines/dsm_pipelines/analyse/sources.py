@@ -16,7 +16,7 @@ from dsm_pipelines.pairing import key, listed
 from dsm_pipelines.review import read_review
 from dsm_pipelines.study import Study
 
-__all__ = ["Source", "call_roll", "is_study", "note_mixed_models"]
+__all__ = ["Source", "call_roll", "is_built_in", "is_study", "note_mixed_models"]
 
 
 def is_study(path: Path) -> bool:
@@ -61,6 +61,12 @@ def note_mixed_models(roll: Roll, inputs: Sequence[Path]) -> None:
             "The inputs were not registered with one model, so a difference between them may come "
             "from the registration. It is safer to fit them all with one model."
         )
+
+
+def is_built_in(path: Path) -> bool:
+    """Whether an input is a study that was fitted with the built-in model."""
+    path = _study_of(Path(path))
+    return is_study(path) and Study(path).settings().get("model_name") == "built-in"
 
 
 def _study_of(path: Path) -> Path:

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from dsm.analysis.agreement import Agreement
@@ -20,6 +24,8 @@ CHARTED_MODES = 20
 MOST_NAMED = 40  # points
 MOST_GROUPS = 14  # in a legend
 LONGEST_LABEL = 28  # characters
+CROWD = 300  # dots, beyond which they fade, and a PDF holds them as a picture
+LAYERS = 20  # in which a crowd's groups are drawn in turn, so that none hides another
 MARKERS = "os^Dv"
 DASHES = ("-", "--", ":")
 
@@ -65,7 +71,8 @@ def scatter_chart(plots: Sequence[Scatter], colouring: Colouring | None = None) 
     for axes, plot in zip(panels, plots, strict=True):
         colours = _scatter(axes, plot.points, colouring, with_key=axes is panels[-1])
         for group, line in (plot.lines or {}).items():
-            axes.plot(*line.T, color=colours.get(group, INK), linewidth=1.8)
+            axes.plot(*line.T, color="white", linewidth=3.2, zorder=2)
+            axes.plot(*line.T, color=colours.get(group, INK), linewidth=1.4, zorder=3)
         _name(axes, plot.points, plot.names or {})
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
         if plot.equal:
@@ -78,7 +85,10 @@ def graph_chart(graph: SignatureGraph, names: Sequence[str], colouring: Colourin
     """Each signature, joined to the one most like it."""
     figure, (axes,) = _grid(1, 1, 4.2)
     links = np.stack([graph.layout, graph.layout[graph.nearest]], axis=1)
-    axes.add_collection(LineCollection(list(links), colors=FAINT, linewidths=0.6, zorder=0))
+    style: dict[str, Any] = {"linewidths": 0.6, "alpha": min(CROWD / len(links), 1), "zorder": 0}
+    axes.add_collection(
+        LineCollection(list(links), colors=FAINT, **style, rasterized=len(links) > CROWD)
+    )
     _scatter(axes, graph.layout, colouring, with_key=True)
     _name(axes, graph.layout, dict(enumerate(names)))
     axes.set(xlabel="First component of the signatures", ylabel="Second component")
@@ -115,8 +125,7 @@ def strip_chart(values: Mapping[str, Floats], label: str, marks: Sequence[float]
     for row, own in enumerate(values.values()):
         own = own[np.isfinite(own)]
         heights = row + rng.uniform(-0.25, 0.25, len(own)) * (len(own) > 1)
-        axes.scatter(own, heights, _area(len(own)) / 2, GROUP_COLOURS[0], alpha=0.7, linewidths=0,
-                     rasterized=len(own) > 300)  # fmt: skip
+        axes.scatter(own, heights, color=GROUP_COLOURS[0], **_dots(len(own), 0.5))
         if len(own) > 1:
             axes.plot([own.mean()] * 2, [row - 0.36, row + 0.36], color=INK)
     axes.set_yticks(range(len(values)), [_short(name) for name in values])
@@ -129,7 +138,8 @@ def bland_altman_chart(pairs: Mapping[str, tuple[Floats, Floats, Agreement]], la
     """For each title, two measurements' difference against their mean, with bias and limits."""
     figure, grid = _grid(len(pairs), min(len(pairs), 4), 1.6)
     for axes, (title, (first, second, agreed)) in zip(grid, pairs.items(), strict=True):
-        axes.plot((first + second) / 2, first - second, ".", markersize=3, color=GROUP_COLOURS[0])
+        dots = _dots(len(first), 0.3)
+        axes.scatter((first + second) / 2, first - second, color=GROUP_COLOURS[0], **dots)
         axes.axhline(agreed.bias, color=INK, linewidth=0.8)
         for limit in (agreed.lower, agreed.upper):
             axes.axhline(limit, color=GROUP_COLOURS[1], linewidth=0.8, linestyle="--")
@@ -150,44 +160,47 @@ def _scatter(
     axes: Axes, points: Floats, colouring: Colouring | None, with_key: bool
 ) -> dict[str, str]:
     """Draw the points. Returns each group's colour."""
-    area, values = (
-        _area(len(points)),
-        np.asarray(colouring.values if colouring else [""] * len(points)),
-    )
+    dots, (x, y) = _dots(len(points)), points.T
+    if colouring is None:
+        axes.scatter(x, y, color=GROUP_COLOURS[0], **dots)
+        return {}
+    values, title = np.asarray(colouring.values), _short(colouring.name)
     is_number = values.dtype.kind == "f"
     blank = np.isnan(values) if is_number else values == ""
-    x, y = points.T
-    plain = axes.scatter(
-        x[blank], y[blank], area, FAINT if colouring else GROUP_COLOURS[0], linewidths=0
-    )
-    if colouring is None:
-        return {}
+    axes.scatter(x[blank], y[blank], color=FAINT, **dots)
     if is_number:
-        dots = axes.scatter(x[~blank], y[~blank], area, values[~blank], linewidths=0)
+        drawn = axes.scatter(x[~blank], y[~blank], c=values[~blank], **dots)
         if with_key:
-            axes.figure.colorbar(dots, ax=axes, label=_short(colouring.name))
+            axes.figure.colorbar(ScalarMappable(drawn.norm, drawn.cmap), ax=axes, label=title)
         return {}
-    colours, keys = dict(zip(sorted(set(values[~blank])), cycle(GROUP_COLOURS))), {}
-    for (group, colour), marker in zip(colours.items(), cycle(MARKERS)):
-        own = values == group
-        keys[group] = axes.scatter(
-            x[own], y[own], area, colour, marker=marker, alpha=0.8, linewidths=0
-        )
-    keys |= {"(missing)": plain} if blank.any() else {}
+    groups = zip(sorted(set(values[~blank])), cycle(GROUP_COLOURS), cycle(MARKERS))
+    looks = {group: (colour, marker) for group, colour, marker in groups}
+    layers = LAYERS if len(points) > CROWD and len(looks) <= MOST_GROUPS else 1
+    for layer, (group, (colour, marker)) in product(range(layers), looks.items()):
+        own = np.flatnonzero(values == group)[layer::layers]
+        axes.scatter(x[own], y[own], color=colour, marker=marker, **dots)
+    keys = looks | ({"(missing)": (FAINT, "o")} if blank.any() else {})
     if with_key and len(keys) <= MOST_GROUPS:
-        axes.legend(list(keys.values()), list(map(_short, keys)), title=_short(colouring.name),
-                    loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.1)  # fmt: skip
-    return colours
+        signs = [Line2D([], [], color=c, marker=m, markersize=4, ls="") for c, m in keys.values()]
+        axes.legend(signs, list(map(_short, keys)), title=title, loc="upper left",
+                    bbox_to_anchor=(1, 1), handletextpad=0.1)  # fmt: skip
+    return {group: colour for group, (colour, _) in looks.items()}
 
 
 def _name(axes: Axes, points: Floats, names: Mapping[int, str]) -> None:
+    halo = [withStroke(linewidth=2, foreground="white")]
     for index, name in names.items() if len(names) <= MOST_NAMED else ():
         at = float(points[index, 0]), float(points[index, 1])
-        axes.annotate(_short(name), at, (3, 3), textcoords="offset points", size=6)
+        axes.annotate(
+            _short(name), at, (3, 3), textcoords="offset points", size=6, path_effects=halo
+        )
 
 
-def _area(count: int) -> float:
-    return float(np.clip(150 / np.sqrt(max(count, 1)), 3, 30))
+def _dots(count: int, share: float = 1.0) -> dict[str, Any]:
+    """How to draw so many dots, at a `share` of their usual area."""
+    area, crowding = np.clip(150 / np.sqrt(max(count, 1)), 2, 30), max(count / CROWD, 1)
+    alpha = max(0.8 / crowding**0.25, 0.3)
+    return {"s": share * area, "alpha": alpha, "linewidths": 0, "rasterized": count > CROWD}
 
 
 def _short(text: str) -> str:

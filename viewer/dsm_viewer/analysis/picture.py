@@ -63,7 +63,9 @@ def pictured(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Picture]:
             files = {".png": png.getvalue()}
             if not figure.images:
                 figure.set_layout_engine("none")
-                figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+                figure.savefig(
+                    pdf, format="pdf", dpi=DOTS_PER_INCH, metadata={"CreationDate": None}
+                )
                 files[".pdf"] = pdf.getvalue()
         return Picture(files, as_webp(image.reduce(2), PREVIEW_QUALITY))
 
