@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Mask, dots, lengths, unit
 from dsm.errors import BuildError
-from dsm.fitting.scan import ON_BORDER, PreparedScan
+from dsm.fitting.matching import ON_BORDER
+from dsm.fitting.scan import PreparedScan
 from dsm.parallel import Threads
 from dsm.shape import centroid_size, procrustes, thin_plate_spline
 from dsm.surface.mesh import Mesh

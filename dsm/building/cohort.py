@@ -14,8 +14,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from dsm.arrays import Floats, unit
+from dsm.fitting.matching import Matches, match
 from dsm.fitting.prior import Nodes
-from dsm.fitting.scan import Matches, PreparedScan
+from dsm.fitting.scan import PreparedScan
 from dsm.fitting.solve import CLICK_MM, POSE_DAMPING, REACH, moved, pose_modes, pose_rows
 from dsm.parallel import Threads
 from dsm.shape import Similarity
@@ -50,8 +51,8 @@ class Cohort:
     def match(self, points: Floats, threads: Threads) -> list[Matches]:
         """Match each scan's (s, n, 3) nodes."""
         return threads.map(
-            lambda i: self.scans[i].match(
-                points[i], self.nodes.normals, self.poses[i], self.matches[i]
+            lambda i: match(
+                self.scans[i], points[i], self.nodes.normals, self.poses[i], self.matches[i]
             ),
             range(len(points)),
         )

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from dsm.arrays import Floats
 from dsm.building.cohort import Cohort, recentre, step
 from dsm.building.gathering import Example, gather
+from dsm.fitting.matching import match
 from dsm.fitting.prior import (
     LEARNED_MODES,
     SMOOTH_MODES,
@@ -123,7 +124,7 @@ def _detail(surface: Mesh, spread: csr_array, cohort: Cohort, threads: Threads) 
 
     def pull(i: int) -> Floats:
         points = surface.vertices + spread @ displacements[i]
-        matches = cohort.scans[i].match(points, normals, cohort.poses[i])
+        matches = match(cohort.scans[i], points, normals, cohort.poses[i])
         weights = matches.weights(2 * REACH * NOISE_MM)
         return np.column_stack([weights * matches.heights, weights])
 

@@ -6,8 +6,9 @@ A cheek has no feature to stop it sliding, but the ear behind it has.
 import numpy as np
 
 from dsm.arrays import Floats, unit
+from dsm.fitting.matching import ON_BORDER
 from dsm.fitting.prior import Nodes
-from dsm.fitting.scan import ON_BORDER, PreparedScan
+from dsm.fitting.scan import PreparedScan
 from dsm.shape import Similarity, thin_plate_spline
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh

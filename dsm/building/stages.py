@@ -8,15 +8,16 @@ import numpy as np
 
 from dsm.arrays import Floats
 from dsm.building import classic
-from dsm.building.first_fits import FirstFit, first_fits, landmarks_of, with_extra_labels
+from dsm.building.first_fits import first_fits, landmarks_of, with_extra_labels
 from dsm.building.learning import ROUNDS, learn_prior
 from dsm.building.start import first_template
+from dsm.building.trimming import trimmed_template
 from dsm.errors import BuildError, FitError
 from dsm.fitting.fitter import Method, with_vertices
 from dsm.fitting.prior import LEARNED_MODES, make_prior, smoothness_for
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.registration import Registration
-from dsm.fitting.scan import PreparedScan, prepare
+from dsm.fitting.scan import PreparedScan
 from dsm.fitting.solve import FIRST_LEVELS, LEVELS
 from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress, Threads, silent
@@ -58,7 +59,8 @@ def learn_template(
     if len(fits) < LEAST_SCANS:
         return template
     if method == "classic":
-        return _trimmed(with_extra_labels(template, fits), template.labels, fits, threads, progress)
+        labelled = with_extra_labels(template, fits)
+        return trimmed_template(labelled, template.labels, fits, threads, progress)
     advance = progress("Learning the correspondence", ROUNDS + 1)
     examples = [fit.example for fit in fits if fit.example]
     prior, marks = learn_prior(template.prior, template.marks, examples, threads, advance)
@@ -123,41 +125,3 @@ def model_shapes(
         template = replace(template, prior=prior)
     source = f"{count} scans, by the {method} method"
     return DenseSurfaceModel(template, shape, quality(aligned), source, shape.modes[:0])
-
-
-def _trimmed(
-    template: Template,
-    labels: tuple[str, ...],
-    fits: Sequence[FirstFit],
-    threads: Threads,
-    progress: Progress,
-) -> Template:
-    """Steps 2 to 5 of the classic build, one scan at a time: its base mesh, warped and trimmed."""
-    mean = classic.mean_landmarks(np.array([fit.landmarks * fit.to_mm for fit in fits]))
-    base = template.prior.surface
-    # The spline lays each scan's surface through the landmarks, so they must lie on the base too.
-    on_surface = replace(template.marks, heights=np.zeros(len(template.labels)))
-    template = replace(template, marks=on_surface)
-    own = template.landmarks(base.vertices).select(labels).points
-    mean = procrustes(mean, own)(mean)
-    try:
-        base = classic.warp_onto_mean(base, own, mean)
-    except ValueError as error:
-        raise BuildError(
-            f"The classic method needs four or more landmarks that span a volume, but {error}."
-        ) from error
-    advance = progress("Trimming the base mesh", len(fits))
-
-    def distances(fit: FirstFit) -> Floats:
-        mesh = prepare(fit.scan.mesh()).tree.mesh
-        warped = classic.warp_onto_mean(mesh, fit.landmarks, mean)
-        advance()
-        return classic.resample(base, warped, mesh)[1].astype(np.float32)
-
-    # The triangles that carry the landmarks stay, so that every fit has them all.
-    corners = template.marks.places.corners
-    exempt = np.isin(np.arange(len(base.vertices)), corners)
-    trimmed, kept = classic.trim(base, (d * ~exempt for d in threads.map(distances, fits)))
-    places = replace(template.marks.places, corners=np.searchsorted(kept, corners))
-    marks = replace(template.marks, places=places)
-    return Template(make_prior(trimmed), template.labels, marks, template.base_vertices[kept])

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dsm.arrays import Floats, Mask, lengths
-from dsm.fitting.scan import ON_BORDER, PreparedScan
+from dsm.fitting.matching import ON_BORDER
+from dsm.fitting.scan import PreparedScan
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity, procrustes
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from dsm.arrays import Floats, Ints, Mask, dots, lengths
-from dsm.fitting.scan import Matches
+from dsm.fitting.matching import Matches
 from dsm.fitting.snap import Snapped, Snapper
 from dsm.fitting.verdict import Evidence
 

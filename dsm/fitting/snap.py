@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dsm.arrays import Floats, Ints, Mask, dots, lengths, unit
-from dsm.fitting.scan import Matches, PreparedScan
+from dsm.fitting.matching import Matches, match
+from dsm.fitting.scan import PreparedScan
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh, SurfacePoints
 from dsm.surface.topology import adjacency, border, representatives, weld
@@ -59,11 +60,11 @@ class Snapper:
         Vertices known to be `covered`, as by hair, stay where they are.
         """
         normals = self.mean.with_vertices(vertices).normals()
-        before = matches = scan.match(vertices, normals, pose)
+        before = matches = match(scan, vertices, normals, pose)
         lift: Floats = np.zeros(len(vertices))
         for turn, stiffness in enumerate(STIFFNESS):
             if turn:
-                matches = scan.match(vertices + lift[:, None] * normals, normals, pose, matches)
+                matches = match(scan, vertices + lift[:, None] * normals, normals, pose, matches)
             height = matches.heights
             wanted = lift + height / np.maximum(dots(matches.normals, normals), LEAST_COSINE)
             pull = (_beneath(matches) & ~covered) / (1 + (height / REACH_MM) ** 2) ** 2
@@ -73,10 +74,10 @@ class Snapper:
                 lift = own + shared * (self.neighbours @ lift)
         foreign = covered | self.reaching_in(lift > SEEN_MM, lift > STEP_MM)
         moved = self._unfolded(vertices + (lift * ~foreign)[:, None] * normals)
-        matches = scan.match(moved, normals, pose, matches)
+        matches = match(scan, moved, normals, pose, matches)
         gaps = np.where(_beneath(matches), np.abs(matches.heights), matches.distances)
         seen, twins = _beneath(matches) & ~foreign & (gaps < SEEN_MM), self.twins
-        return Snapped(moved[twins], seen[twins], scan.places(matches)[twins], gaps[twins], before)
+        return Snapped(moved[twins], seen[twins], matches.places(scan)[twins], gaps[twins], before)
 
     def reaching_in(self, patches: Mask, seeds: Mask) -> Mask:
         """The patches that have a seed on the rim. Whatever skin surrounds is taken to be skin."""

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from dsm.arrays import Floats, Mask
 from dsm.compiled import compiled
+from dsm.fitting.matching import match
 from dsm.fitting.prior import Prior
 from dsm.fitting.scan import PreparedScan
 from dsm.shape import Similarity
@@ -103,7 +104,7 @@ def solve(
         used = (level.margin | ~nodes.margin) & ~covered[: len(noise)]
         for step in range(level.steps):
             points = nodes.points + prior.displacements(b, len(noise))
-            matches = scan.match(points, nodes.normals, pose, matches)
+            matches = match(scan, points, nodes.normals, pose, matches)
             weights = matches.weights(reach) * used
             scaling = np.sqrt(weights) / noise
             rows = _rows(points, matches.normals * scaling[:, None], prior.modes, len(b))

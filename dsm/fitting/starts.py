@@ -11,6 +11,7 @@ from dsm.arrays import Floats, lengths
 from dsm.errors import FitError
 from dsm.fitting.attempt import Attempt, Solver, best
 from dsm.fitting.clicks import MISSED_MM, trusted
+from dsm.fitting.matching import match
 from dsm.fitting.pose import QUICK, THOROUGH, PoseFinder
 from dsm.fitting.scan import PreparedScan
 from dsm.fitting.verdict import SURE_DOUBT
@@ -117,5 +118,5 @@ def _possible_units(solver: Solver, scan: PreparedScan, units: Units | None) -> 
 def _facing_out(solver: Solver, scan: PreparedScan, pose: Similarity) -> PreparedScan:
     nodes = solver.template.prior.nodes[:SIDE_NODES]
     nodes = nodes[~nodes.margin]
-    matches = scan.match(nodes.points, nodes.normals, pose)
+    matches = match(scan, nodes.points, nodes.normals, pose)
     return scan.turned_inside_out() if np.vdot(matches.normals, nodes.normals) < 0 else scan

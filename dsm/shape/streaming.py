@@ -26,8 +26,6 @@ def streamed_pca(blocks: Callable[[], Iterable[Floats]], guess: ShapeModel) -> S
     scores = [(block.reshape(len(block), -1) - origin) @ axes.T for block in blocks()]
     inner = pca(np.concatenate(scores)[..., None])
     modes = (inner.modes[..., 0] @ axes).reshape(-1, *guess.mean.shape)
-    modes *= np.where(np.einsum("knd,knd->k", modes, guess.modes[: len(modes)]) < 0, -1, 1)[
-        :, None, None
-    ]
+    modes[np.einsum("knd,knd->k", modes, guess.modes[: len(modes)]) < 0] *= -1
     variance = (squares - count * float(shift @ shift)) / (count - 1)
     return ShapeModel((origin + shift).reshape(guess.mean.shape), modes, inner.deviations, variance)
