@@ -53,6 +53,18 @@ def cohort(work, count):
     return folder
 
 
+def usual_scans(work):
+    return sorted(heads(work / "usual", 20, USUAL_MM).glob("*.ply"))
+
+
+def huge_scan(work):
+    path = work / "huge.ply"
+    if not path.exists():
+        fine = dsm.read_mesh(next(heads(work / "fine", 1, FINE_MM).glob("*.ply")))
+        dsm.write_mesh(path, split_long_edges(fine, 0.37))
+    return path
+
+
 def cost_row(name, cost):
     return [name, f"{cost.wall_s:.1f}", f"{cost.cpu_s:.1f}", f"{cost.peak_gb:.2f}"]
 
@@ -74,11 +86,10 @@ def extremes(work, counts):
         cost_row(f"fit 300 scans, --jobs {n}", measured([*DSM, "fit", scans, *study, "--jobs", n]))
         for n in (1, 2)
     ]
-    fine = dsm.read_mesh(next(heads(work / "fine", 1, FINE_MM).glob("*.ply")))
-    fine = split_long_edges(fine, 0.37)
-    dsm.write_mesh(work / "huge.ply", fine)
-    cost = measured([*DSM, "fit", work / "huge.ply", *study])
-    rows.append(cost_row(f"fit one scan of {len(fine.vertices):,} vertices", cost))
+    for path in (usual_scans(work)[0], huge_scan(work)):
+        costs = [measured([*DSM, "fit", path, "--ignore-landmarks", *study]) for _ in range(3)]
+        name = f"fit one scan of {len(dsm.read_mesh(path).vertices):,} vertices"
+        rows.append(cost_row(name, sorted(costs, key=lambda cost: cost.wall_s)[1]))
     base = split_long_edges(make_face(), 1.45)
     dsm.write_mesh(work / "base.ply", base)
     dsm.write_landmarks(work / "base.csv", neutral_head().landmarks)
@@ -94,36 +105,32 @@ def extremes(work, counts):
 
 
 def stages(work, counts):
-    paths = sorted(heads(work / "usual", 20, USUAL_MM).glob("*.ply"))
-    fitter, profile = dsm.Fitter(dsm.load_model()), cProfile.Profile()
+    usual, huge, fitter = usual_scans(work), huge_scan(work), dsm.Fitter(dsm.load_model())
+    with threadpool_limits(1):
+        times = [stage_times(fitter, paths, work) for paths in (usual, [huge] * 5)]
+        floors = stage_floors(usual[0], fitter.model.template.prior)
+    rows = [
+        [stage, f"{ms:.1f}", f"{floor:.1f}", what, f"{huge_ms:.0f}"]
+        for stage, ms, huge_ms, (what, floor) in zip(STAGES, *times, floors, strict=True)
+    ]
+    few, many = (f"{len(dsm.read_mesh(p).vertices):,} vertices, ms" for p in (usual[0], huge))
+    markdown(["stage", few, "floor, ms", "the floor is", many], rows)
+
+
+def stage_times(fitter, paths, work):
+    """The mean time of each of the STAGES, in ms."""
 
     def fit(path):
         result = fitter.fit(path)
         dsm.write_mesh(work / "out.ply", result.mesh, {"seen": result.seen})
         dsm.write_landmarks(work / "out.csv", result.landmarks)
 
-    with threadpool_limits(1):
-        fit(paths[0])
-        profile.runcall(lambda: [fit(path) for path in paths])
-        floors = stage_floors(paths[0], fitter.model.template.prior)
-    spent = {
-        key[2]: row[3]
-        for key, row in pstats.Stats(profile).stats.items()
-        if "dsm" in Path(key[0]).parts
-    }
-    rows = [
-        [
-            stage,
-            f"{1000 * sum(spent[name] for name in names) / len(paths):.1f}",
-            f"{floor:.1f}",
-            what,
-        ]
-        for (stage, names), (what, floor) in zip(STAGES.items(), floors, strict=True)
-    ]
-    markdown(
-        [f"{len(dsm.read_mesh(paths[0]).vertices):,} vertices", "ms", "floor, ms", "the floor is"],
-        rows,
-    )
+    fit(paths[0])
+    profile = cProfile.Profile()
+    profile.runcall(lambda: [fit(path) for path in paths])
+    rows = pstats.Stats(profile).stats.items()
+    spent = {name: row[3] for (file, _, name), row in rows if "dsm" in Path(file).parts}
+    return [1000 * sum(spent[name] for name in names) / len(paths) for names in STAGES.values()]
 
 
 def stage_floors(path, prior):

@@ -27,7 +27,7 @@ from dsm.surface.closest import closest_points
 from dsm.surface.sampling import farthest_points
 
 CONDITIONS = ("clean", "wild", "partial", "expression", "atypical", "child")
-TRAINING_SCANS, TRAINING_SEED, TEST_SEED = 200, 2026, 2027
+TRAINING_SCANS, TRAINING_SEED, TEST_SEED = 200, 2028, 2029
 FIGURES = ("scans", "failed", "correspondence", "surface", "unseen", "coverage", "folded_percent",
            "landmarks", "worst_landmark")  # fmt: skip
 PEER_SCANS = 8
