@@ -18,6 +18,7 @@ _SCHEMA = (
     "Resources/Schema/markups-schema-v1.0.3.json#"
 )
 _OUR_KEYS = re.compile(rb'"(@schema|markups|landmarks)"')
+_STATUSES = ("defined", "undefined", "preview", "missing")
 _UNPLACED = [math.nan] * 3
 
 
@@ -76,8 +77,10 @@ def _slicer(markups: list[dict[str, Any]]) -> Specimen:
 
 
 def _position(control: dict[str, Any]) -> list[float]:
-    is_placed = control.get("positionStatus", "defined") == "defined"
-    return (is_placed and control.get("position")) or _UNPLACED
+    status = control.get("positionStatus", "defined")
+    if status not in _STATUSES:
+        raise Malformed(f"a point's status is {status[:60]!r}, not one of {', '.join(_STATUSES)}")
+    return (status == "defined" and control.get("position")) or _UNPLACED
 
 
 def _menpo(document: dict[str, Any]) -> list[Specimen]:

@@ -354,3 +354,9 @@ def test_slicers_own_ras_and_lps_copies_agree(shared):
     old, new = map(read_landmarks, (shared / "data/landmark-files/slicer").glob("Gorilla*"))
     assert old.labels == new.labels
     np.testing.assert_array_equal(old.points, new.points)
+
+
+def test_an_unknown_slicer_status_is_refused_and_not_taken_for_an_unplaced_point(tmp_path):
+    (tmp_path / "a.mrk.json").write_text(markups().replace('"defined"', '"Defined"'))
+    with pytest.raises(ReadError, match="status is 'Defined'"):
+        read_landmarks(tmp_path / "a.mrk.json")
