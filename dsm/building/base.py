@@ -8,14 +8,13 @@ from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Mask, dots, lengths, unit
 from dsm.errors import BuildError
-from dsm.fitting.matching import ON_BORDER
 from dsm.fitting.scan import PreparedScan
 from dsm.parallel import Threads
 from dsm.shape import centroid_size, procrustes, thin_plate_spline
 from dsm.surface.mesh import Mesh
 from dsm.surface.remesh import coarsen, fill_holes, remesh, smoothed
 from dsm.surface.sampling import even_points
-from dsm.surface.topology import adjacency, largest_piece
+from dsm.surface.topology import ON_BORDER, adjacency, largest_piece
 
 BASE_VERTICES = 7000
 MOST_VERTICES = 100_000  # before remeshing

@@ -6,14 +6,13 @@ A cheek has no feature to stop it sliding, but the ear behind it has.
 import numpy as np
 
 from dsm.arrays import Floats, unit
-from dsm.fitting.matching import ON_BORDER
 from dsm.fitting.prior import Nodes
 from dsm.fitting.scan import PreparedScan
 from dsm.shape import Similarity, thin_plate_spline
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import even_points, farthest_points
-from dsm.surface.topology import border, weld
+from dsm.surface.topology import ON_BORDER, border, weld
 
 WIDTH_MM = 45.0
 GAP_MM = 2.0  # from the base mesh

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dsm.arrays import Floats, Mask, lengths
-from dsm.fitting.matching import ON_BORDER
 from dsm.fitting.scan import PreparedScan
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity, procrustes
+from dsm.surface.topology import ON_BORDER
 
 OFF_SURFACE_MM = 6.0
 MISPLACED_MM = 15.0  # from its place on the mean, after alignment

@@ -9,9 +9,9 @@ from dsm.compiled import compiled
 from dsm.fitting.scan import PreparedScan
 from dsm.shape import Similarity
 from dsm.surface.mesh import SurfacePoints, corners_of
+from dsm.surface.topology import ON_BORDER
 
 LEAST_COSINE = 0.3  # between the normals of a point and its match
-ON_BORDER = 0.999  # barycentric weight on the border's vertices
 SETTLED_MM = 0.25  # a point that has moved less than this keeps its match
 SLACK = 0.05  # a match may be this much farther than the closest point
 

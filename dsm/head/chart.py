@@ -13,9 +13,10 @@ from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Ints, dots
 from dsm.head.neutral import neutral_head
-from dsm.head.remesh import sides, twins
+from dsm.head.remesh import twins
 from dsm.head.shaping import curve, ramp
 from dsm.surface.mesh import Mesh
+from dsm.surface.topology import edges
 
 # How far back the scanner sees, by height on the neutral head.
 SEEN_BORDER_MM: dict[float, float] = {
@@ -112,7 +113,7 @@ def _largest_piece(triangles: Ints) -> Ints:
 
 def _flatten(vertices: Floats, triangles: Ints, coarseness: Floats) -> Floats:
     """The least-squares conformal map, and within its outline a harmonic map of evener area."""
-    starts, ends = sides(triangles).T
+    starts, ends = edges(triangles).T
     apexes = vertices[triangles[:, [2, 0, 1]].ravel()]
     areas = 2 * Mesh(vertices, triangles).areas()
     cotangents = dots(vertices[starts] - apexes, vertices[ends] - apexes) / areas.repeat(3)

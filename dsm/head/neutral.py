@@ -12,9 +12,10 @@ from dsm.head.eyes import carve_eye, eye_guides
 from dsm.head.form import CENTRE_MM, NECK_END_MM, direction, form
 from dsm.head.mouth import carve_mouth, mouth_guides
 from dsm.head.nose import with_nose
-from dsm.head.remesh import flip_edges, relaxed, sides, snap_to_contour, split_sides
+from dsm.head.remesh import flip_edges, relaxed, snap_to_contour, split_sides
 from dsm.head.shaping import blob, curve, ramp
 from dsm.surface.mesh import Mesh
+from dsm.surface.topology import edges
 
 SCALP_SPACING_MM = 5.5
 FACE_SPACING_MM = 2.3
@@ -111,7 +112,7 @@ def _refine(vertices: Floats, triangles: Ints, pinned: Mask) -> tuple[Floats, In
     for round_ in range(REFINING_ROUNDS + SETTLING_ROUNDS):
         spacing = _spacing(vertices, features)
         if round_ < REFINING_ROUNDS:
-            a, b = sides(triangles).T
+            a, b = edges(triangles).T
             guided = pinned[a] & pinned[b]
             long = lengths(vertices[a] - vertices[b]) > (0.72 + 0.3 * guided) * (
                 spacing[a] + spacing[b]

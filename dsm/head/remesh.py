@@ -7,19 +7,15 @@ import numpy as np
 
 from dsm.arrays import Floats, Ints, Mask, dots, unit
 from dsm.surface.mesh import Mesh
+from dsm.surface.topology import edges
 
 KEY_BASE = 1 << 31
 LEAST_GAIN = 1e-3  # of a flip, in the summed cosines of the angles that face the edge
 
 
-def sides(triangles: Ints) -> Ints:
-    """(3t, 2) the directed sides. Side 3i + k of triangle i runs from its corner k to the next."""
-    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-
-
 def twins(triangles: Ints) -> Ints:
     """For each side, the side of the neighbouring triangle that runs along it, or -1."""
-    keys = _keys(*sides(triangles).T)
+    keys = _keys(*edges(triangles).T)
     order = np.argsort(keys)
     same = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
     result = np.full(len(keys), -1)
@@ -32,7 +28,7 @@ def split_sides(triangles: Ints, marked: Mask, count: int) -> tuple[Ints, Ints]:
 
     Returns the triangles, and the (n, 2) ends of the edge of each new vertex, `count` onwards.
     """
-    keys, index = np.unique(_keys(*sides(triangles)[marked].T), return_inverse=True)
+    keys, index = np.unique(_keys(*edges(triangles)[marked].T), return_inverse=True)
     middles = np.full(triangles.shape, -1)
     middles[marked.reshape(-1, 3)] = count + index
     done = []
@@ -52,7 +48,7 @@ def split_sides(triangles: Ints, marked: Mask, count: int) -> tuple[Ints, Ints]:
 def flip_edges(vertices: Floats, triangles: Ints, pinned: Mask) -> Ints:
     """One round of flips towards a Delaunay mesh. Edges between `pinned` vertices stay."""
     twin = twins(triangles)
-    starts, ends = sides(triangles).T
+    starts, ends = edges(triangles).T
     apexes = triangles[:, [2, 0, 1]].ravel()
     ways = [unit(vertices[triangles[:, k - 2]] - vertices[triangles[:, k]]) for k in range(3)]
     cosines = -np.column_stack([dots(ways[k - 1], ways[k - 2]) for k in range(3)]).ravel()
@@ -92,9 +88,9 @@ def snap_to_contour(
     A `held` vertex slides only towards another. Returns the vertices, and which are on the contour
     or on its positive side.
     """
-    edges = sides(triangles)
-    edges = edges[level[edges[:, 0]] * level[edges[:, 1]] < 0]
-    a, b = np.vstack([edges, edges[:, ::-1]]).T
+    cut = edges(triangles)
+    cut = cut[level[cut[:, 0]] * level[cut[:, 1]] < 0]
+    a, b = np.vstack([cut, cut[:, ::-1]]).T
     share = level[a] / (level[a] - level[b])
     snapped, moved = vertices.copy(), np.zeros(len(vertices), dtype=bool)
     for edge in np.lexsort([share, ~(held[a] & held[b])]):

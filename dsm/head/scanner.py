@@ -8,10 +8,11 @@ from scipy.spatial.transform import Rotation
 from dsm.arrays import Floats, Ints, lengths
 from dsm.head.anatomy import CLICKED_LABELS
 from dsm.head.chart import CHART_MARGIN_MM, Chart, scanner_chart
-from dsm.head.remesh import flip_edges, sides, snap_to_contour, split_sides, twins
+from dsm.head.remesh import flip_edges, snap_to_contour, split_sides, twins
 from dsm.head.sculpture import Head
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
+from dsm.surface.topology import edges
 
 FINEST_MM = 0.25
 COARSEST_MM = 10.0
@@ -109,7 +110,7 @@ def _trim(chart: Chart, places: Floats, triangles: Ints) -> tuple[Floats, Ints]:
     triangles = triangles[seen[triangles].all(axis=1)]
     # A triangle with all its corners on the border is a sliver or a spike.
     border = np.zeros(len(places), dtype=bool)
-    border[sides(triangles)[twins(triangles) < 0]] = True
+    border[edges(triangles)[twins(triangles) < 0]] = True
     triangles = triangles[~border[triangles].all(axis=1)]
     return _compact(places, triangles)
 

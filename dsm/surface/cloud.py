@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Ints, Mask, dots, lengths, unit
@@ -13,7 +13,7 @@ from dsm.surface.distinct_points import distinct_points
 from dsm.surface.fans import join_fans
 from dsm.surface.mesh import Mesh
 from dsm.surface.planes import local_planes
-from dsm.surface.topology import border
+from dsm.surface.topology import ON_BORDER, agreement, border
 
 __all__ = ["reconstruct", "triangulate"]
 
@@ -37,7 +37,6 @@ FOG_REACH = 2.5  # how many times sparser than most points, by distance, fog is
 LEAST_SHEET = 30  # points
 POISSON_DEPTH = 9  # 512 cells across the cloud
 POISSON_REACH = 1.5  # how far the surface may stray from the points, in their spacing
-ON_BORDER = 0.999  # barycentric weight on the border's vertices
 
 
 def triangulate(cloud: Mesh) -> Mesh:
@@ -175,13 +174,8 @@ def _oriented(points: Floats, normals: Floats, near: Ints) -> tuple[Floats, Ints
     starts = np.arange(count + 1) * others.shape[1]
     links = sparse.csr_array((doubt.ravel(), others.ravel(), starts), (count, count))
     one, other = minimum_spanning_tree(links).nonzero()
-    clash = dots(normals[one], normals[other]) < 0
-    # Node i is point i as it is, and node i + count the same turned over.
-    ends = np.r_[one, one + count], np.r_[other + count * clash, other + count * ~clash]
-    agree = sparse.coo_array((np.ones(len(ends[0])), ends), (2 * count,) * 2)
-    side = connected_components(agree, directed=False)[1].reshape(2, count)
-    sheets = side.min(axis=0)
-    normals = np.where((side[0] == sheets)[:, None], normals, -normals)
+    turn, sheets = agreement(count, one, other, dots(normals[one], normals[other]) < 0)
+    normals = np.where(turn[:, None], -normals, normals)
     outward = np.bincount(sheets, dots(normals, unit(points - points.mean(axis=0))))
     return np.where(outward[sheets, None] < 0, -normals, normals), sheets
 

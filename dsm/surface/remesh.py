@@ -76,7 +76,7 @@ def split_long_edges(mesh: Mesh, longest: float) -> Mesh:
 
 def fill_holes(mesh: Mesh, longest_rim: float) -> Mesh:
     """Close each hole whose rim is shorter than `longest_rim` with a fan of triangles."""
-    start, end = edges(mesh).astype(np.int64).T
+    start, end = edges(mesh.triangles).astype(np.int64).T
     is_open = ~np.isin(start << 32 | end, end << 32 | start)
     start, end = start[is_open], end[is_open]
     if not len(start):

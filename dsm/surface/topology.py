@@ -8,15 +8,17 @@ from dsm.arrays import Ints, Mask
 from dsm.compiled import compiled
 from dsm.surface.mesh import Mesh, corners_of
 
+ON_BORDER = 0.999  # barycentric weight on the border's vertices
 
-def edges(mesh: Mesh) -> Ints:
+
+def edges(triangles: Ints) -> Ints:
     """The (3t, 2) directed edges: row 3i + j runs from corner j of triangle i to the next."""
-    return mesh.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
 
 
 def adjacency(mesh: Mesh) -> sparse.csr_array:
     """A (v, v) matrix with a one for each pair of vertices that an edge joins."""
-    start, end = edges(mesh).T
+    start, end = edges(mesh.triangles).T
     joined = sparse.coo_array((np.ones(len(start)), (start, end)), (len(mesh.vertices),) * 2)
     return (joined + joined.T).tocsr().sign()
 
@@ -66,22 +68,27 @@ def mend(mesh: Mesh, ignored: int = 0) -> tuple[Mesh, Mask]:
 def orient(mesh: Mesh) -> Mesh:
     """Wind each connected piece one way: the way that most of its triangles already are."""
     count = len(mesh.triangles)
-    start, end = edges(mesh).astype(np.int64).T
+    start, end = edges(mesh.triangles).astype(np.int64).T
     names = np.minimum(start, end) << 32 | np.maximum(start, end)
     order = np.argsort(names, kind="stable")
     same = np.r_[False, names[order[1:]] == names[order[:-1]], False]
     pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])  # edges of exactly two triangles
     one, other = order[pairs], order[pairs + 1]
-    clash = start[one] == start[other]
-    # Node t is triangle t as it is, and node t + count the same turned over.
-    rows = np.r_[one // 3, one // 3 + count]
-    columns = np.r_[other // 3 + count * clash, other // 3 + count * ~clash]
-    agree = sparse.coo_array((np.ones(len(rows)), (rows, columns)), (2 * count,) * 2)
-    side = connected_components(agree, directed=False)[1]
-    sides = side.max() + 1
-    votes = np.bincount(side[:count], minlength=sides) + np.arange(sides) / sides  # breaks ties
-    turn = votes[side[count:]] > votes[side[:count]]
+    turn, piece = agreement(count, one // 3, other // 3, start[one] == start[other])
+    turn ^= np.bincount(piece, turn - 0.5)[piece] > 0
     return Mesh(mesh.vertices, np.where(turn[:, None], mesh.triangles[:, ::-1], mesh.triangles))
+
+
+def agreement(count: int, one: Ints, other: Ints, clash: Mask) -> tuple[Mask, Ints]:
+    """Which of so many things to turn over so that linked ones agree, and each one's piece.
+
+    Link i joins `one[i]` to `other[i]`, and they `clash` if they now face opposite ways.
+    """
+    # Node i is thing i as it is, and node i + count the same turned over.
+    ends = np.r_[one, one + count], np.r_[other + count * clash, other + count * ~clash]
+    agree = sparse.coo_array((np.ones(len(ends[0])), ends), (2 * count,) * 2)
+    side = connected_components(agree, directed=False)[1].reshape(2, count)
+    return side[0] > side[1], side.min(axis=0)
 
 
 @compiled

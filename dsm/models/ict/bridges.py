@@ -20,7 +20,7 @@ def bridges(mesh: Mesh) -> Ints:
 
 def _rims(mesh: Mesh) -> list[list[int]]:
     """Each opening's vertices, in the order in which triangles that close it would have them."""
-    directed = {(start, end) for start, end in edges(mesh).tolist()}
+    directed = {(start, end) for start, end in edges(mesh.triangles).tolist()}
     following = {end: start for start, end in directed if (end, start) not in directed}
     rims = []
     while following:

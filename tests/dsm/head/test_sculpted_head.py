@@ -6,8 +6,9 @@ from scipy.spatial import KDTree
 
 from dsm.arrays import lengths, unit
 from dsm.head import CLICKED_LABELS, TRAITS, Subject, draw_subject, face_region, sculpt
-from dsm.head.remesh import sides, twins
+from dsm.head.remesh import twins
 from dsm.surface.mesh import Mesh
+from dsm.surface.topology import edges
 
 # Farkas, Anthropometry of the Head and Face: means for men, in millimetres.
 FARKAS_MM = {
@@ -93,7 +94,7 @@ def test_the_average_head_is_symmetric_and_a_drawn_one_only_nearly():
 
 def test_the_skin_is_one_outward_surface_open_only_at_the_neck():
     mesh = average().mesh
-    directed = sides(mesh.triangles)
+    directed = edges(mesh.triangles)
     border = directed[twins(mesh.triangles) < 0]
     assert len(np.unique(directed, axis=0)) == len(directed)
     assert len(mesh.vertices) - (len(directed) + len(border)) // 2 + len(mesh.triangles) == 1
@@ -158,10 +159,10 @@ def test_landmarks_are_where_their_names_say():
 def test_the_face_region_is_one_patch_without_holes():
     mesh, face = average().mesh, face_region()
     triangles = mesh.triangles[face[mesh.triangles].all(axis=1)]
-    edges = np.unique(np.sort(sides(triangles), axis=1), axis=0)
-    graph = sparse.coo_array((np.ones(len(edges)), edges.T), (len(face),) * 2)
+    pairs = np.unique(np.sort(edges(triangles), axis=1), axis=0)
+    graph = sparse.coo_array((np.ones(len(pairs)), pairs.T), (len(face),) * 2)
     assert len(set(connected_components(graph, directed=False)[1][face])) == 1
-    assert face.sum() - len(edges) + len(triangles) == 1
+    assert face.sum() - len(pairs) + len(triangles) == 1
 
 
 def test_fixing_age_and_sex_leaves_the_drawn_identity_alone():

@@ -5,7 +5,8 @@ from scipy.spatial.distance import pdist
 
 from dsm.arrays import lengths, unit
 from dsm.head import CLICKED_LABELS, draw_subject, face_region, scan_head, sculpt
-from dsm.head.remesh import sides, twins
+from dsm.head.remesh import twins
+from dsm.surface.topology import edges
 
 
 @pytest.fixture(scope="module")
@@ -44,15 +45,15 @@ def test_the_noise_is_as_large_as_asked(head):
 def test_a_scan_is_one_sheet_that_covers_the_face_with_even_triangles(age):
     result = scan(sculpt(draw_subject(np.random.default_rng(age), age)), age)
     mesh, face = result.mesh, result.truth.mesh.vertices[face_region()]
-    edges = (3 * len(mesh.triangles) + (twins(mesh.triangles) < 0).sum()) // 2
-    assert len(mesh.vertices) - edges + len(mesh.triangles) == 1
+    pairs = (3 * len(mesh.triangles) + (twins(mesh.triangles) < 0).sum()) // 2
+    assert len(mesh.vertices) - pairs + len(mesh.triangles) == 1
     assert KDTree(mesh.vertices).query(face)[0].max() < 3.5
 
     on_face = KDTree(face).query(mesh.vertices)[0] < 1.5
-    a, b = sides(mesh.triangles[on_face[mesh.triangles].all(axis=1)]).T
-    edges = lengths(mesh.vertices[a] - mesh.vertices[b]).reshape(-1, 3)
-    assert np.median(edges) == pytest.approx(2.0, rel=0.2)
-    assert np.percentile(edges.max(axis=1) / edges.min(axis=1), 99) < 3
+    a, b = edges(mesh.triangles[on_face[mesh.triangles].all(axis=1)]).T
+    spans = lengths(mesh.vertices[a] - mesh.vertices[b]).reshape(-1, 3)
+    assert np.median(spans) == pytest.approx(2.0, rel=0.2)
+    assert np.percentile(spans.max(axis=1) / spans.min(axis=1), 99) < 3
 
 
 def test_a_seed_repeats_its_scan_and_another_meshes_afresh(head):

@@ -63,7 +63,7 @@ def outside(neutral, vertices):
 
 def test_the_surface_is_an_even_disc_on_the_skin_and_eyeballs(model, neutral, face):
     mean = model.mean
-    unique, uses = np.unique(np.sort(edges(mean), axis=1), axis=0, return_counts=True)
+    unique, uses = np.unique(np.sort(edges(mean.triangles), axis=1), axis=0, return_counts=True)
     assert len(mean.vertices) - len(unique) + len(mean.triangles) == 1
     assert uses.max() == 2
     assert lengths(np.diff(mean.vertices[unique], axis=1)).max() < 5

@@ -30,7 +30,7 @@ def assert_is_the_dome(mesh, noise=1e-9):
     assert np.quantile(np.abs(lengths(points) - 1), 0.99) < 3 * noise
     assert np.mean(dots(mesh.normals()[used], points) > 0.8) > 0.98
     assert mesh.areas().sum() == pytest.approx(np.pi * (2 - HOLE_RADIUS**2), rel=0.1)
-    assert len(np.unique(edges(mesh), axis=0)) == mesh.triangles.size  # Wound one way.
+    assert len(np.unique(edges(mesh.triangles), axis=0)) == mesh.triangles.size  # Wound one way.
     at_rim, at_hole = points[:, 2] < 0.15, lengths(points - HOLE) < HOLE_RADIUS + 0.15
     assert is_border[~at_rim & ~at_hole].mean() < 0.01
     assert is_border[at_rim].sum() > 30 and is_border[at_hole].sum() > 12

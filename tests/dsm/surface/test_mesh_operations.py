@@ -16,7 +16,7 @@ from specimens import bone, random_similarity, sheet, sphere
 
 
 def side_lengths(mesh):
-    return np.linalg.norm(np.subtract(*mesh.vertices[edges(mesh).T]), axis=1)
+    return np.linalg.norm(np.subtract(*mesh.vertices[edges(mesh.triangles).T]), axis=1)
 
 
 def test_a_sphere_has_its_area_radius_and_outward_normals():
