@@ -1,5 +1,6 @@
 """Threads that leave results the same, to the byte, however many there are."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +19,13 @@ Progress = Callable[[str, int], Callable[[], None]]
 def silent(stage: str, steps: int) -> Callable[[], None]:
     """Progress that shows nothing."""
     return lambda: None
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

@@ -25,3 +25,7 @@ class Tally:
     def __call__(self, item):
         self.count += 1
         return self.count
+
+
+def crash_on_s2(entry):
+    return misbehave("crash" if entry.name == "s2" else entry.name)

@@ -1,6 +1,5 @@
 """Building a model from scans, in memory."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from dsm.fitting.fitter import Method, check_method, described
 from dsm.fitting.registration import Fit, Registration
 from dsm.fitting.scan import prepare
 from dsm.model import DenseSurfaceModel
-from dsm.parallel import Progress, silent, threads
+from dsm.parallel import Progress, core_count, silent, threads
 from dsm.scan import Scan
 
 
@@ -39,7 +38,7 @@ def build(
     """
     check_method(method)
     given = [Scan.of(scan) for scan in scans]
-    with threads(jobs or os.cpu_count() or 1) as pool:
+    with threads(jobs or core_count()) as pool:
         template = learn_template(
             given,
             None if base is None else Scan.of(base),

@@ -10,7 +10,6 @@ from dsm.arrays import Floats
 from dsm.building.gathering import Example
 from dsm.building.margin import WIDTH_MM
 from dsm.building.start import usual_labels
-from dsm.errors import DsmError
 from dsm.fitting.attempt import Attempt
 from dsm.fitting.clicks import OFF_SURFACE_MM, in_scan_axes
 from dsm.fitting.registrar import Registrar
@@ -52,7 +51,7 @@ def first_fits(
     def fit(scan: Scan) -> FirstFit | None:
         try:
             attempt = registrar.best_attempt(prepare(scan.mesh()), scan.landmarks, scan.units)
-        except DsmError:  # it gets its reason when every scan is registered
+        except Exception:  # it gets its reason when every scan is registered
             return None
         finally:
             advance()

@@ -70,8 +70,8 @@ class Registrar:
                 slip = complaint(given, fitted.points, scan, pose.scale)
             else:
                 slip = (
-                    "the landmarks match the model's neither by label nor in number "
-                    f"(it has {len(fitted.labels)}, such as {', '.join(fitted.labels[:3])})"
+                    "the landmarks match neither by label nor in number "
+                    f"(the model has {len(fitted.labels)}, such as {', '.join(fitted.labels[:3])})"
                 )
             if slip:
                 status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))

@@ -1,6 +1,6 @@
 """`dsm build`: a folder of scans to a study with a model."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,7 +53,9 @@ def build_study(
         if excluded := [entry.name for entry in entries if entry.name not in teachers]:
             notes.append(f"Left out of the model, as review.csv excludes them: {listed(excluded)}.")
         sample = [teachers[name] for name in learning_names(teachers, run.method)]
-        context = digest(__version__, options, [entry.key(entry.content) for entry in sample])
+        if not _template_file(study, _context(options, sample)).exists():
+            sample = run.harmless(sample, progress)  # the learning has no worker to lose
+        context = _context(options, sample)
         template = _template(run, context, sample, base_scan, first, progress)
         records, more = run.register(entries, Enroller(template, run.method), context, progress)
         notes += more
@@ -92,6 +94,14 @@ def _not_excluded(study: Study, entries: Sequence[Entry]) -> dict[str, Entry]:
     return left
 
 
+def _context(options: Mapping[str, object], sample: Sequence[Entry]) -> str:
+    return digest(__version__, options, [entry.key(entry.content) for entry in sample])
+
+
+def _template_file(study: Study, context: str) -> Path:
+    return study.working_file(f"template-{context[:16]}.dsm")
+
+
 def _template(
     run: Run,
     context: str,
@@ -101,7 +111,7 @@ def _template(
     progress: Progress,
 ) -> Template:
     """The template of an earlier run on the same scans, or a new one."""
-    path = run.study.working_file(f"template-{context[:16]}.dsm")
+    path = _template_file(run.study, context)
     with suppress(ReadError):
         return read_template(path)
     scans = [Scan(entry.path, entry.landmarks, run.units) for entry in sample]

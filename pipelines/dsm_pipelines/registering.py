@@ -1,5 +1,6 @@
 """Registering one scan of a study."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from dsm.errors import DsmError
 from dsm.fitting.fitter import Fitter
 from dsm.fitting.registration import Fit, Registration
 from dsm.fitting.scan import prepare
-from dsm.io import write_atomically, write_landmarks, write_mesh
+from dsm.io import read_mesh, write_atomically, write_landmarks, write_mesh
 from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
 from dsm.units import Units
@@ -93,6 +94,12 @@ class ScanJob(Job[Study]):
         shown = (fit.mesh, fit.landmarks, fit.distances_mm, fit.seen) if fit else ()
         picture = fit_thumbnail(scan, *shown)
         return {self.study.thumbnail(name): partial(write_atomically, data=picture)}
+
+
+def open_scan(entry: Entry) -> None:
+    """Read and prepare a scan, only to see that the process lives through it."""
+    with suppress(DsmError):
+        prepare(read_mesh(entry.path, colour=False))
 
 
 def with_coefficients(record: Record, b: Floats) -> Record:

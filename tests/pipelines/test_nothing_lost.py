@@ -21,6 +21,7 @@ from dsm_pipelines.roster import enlist
 from dsm_pipelines.study import Study
 from dsm_pipelines.workers import Lost
 from specimens import contents, head_scan, write_scans
+from worker_jobs import crash_on_s2
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
 ROOT = Path(__file__).parents[1]
@@ -107,6 +108,23 @@ def test_a_scan_that_crashed_is_not_tried_again_in_the_run_s_own_process(tmp_pat
     for _ in range(2):
         assert fit(write_scans(scans, [2]), tmp_path / "study").exit_code == 1
     assert isolation == [(1, True)] * 2
+
+
+def test_a_build_does_not_learn_from_a_scan_that_crashes_until_it_stops_crashing(
+    tmp_path, monkeypatch
+):
+    scans, samples = write_scans(tmp_path / "scans", [1, 2, 3]), []
+
+    def learn(scans, *_):
+        samples.append([scan.surface.stem for scan in scans])
+        return dsm.load_model().template
+
+    monkeypatch.setattr(build, "learn_template", learn)
+    with monkeypatch.context() as patch:
+        patch.setattr(runs, "open_scan", crash_on_s2)
+        fit(scans, tmp_path / "study", "build")
+    assert fit(scans, tmp_path / "study", "build").exit_code == 0
+    assert samples == [["s1", "s3"], ["s1", "s2", "s3"]]
 
 
 def test_one_more_scan_in_a_large_build_seldom_changes_those_that_it_learns_from():

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from dsm.parallel import core_count
 from dsm_pipelines.analyse.request import PERMUTATIONS, SEED, Request
 from dsm_pipelines.commands.options import Jobs, UnitsName
 from dsm_pipelines.console import plain_errors, say
-from dsm_pipelines.workers import core_count
 
 if TYPE_CHECKING:
     from dsm_pipelines.analyse.results import Summary

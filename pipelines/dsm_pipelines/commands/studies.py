@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from dsm.parallel import core_count
 from dsm_pipelines.commands.options import Folder, Jobs, Overwrite, UnitsName
 from dsm_pipelines.console import conclude, plain_errors, progress_bars, say, stoppable
-from dsm_pipelines.workers import core_count
 
 if TYPE_CHECKING:
     from dsm.parallel import Progress

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from dsm.parallel import core_count
 from dsm_pipelines.commands.options import Folder, Jobs, Overwrite
 from dsm_pipelines.console import conclude, plain_errors, progress_bars, say
-from dsm_pipelines.workers import core_count
 
 if TYPE_CHECKING:
     from dsm_pipelines.summary import Outcome
