@@ -23,7 +23,7 @@ from statistics import median
 import numpy as np
 import psutil
 from measuring import DSM
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 from threadpoolctl import threadpool_limits
 
 import dsm
@@ -35,6 +35,7 @@ from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Study
 from dsm_pipelines.summary import Outcome, write_report, write_tables
 
+WINDOW = {"viewport": {"width": 1366, "height": 680}}
 REPEATS = 3
 LARGE_SPACING_MM = 0.5
 USUAL_SPACING_MM = 1.0
@@ -74,6 +75,11 @@ NEXT = (
 Times = tuple[float, ...]  # By the clock, and on the processor.
 
 
+def launch(driver: Playwright) -> Browser:
+    chromium = shutil.which("chromium")
+    return driver.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
+
+
 def spent() -> float:
     """The processor seconds of the browser and the server so far."""
     total = 0.0
@@ -84,9 +90,11 @@ def spent() -> float:
 
 
 @contextmanager
-def opened(browser: Browser, *words: object) -> Iterator[tuple[Page, Times]]:
+def opened(
+    browser: Browser, *words: object, window: dict[str, object] = WINDOW
+) -> Iterator[tuple[Page, Times]]:
     """The page of a command, and the time from the command to its first picture."""
-    with browser.new_page(viewport={"width": 1366, "height": 680}) as page:
+    with browser.new_page(**window) as page:
         page.add_init_script(PROBE)
         time.sleep(SETTLING_S)
         before, start = spent(), time.time()
@@ -196,9 +204,7 @@ def measure(folder: Path, browser: Browser) -> Iterator[tuple[str, Times, float 
 def main() -> int:
     missed = False
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver, threadpool_limits(1):
-        browser = driver.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
-        )
+        browser = launch(driver)
         for name, (value, *cpu), target in measure(Path(folder), browser):
             missed |= (is_missed := target is not None and value > target)
             wanted = "" if target is None else f"target {target:g}" + "  MISSED" * is_missed

@@ -1,0 +1,70 @@
+"""Take the manual's screenshots, of sculpted heads: python benchmarks/pictures.py
+
+It needs playwright, and Debian's chromium.
+"""
+
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measuring import DSM, measured
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import dsm
+from dsm.arrays import lengths
+from dsm.head import draw_subject, scan_head, sculpt
+from viewer import launch, opened
+
+FOLDER = Path(__file__).parents[1] / "docs/pictures"
+WINDOW = {"viewport": {"width": 1200, "height": 640}, "device_scale_factor": 1.25}
+HEADS, SHOWN = 12, 5
+HOLE_MM = 17
+SETTLING_MS = 1000
+
+
+def write_heads(folder):
+    """A dozen scans. The one that is shown is finer, and has a hole in its cheek."""
+    folder.mkdir()
+    rng = np.random.default_rng(11)
+    for number in range(1, HEADS + 1):
+        head = sculpt(draw_subject(rng, age=(50, 28, 9, 35)[number % 4]))
+        scan = scan_head(head, rng, 1.2 if number == SHOWN else 2.2, 0.03)
+        cheek = scan.truth.landmarks.select(["cheilion_l", "zygion_l"]).points.mean(axis=0)
+        keep = (lengths(scan.mesh.vertices - cheek) > HOLE_MM) | (number != SHOWN)
+        dsm.write_mesh(folder / f"head{number:02d}.ply", scan.mesh.select(keep)[0])
+
+
+def save(page, name):
+    page.mouse.move(5, 5)
+    page.wait_for_timeout(SETTLING_MS)
+    Image.open(io.BytesIO(page.screenshot())).convert("RGB").save(FOLDER / name, quality=88)
+    print(name)
+
+
+def take(browser, heads, study):
+    with opened(browser, "view", "built-in", window=WINDOW) as (page, _):
+        page.get_by_label("Mode 2", exact=True).fill("2.5")
+        page.get_by_label("Inward").check()
+        page.get_by_text("Three-quarters").click()
+        save(page, "model.webp")
+    with opened(browser, "view", study, window=WINDOW) as (page, _):
+        page.get_by_role("option", name=f"head{SHOWN:02d}").click()
+        page.wait_for_timeout(SETTLING_MS)
+        page.get_by_label("Filled-in").check()
+        save(page, "study.webp")
+    with opened(browser, "landmark", heads, window=WINDOW) as (page, _):
+        for key in ["n"] * (SHOWN - 1) + ["Enter"] * 5:
+            page.wait_for_selector(".row.automatic")
+            page.keyboard.press(key)
+            page.wait_for_timeout(SETTLING_MS)
+        save(page, "landmarks.webp")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as work, sync_playwright() as driver:
+        heads, study = Path(work, "heads"), Path(work, "study")
+        write_heads(heads)
+        measured([*DSM, "fit", heads, "-o", study, "--no-report"])
+        take(launch(driver), heads, study)
