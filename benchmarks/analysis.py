@@ -274,7 +274,7 @@ def _time_functions(data):
     def timed(function, *arguments, **options):
         start = time.process_time()
         result = function(*arguments, **options)
-        times[function.__name__] = time.process_time() - start
+        times[function.__qualname__] = time.process_time() - start
         return result
 
     timed(Sample.of, sample.points, sample.triangles, sample.seen)

@@ -5,11 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dsm.analysis import (
-    asymmetry,
-    asymmetry_tests,
-    superimpose,
-)
+from dsm.analysis import asymmetry, asymmetry_tests, superimpose
 from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.asymmetry import RESOLUTION_MM, Asymmetry
 from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF
@@ -111,10 +107,8 @@ def _write_scores(
     else:
         label = "Root-mean-square distance from the mirror image (mm)"
         chart = strip_chart(dict(zip(regions, total.T, strict=True)), label)
-        text, table = (
-            "Each dot is a scan, and each bar their mean.",
-            results.table("asymmetry", list(COLUMNS), rows),
-        )
+        text = "Each dot is a scan, and each bar their mean."
+        table = results.table("asymmetry", list(COLUMNS), rows)
         results.figure("scores", chart, "By region", text, [table])
     return total[:, 0]
 

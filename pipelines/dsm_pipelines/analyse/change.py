@@ -133,10 +133,8 @@ def _measure(
     sample, keep, pairs = whole.sample, data.vertices, list[Pair]()
     areas = vertex_areas(data.reference, data.sample.triangles)
     for first, last in scans:
-        names, seen = (
-            (whole.names[first], whole.names[last]),
-            sample.seen[first] & sample.seen[last],
-        )
+        names = whole.names[first], whole.names[last]
+        seen = sample.seen[first] & sample.seen[last]
         before, after = (
             np.where(np.isfinite(points), points, whole.reference)
             for points in sample.points[[first, last]]

@@ -140,11 +140,9 @@ def _z_scores(
     if isinstance(controls, SharedNorms):
         norms, numbers = MeasureNorms(controls.measures, controls.measure_curves), {}
     else:
+        numbers = controls.numbers
         try:
-            norms, numbers = (
-                fit_measure_norms(controls, *particulars(controls), size),
-                controls.numbers,
-            )
+            norms = fit_measure_norms(controls, *particulars(controls), size)
         except AnalysisError as error:
             if matching.controls:
                 raise

@@ -107,10 +107,8 @@ def _write_face(page: Results, stick: Yardstick, index: int, own: Signature) -> 
     expected = norms.shape_of(own.expected)
     normal = nearest_normal(shape, seen, expected, variation)
     excess = np.where(seen[:, None], shape - normal, np.nan)
-    signed, values = (
-        signed_lengths(excess, norms.normals),
-        movement(excess, norms.normals, "patient_"),
-    )
+    signed = signed_lengths(excess, norms.normals)
+    values = movement(excess, norms.normals, "patient_")
     files = [
         write_signature(page, "", stick, index, own),
         page.mesh(f"nearest_normal_{stem}", data, normal, values),

@@ -99,6 +99,14 @@ def test_too_few_controls_are_explained():
         fit_curves(growing(np.linspace(5, 10, 20), people=np.arange(20) // 4))
 
 
+def test_values_for_another_number_of_scans_or_points_are_refused():
+    points = MEAN + np.random.default_rng(0).normal(size=(20, 12, 3))
+    with pytest.raises(ValueError, match="seen must have shape"):
+        Sample.of(points, seen=np.ones(12, bool))
+    with pytest.raises(ValueError, match="each of the 20 scans"):
+        fit_norms(superimpose(Sample.of(points)), np.linspace(5, 9, 19))
+
+
 def test_a_norms_file_gives_the_same_scores_and_holds_no_row_for_a_person(tmp_path):
     rng = np.random.default_rng(0)
     aligned = superimpose(Sample.of(MEAN + rng.normal(size=(61, 12, 3))))

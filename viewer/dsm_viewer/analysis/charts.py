@@ -71,7 +71,8 @@ def scatter_chart(plots: Sequence[Scatter], colouring: Colouring | None = None) 
     for axes, plot in zip(panels, plots, strict=True):
         colours = _scatter(axes, plot.points, colouring, with_key=axes is panels[-1])
         for group, line in (plot.lines or {}).items():
-            axes.plot(*line.T, color="white", linewidth=3.2, zorder=2)
+            if len(plot.points) > CROWD:
+                axes.plot(*line.T, color="white", linewidth=3.2, zorder=2)
             axes.plot(*line.T, color=colours.get(group, INK), linewidth=1.4, zorder=3)
         _name(axes, plot.points, plot.names or {})
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, ListedColormap, Normalize
 from matplotlib.figure import Figure
@@ -19,6 +20,8 @@ from dsm_viewer.palette import CLAY
 from dsm_viewer.render import render
 from dsm_viewer.view import FRONT_DEGREES, SIDE_DEGREES, THREE_QUARTERS_DEGREES, View
 
+Box = tuple[float, float, float, float]  # left, bottom, width and height, in inches
+
 FRONT, OBLIQUE, SIDE = FRONT_DEGREES, THREE_QUARTERS_DEGREES, SIDE_DEGREES
 NO_VALUE = (150, 150, 150)
 FEWEST_COLUMNS = 3
@@ -27,7 +30,7 @@ ARROW_SHARE = 0.13  # the longest arrow, of the shape's size
 SHORTEST_BAR_INCHES = 1.25
 MOST_NUMBERED = 40  # landmarks
 # In inches.
-BAR_SPACE, TITLE_SPACE, HEADING_SPACE, FOOT_SPACE = 0.85, 0.22, 0.2, 0.26
+BAR_SPACE, TITLE_SPACE, HEADING_SPACE, FOOT_SPACE, MARGIN_SPACE = 0.85, 0.22, 0.2, 0.26, 0.1
 _ARROW = {"arrowstyle": "->", "linewidth": 0.6, "color": INK, "shrinkA": 0, "shrinkB": 0}
 
 
@@ -108,7 +111,7 @@ def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
     steps = [height + TITLE_SPACE + HEADING_SPACE * bool(row.heading) for row in rows]
     top = sum(steps) + FOOT_SPACE
     figure = Figure(figsize=(WIDTH_INCHES, top))
-    inches, share = figure.dpi_scale_trans, np.tile(1 / figure.get_size_inches(), 2)
+    inches = figure.dpi_scale_trans
     pixels = int(width * DOTS_PER_INCH), int(height * DOTS_PER_INCH)
     for row, step in zip(rows, steps, strict=True):
         figure.text(0.05, top - 0.05, row.heading, transform=inches, va="top", weight="bold")
@@ -127,30 +130,18 @@ def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
             else:
                 _dots(
                     figure,
-                    tuple(share * (left, top, width, height)),
+                    (left, top, width, height),
                     panel,
                     colours,
                     extent / height,
                 )
         if row.scale:
             box = (columns * width + 0.08, top + 0.08 * height, 0.1, 0.84 * height)
-            _colour_bar(figure, tuple(share * box), row.scale, row.panels)
-    decade = 10 ** np.floor(np.log10(extent / 3))
-    length = decade * max(step for step in (1, 2, 5) if step * decade <= extent / 3)
-    end = 0.1 + length * height / extent
-    figure.add_artist(
-        Line2D([0.1, end], [0.13, 0.13], color=INK, transform=inches, solid_capstyle="butt")
-    )
-    figure.text(end + 0.05, 0.13, f"{length:g} mm", transform=inches, va="center")
+            _colour_bar(figure, box, row.scale, row.panels)
+    _scale_bar(figure, extent, extent / height)
     if any(p.values is not None and np.isnan(p.values).any() for p in panels):
-        figure.text(
-            WIDTH_INCHES - 0.1,
-            0.13,
-            "Dark grey: no value",
-            transform=inches,
-            ha="right",
-            va="center",
-        )
+        foot = WIDTH_INCHES - MARGIN_SPACE, FOOT_SPACE / 2
+        figure.text(*foot, "Dark grey: no value", transform=inches, ha="right", va="center")
     return figure
 
 
@@ -187,13 +178,25 @@ def _shaded(
     return render(Mesh(points, triangles), view, pixels, colours)
 
 
+def _axes(figure: Figure, box: Box) -> Axes:
+    left, bottom, width, height = box / np.tile(figure.get_size_inches(), 2)
+    return figure.add_axes((left, bottom, width, height))
+
+
+def _scale_bar(figure: Figure, extent_mm: float, mm_per_inch: float) -> None:
+    """A round length of up to a third of `extent_mm`, at the foot."""
+    decade, inches = 10 ** np.floor(np.log10(extent_mm / 3)), figure.dpi_scale_trans
+    length = decade * max(step for step in (1, 2, 5) if step * decade <= extent_mm / 3)
+    end, level = MARGIN_SPACE + length / mm_per_inch, FOOT_SPACE / 2
+    ends = [MARGIN_SPACE, end], [level, level]
+    figure.add_artist(Line2D(*ends, color=INK, transform=inches, solid_capstyle="butt"))
+    figure.text(end + MARGIN_SPACE / 2, level, f"{length:g} mm", transform=inches, va="center")
+
+
 def _dots(
-    figure: Figure, box: tuple[float, ...], panel: Panel, colours: Floats | None, mm_per_inch: float
+    figure: Figure, box: Box, panel: Panel, colours: Floats | None, mm_per_inch: float
 ) -> None:
-    axes, flat = (
-        figure.add_axes((box[0], box[1], box[2], box[3])),
-        turned(panel.points, panel.degrees)[:, :2],
-    )
+    axes, flat = _axes(figure, box), turned(panel.points, panel.degrees)[:, :2]
     if panel.origin is not None:
         lines = np.stack([turned(panel.origin, panel.degrees)[:, :2], flat])
         axes.plot(lines[..., 0], lines[..., 1], color=FAINT, linewidth=0.8, zorder=0)
@@ -216,23 +219,21 @@ def _dots(
     for number, point in enumerate(flat if len(flat) <= MOST_NUMBERED else [], 1):
         axes.annotate(str(number), point, (3, 2), textcoords="offset points", size=5, color=FAINT)
     centre = (flat.min(axis=0) + flat.max(axis=0)) / 2
-    half = np.array(box[2:]) * figure.get_size_inches() * mm_per_inch / 2
+    half = np.array(box[2:]) * mm_per_inch / 2
     axes.set(
         xlim=centre[0] + half[0] * np.array([-1, 1]), ylim=centre[1] + half[1] * np.array([-1, 1])
     )
     axes.set_axis_off()
 
 
-def _colour_bar(
-    figure: Figure, box: tuple[float, ...], scale: Scale, panels: Sequence[Panel]
-) -> None:
+def _colour_bar(figure: Figure, box: Box, scale: Scale, panels: Sequence[Panel]) -> None:
     values = np.concatenate([p.values for p in panels if p.values is not None] or [np.zeros(0)])
     ends = ("neither", "min", "max", "both")[
         int((values < scale.low).any()) + 2 * int((values > scale.high).any())
     ]
     bar = figure.colorbar(
         ScalarMappable(Normalize(scale.low, scale.high), scale.colours),
-        figure.add_axes((box[0], box[1], box[2], box[3])),
+        _axes(figure, box),
         extend=ends,
         ticks=MaxNLocator(6, integer=scale.whole_numbers, steps=[1, 2, 5, 10]),
     )
