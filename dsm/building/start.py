@@ -27,7 +27,7 @@ from dsm.units import MILLIMETRES, Units, likeliest_units
 SURVEY_SCANS = 16
 LANDMARK_RADIUS_MM = 50.0  # of a face's landmarks
 SURELY_MM = 25.0  # no face in another unit has so large a radius
-LEAST_VERTICES = 100
+LEAST_VERTICES, MOST_VERTICES = 100, 250_000
 OFF_BASE_MM = 2 * OFF_SURFACE_MM  # a base mesh may be coarse, or trimmed
 
 
@@ -39,6 +39,11 @@ def first_template(
         return start or _from_scans(scans, threads) or builtin_model().template
     mesh = base.mesh()
     mesh = mesh if len(mesh.triangles) else reconstruct(mesh)
+    if len(mesh.vertices) > MOST_VERTICES:
+        raise BuildError(
+            f"The base mesh has {len(mesh.vertices):,} vertices, and the limit is "
+            f"{MOST_VERTICES:,}. Simplify it, or give no base and one is made from the scans."
+        )
     if not np.isfinite(mesh.vertices).all():
         raise BuildError("The base mesh has vertices that are not finite.")
     surface = prepare(mesh)

@@ -31,6 +31,8 @@ class Fitter:
     limit: Limit = limit_length
 
     def __post_init__(self) -> None:
+        if not isinstance(self.model, DenseSurfaceModel):
+            raise TypeError(f"a Fitter needs a model from dsm.load_model, not {self.model!r}")
         check_method(self.method)
 
     def fit(self, scan: object) -> Fit:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from dsm.fitting.registration import Registration
 from dsm.fitting.scan import PreparedScan
 from dsm.fitting.snap import Snapped
 from dsm.fitting.solve import LEVELS, Level
-from dsm.fitting.starts import from_clicks, from_search, in_full_detail
+from dsm.fitting.starts import LAST_RESORT, USUAL, from_clicks, from_search, in_full_detail
 from dsm.fitting.uncertainty import Uncertainty, uncertainty
 from dsm.fitting.verdict import verdict
 from dsm.landmarks import Landmarks
@@ -48,10 +49,13 @@ class Registrar:
             if first.status != "failed":
                 return in_full_detail(solver, first)
             tried.append(first)
-        for attempt in from_search(solver, self._finder, scan, units):
+        for attempt in from_search(solver, self._finder, scan, units, USUAL):
             tried.append(attempt)
             if attempt.status == "ok" or attempt.evidence.likeness > FOUND:
                 break
+        if best(tried).status == "failed":
+            unlikely = from_search(solver, self._finder, scan, units, LAST_RESORT)
+            tried += islice((a for a in unlikely if a.evidence.likeness > FOUND), 1)
         return in_full_detail(solver, best(tried))
 
     def conclude(self, attempt: Attempt, landmarks: Landmarks | None) -> Registration:

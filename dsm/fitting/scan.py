@@ -9,7 +9,7 @@ from dsm.arrays import Colours, Floats, Mask, lengths
 from dsm.errors import FitError
 from dsm.surface.closest import TriangleTree, triangle_tree
 from dsm.surface.cloud import triangulate
-from dsm.surface.cubes import merge_cubes
+from dsm.surface.cubes import merge_cubes, two_sided_share
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import border, mend
 
@@ -17,8 +17,8 @@ LARGEST = 30.0  # times the area of a large triangle: one to a stray vertex coun
 AREA_SAMPLES = 2000  # triangles
 MOST_TRIANGLES = 400_000  # of a scan that is not merged
 MERGED_CUBES = 100_000  # whose faces have the scan's area
-CANCELLED = 0.5  # the length of a blend of normals from two sides
-MOST_JOINED = 0.015  # share of the area with such normals
+PLATE_CUBES = 3  # the scale at which thin plates are sought
+MOST_JOINED = 0.015  # share of the area that may lie in them
 PINCHES = 20  # vertices at which merging pinches the rim, so that it seems wound wrongly
 
 
@@ -64,11 +64,7 @@ def _merged(source: Mesh, cube: float, keep: Mask | None = None) -> PreparedScan
     """Merging would join the two sides of a thin plate, so such a scan stays whole."""
     with suppress(FitError):
         scan = _whole(merge_cubes(source, cube, keep), PINCHES)
-        some = _sample(source)
-        closest = scan.tree.closest(some.vertices[some.triangles[:, 0]])
-        joined = lengths(closest.places.interpolate(scan.normals)) < CANCELLED
-        areas = _capped(some.areas()) * (closest.distances < cube)
-        if areas @ joined < MOST_JOINED * areas.sum():
+        if two_sided_share(scan.tree.mesh, scan.areas, PLATE_CUBES * cube) < MOST_JOINED:
             return replace(scan, source=source, cube=cube)
     return _whole(source)
 

@@ -1,6 +1,6 @@
 """Where attempts start: from a person's landmarks, from a search, or from a coarser fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -12,7 +12,7 @@ from dsm.errors import FitError
 from dsm.fitting.attempt import Attempt, Solver, best
 from dsm.fitting.clicks import MISSED_MM, trusted
 from dsm.fitting.matching import match
-from dsm.fitting.pose import QUICK, THOROUGH, PoseFinder
+from dsm.fitting.pose import QUICK, THOROUGH, PoseFinder, Search
 from dsm.fitting.scan import PreparedScan
 from dsm.fitting.verdict import SURE_DOUBT
 from dsm.shape import Similarity
@@ -20,13 +20,13 @@ from dsm.units import MILLIMETRES, Units, likeliest_units
 
 USUAL_AREA = 3.0  # of a scan, as a multiple of the base mesh's
 AREA_RANGE = (0.05, 300.0)
-POSES_TRIED = 3  # from each search
+USUAL = ((QUICK, range(3)), (THOROUGH, range(3)))  # searches, and the ranks of the poses to try
+LAST_RESORT = ((THOROUGH, range(3, 40)),)  # a rigid score can rank a very unusual face low
 GROWTHS = (1.08, 1.27, 0.92)  # the search prefers small fits, which lie within the features
 SAME_MM = 0.75  # mean distance between two sketches that will end as one fit
 SIDE_NODES = 300  # enough to tell whether a scan is inside out
 HOPELESS = 0.3  # a likeness that no other size will mend
 COARSEST_MM = 1.0  # cubes in which a scan's vertices may be merged
-FINE_MM = 0.7
 SURROUNDINGS = 1.2  # of a fit, as a multiple of its farthest node's distance
 
 
@@ -48,16 +48,21 @@ def from_clicks(
 
 
 def from_search(
-    solver: Solver, finder: PoseFinder, scan: PreparedScan, units: Units | None
+    solver: Solver,
+    finder: PoseFinder,
+    scan: PreparedScan,
+    units: Units | None,
+    searches: Sequence[tuple[Search, range]],
 ) -> Iterator[Attempt]:
-    """Fits from the likeliest poses of a quick search, and then of a thorough one."""
+    """Fits from the poses that each search finds, in each of the scan's possible units."""
     size, possible = solver.template.prior.size, _possible_units(solver, scan, units)
     centre = finder.anchors.points[: QUICK.anchors].mean(axis=0)
     grown = [Similarity(np.eye(3), growth, centre * (1 - growth)) for growth in GROWTHS]
     taken: list[_Start] = []
-    for search in (QUICK, THOROUGH):
+    for search, ranks in searches:
         for choice in possible:
-            for pose in islice(finder.poses(scan, size / MILLIMETRES[choice], search), POSES_TRIED):
+            poses = finder.poses(scan, size / MILLIMETRES[choice], search)
+            for pose in islice(poses, ranks.start, ranks.stop):
                 side = scan.turned_inside_out() if pose.inside_out else scan
                 starts = [_Start(solver, side, choice, pose.transform.after(g)) for g in grown]
                 if tried := _while_in_doubt(starts, taken):
@@ -70,7 +75,7 @@ def in_full_detail(solver: Solver, attempt: Attempt) -> Attempt:
     if attempt.scan.cube <= COARSEST_MM * pose.scale or attempt.status == "failed":
         return attempt
     reach = SURROUNDINGS * lengths(solver.template.prior.nodes.points).max() * pose.scale
-    scan = attempt.scan.around(pose.translation, reach, FINE_MM * pose.scale)
+    scan = attempt.scan.around(pose.translation, reach, COARSEST_MM * pose.scale)
     return solver.attempt(_facing_out(solver, scan, pose), attempt.units, pose, attempt.clicks)
 
 

@@ -67,7 +67,7 @@ def procrustes(
     if not ((share >= 0).all() and share.any()):
         raise ValueError("weights must be zero or more, and not all zero")
     if not share.all():
-        source, target, share = source[share > 0], target[share > 0], share[share > 0]
+        source, target, share = (a.compress(share > 0, axis=0) for a in (source, target, share))
     share = share / share.sum()
 
     source_centre, target_centre = share @ source, share @ target

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from dsm.arrays import Floats, Ints, Mask, group_means
+from dsm.arrays import Floats, Ints, Mask, group_means, lengths
 from dsm.compiled import compiled
 from dsm.surface.mesh import Mesh, corners_of
 
 CUBE_BITS = 11  # for each axis
 INDEX_BITS = 29
 SAMPLES = 1000  # from which the middle of a mesh is found
+CANCELLED = 0.1  # net area, as a share of what one side would have
 
 
 def merge_cubes(mesh: Mesh, side: float, keep: Mask | None = None) -> Mesh:
@@ -19,17 +20,32 @@ def merge_cubes(mesh: Mesh, side: float, keep: Mask | None = None) -> Mesh:
     """
     kept = slice(None) if keep is None else np.flatnonzero(keep)
     points = mesh.vertices[kept]
-    some = points[:: 1 + len(points) // SAMPLES]
-    some = some[np.isfinite(some).all(axis=1)]
-    middle = np.median(some, axis=0) if len(some) else np.zeros(3)
-    keys = _keys(points, middle, side)
-    keys.sort()
-    own, cells = _numbered(keys), np.full(len(mesh.vertices), -1, np.int32)
+    own, cells = _cubes(points, side), np.full(len(mesh.vertices), -1, np.int32)
     cells[kept] = own
     colours = None
     if mesh.colours is not None:
         colours = group_means(own, mesh.colours[kept]).round().astype(np.uint8)
     return Mesh(group_means(own, points), between_cells(mesh.triangles, cells), colours)
+
+
+def two_sided_share(mesh: Mesh, areas: Floats, side: float) -> float:
+    """The share of the triangles' `areas` in cubes whose normals cancel, as in a thin plate.
+
+    Noise adds area and folds, but leaves a cube's net area as it was.
+    """
+    cube = _cubes(mesh.vertices.take(mesh.triangles[:, 0], axis=0), side)
+    gross = np.bincount(cube, areas)
+    net = lengths(group_means(cube, mesh.area_vectors())) * np.bincount(cube)
+    return float(gross @ (net < CANCELLED * np.minimum(gross, side**2)) / gross.sum())
+
+
+def _cubes(points: Floats, side: float) -> Ints:
+    """A number for each point, which those in the same cube share."""
+    some = points[:: 1 + len(points) // SAMPLES]
+    some = some[np.isfinite(some).all(axis=1)]
+    keys = _keys(points, np.median(some, axis=0) if len(some) else np.zeros(3), side)
+    keys.sort()
+    return _numbered(keys)
 
 
 @compiled
@@ -48,7 +64,6 @@ def _keys(points: Floats, middle: Floats, side: float) -> Ints:
 
 @compiled
 def _numbered(keys: Ints) -> Ints:
-    """From sorted keys, a number for each point that those in the same cube share."""
     cells, count, last = np.empty(len(keys), np.int32), -1, -1
     for key in keys:
         cube = key >> INDEX_BITS

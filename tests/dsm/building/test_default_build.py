@@ -18,7 +18,7 @@ from dsm.parallel import threads
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm.surface.remesh import remesh
-from specimens import bone, head_scan, landmark_error, random_similarity, sphere
+from specimens import bone, head_scan, landmark_error, random_similarity, sheet, sphere
 
 MIRRORED, UNCLICKED, PARTLY, EGG = 2, 3, 4, 12
 
@@ -173,3 +173,8 @@ def test_a_base_whose_landmarks_are_2d_is_refused():
     mesh, marks = bone(0)
     with pytest.raises(BuildError, match="two coordinates"):
         start([], dsm.Scan(mesh, replace(marks, points=marks.points[:, :2]), "mm"))
+
+
+def test_a_base_finer_than_the_limit_is_refused():
+    with pytest.raises(dsm.DsmError, match="251,001 vertices, and the limit is 250,000"):
+        start([], dsm.Scan(sheet(501)))

@@ -10,8 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import dsm
 from dsm.errors import FitError
+from dsm.fitting.pose import PoseFinder
 from dsm.fitting.prior import spreading
 from dsm.head import draw_subject, sculpt
+from dsm.shape import Similarity
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from specimens import head_scan, landmark_error, random_similarity, sheet, sphere
@@ -215,3 +217,21 @@ def test_a_face_in_inches_is_not_passed_as_one_in_centimetres(scan):
     result = dsm.fit(scan.mesh.with_vertices(scan.mesh.vertices / 25.4))
     assert result.status != "ok"
     assert "check the units" in result.reason
+
+
+def test_a_face_is_found_even_if_the_search_ranks_wrong_poses_above_it(scan, plain, monkeypatch):
+    poses, away = PoseFinder.poses, Similarity(np.eye(3), 1.0, np.array([0, 0, 500.0]))
+
+    def misled(*given):
+        right = next(poses(*given))
+        return iter([replace(right, transform=right.transform.after(away))] * 8 + [right])
+
+    monkeypatch.setattr(PoseFinder, "poses", misled)
+    result = dsm.fit(scan.mesh)
+    assert result.status == "ok"
+    assert landmark_error(result.landmarks, plain.landmarks) < 0.1
+
+
+def test_a_fitter_given_a_name_says_how_to_get_a_model():
+    with pytest.raises(TypeError, match="load_model"):
+        dsm.Fitter("built-in")

@@ -31,7 +31,7 @@ def gap(result, surface):
     return closest_points(surface, result.mesh.vertices[result.seen]).distances.mean()
 
 
-@pytest.mark.parametrize("how", ["plain", "noisy", "inside out", "soup", "junk"])
+@pytest.mark.parametrize("how", ["plain", "noisy", "inside out", "mixed winding", "soup", "junk"])
 def test_a_very_fine_scan_is_merged_and_fits_as_its_surface_does(coarse, fine, plain, how):
     v, t = fine.vertices, fine.triangles
     junk = np.r_[v, [[np.nan] * 3, [np.inf, 0, 0], [1e30, 0, 0]]]
@@ -39,6 +39,7 @@ def test_a_very_fine_scan_is_merged_and_fits_as_its_surface_does(coarse, fine, p
         "plain": lambda: fine,
         "noisy": lambda: Mesh(v + np.random.default_rng(0).normal(0, 0.08, v.shape), t),
         "inside out": lambda: Mesh(v, t[:, ::-1]),
+        "mixed winding": lambda: Mesh(v, np.where(v[t[:, 0], :1] > 20, t[:, ::-1], t)),
         "soup": lambda: Mesh(v[t].reshape(-1, 3), np.arange(t.size).reshape(-1, 3)),
         "junk": lambda: Mesh(junk, np.r_[t, [[0, 1, len(v)], [4, 5, len(v) + 1]]]),
     }[how]()
@@ -49,6 +50,13 @@ def test_a_very_fine_scan_is_merged_and_fits_as_its_surface_does(coarse, fine, p
     assert landmark_error(result.landmarks, plain.landmarks) < 0.3
     assert result.coverage > plain.coverage - 0.01
     assert gap(result, coarse) < gap(plain, coarse) + 0.02
+
+
+def test_noise_as_large_as_the_triangles_is_evened_out(fine, plain):
+    noise = np.random.default_rng(0).normal(0, 0.3, fine.vertices.shape)
+    result = dsm.fit(fine.with_vertices(fine.vertices + noise))
+    assert result.status == "ok"
+    assert landmark_error(result.landmarks, plain.landmarks) < 1
 
 
 @pytest.mark.parametrize("method", ["default", "classic"])
