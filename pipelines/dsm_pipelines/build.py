@@ -20,7 +20,8 @@ from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.hashes import content_of, digest
 from dsm_pipelines.holding import holding
 from dsm_pipelines.inputs import absolute, find_files
-from dsm_pipelines.pairing import key, landmarks_beside, listed
+from dsm_pipelines.names import listed
+from dsm_pipelines.pairing import landmarks_beside
 from dsm_pipelines.registering import with_coefficients
 from dsm_pipelines.review import read_review
 from dsm_pipelines.roster import Entry, enlist
@@ -87,8 +88,8 @@ def _all_scans(run: Run, found: Sequence[Path]) -> list[Entry]:
 
 
 def _not_excluded(study: Study, entries: Sequence[Entry]) -> dict[str, Entry]:
-    excluded = {key(name) for name, said in read_review(study).items() if said == "excluded"}
-    left = {entry.name: entry for entry in entries if key(entry.name) not in excluded}
+    review = read_review(study, [entry.name for entry in entries])
+    left = {entry.name: entry for entry in entries if review.get(entry.name) != "excluded"}
     if len(left) < min(len(entries), 2):
         raise CannotStart(f"A model needs two scans or more, and review.csv leaves {len(left)}.")
     return left

@@ -96,7 +96,8 @@ def connect(address: str, answer_s: float = ANSWER_S) -> Iterator[Cluster]:
     advice = "Give --scheduler the address that `dask scheduler` prints, such as tcp://HOST:8786."
     if not address.rpartition("://")[2].partition(":")[0].strip():
         raise CannotStart(f"{address!r} names no machine. {advice}")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # we say what went wrong
+    for name in ("distributed", "distributed.client", "tornado.application"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)  # we say what went wrong
     try:
         client: Any = distributed.Client(address, timeout=answer_s, set_as_default=False)  # type: ignore[no-untyped-call]
     except OSError:

@@ -26,10 +26,11 @@ from dsm.io.files import Malformed, appearing_whole, remove_unfinished
 from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
-from dsm_pipelines.analyse.sources import Source, call_roll
+from dsm_pipelines.analyse.roll import Source
+from dsm_pipelines.analyse.sources import call_roll
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.names import listed
 from dsm_pipelines.outputs import make_room
-from dsm_pipelines.pairing import listed
 from dsm_pipelines.study import Study
 
 SCAN_SUFFIXES = {"obj": ".obj", "vtp": ".vtp", "glb": ".glb", "slicer": ".mrk.json"}

@@ -1,7 +1,6 @@
 """Pairing each scan or picture with its landmarks."""
 
 import os
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,21 +17,9 @@ from dsm.io import (
 )
 from dsm.landmarks import Landmarks
 from dsm_pipelines.inputs import is_visible
-
-MOST_LISTED = 10
+from dsm_pipelines.names import key, listed
 
 Named = Sequence[tuple[Path, str]]  # scans, each with its name
-
-
-def key(name: str) -> str:
-    """What a name is matched by: any letter case, and accents as any system stores them."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def listed(names: Collection[str]) -> str:
-    """The first few names, and how many more there are."""
-    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(list(names)[:MOST_LISTED]) + more
 
 
 def landmark_files(folder: Path) -> dict[str, list[Path]]:
@@ -166,6 +153,9 @@ def pair_landmarks(
     bare = [name for scan, name in named if scan not in result]
     if bare and (expected or len(bare) < len(scans)):
         result.notes.append(f"Scans without landmarks: {listed(bare)}.")
+    beside = (_candidates(scan, listings[scan.parent]) for scan in scans if scan not in result)
+    if unused := [file.name for own in beside for file in own]:
+        result.notes.append(f"Files named as a scan that hold no landmarks: {listed(unused)}.")
     if result.unpaired:
         result.notes.append(f"Landmarks without a scan: {listed(result.unpaired)}.")
     return result

@@ -1,16 +1,18 @@
 """What a person decided about each scan of a study: review.csv, which the analyses honour."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock
 
 from dsm.errors import ReadError
-from dsm.io import read_table, write_table
-from dsm_pipelines.pairing import key
+from dsm.io import MESH_SUFFIXES, read_table, write_table
+from dsm_pipelines.names import key
 from dsm_pipelines.study import Study
 
 Decision = Literal["accepted", "excluded"]
+UNMATCHED = "Decisions in review.csv without a scan"
 
 _SPELLINGS: dict[str, Decision] = {
     "accept": "accepted",
@@ -25,11 +27,14 @@ def review_file(study: Study) -> Path:
     return study.folder / "review.csv"
 
 
-def read_review(study: Study) -> dict[str, Decision]:
-    """The decision on each scan that has one, by name. Raises ReadError if one is unclear."""
+def read_review(study: Study, names: Iterable[str] = ()) -> dict[str, Decision]:
+    """The decision on each scan that has one. Raises ReadError if one is unclear.
+
+    A scan is called as in `names`, whatever the letter case or suffix typed, if it is among them.
+    """
     if not review_file(study).exists():
         return {}
-    table = read_table(review_file(study))
+    table, known = read_table(review_file(study)), {key(name): name for name in names}
     decisions: dict[str, Decision] = {}
     by_key: dict[str, Decision] = {}
     pairs = zip(table.column("scan"), table.column("decision"), strict=True)
@@ -43,6 +48,7 @@ def read_review(study: Study) -> dict[str, Decision]:
             raise ReadError(
                 f"The decision on {table.where(row)} is {text!r}: write accepted or excluded."
             )
+        scan = known.get(key(scan)) or known.get(key(_without_suffix(scan)), scan)
         decisions[scan] = decision
         if by_key.setdefault(key(scan), decision) != decision:
             raise ReadError(f"{scan} is both accepted and excluded: see {table.where(row)}.")
@@ -60,7 +66,7 @@ def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
             header, rows = list(table.header), [list(row) for row in table.rows]
         folded = [heading.casefold() for heading in header]
         named, decided = folded.index("scan"), folded.index("decision")
-        own = [row for row in rows if key(row[named]) == key(scan)]
+        own = [row for row in rows if _means(study, row[named], scan)]
         if not own:
             own = [[scan if column == named else "" for column in range(len(header))]]
             rows += own
@@ -69,3 +75,13 @@ def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
         write_table(
             path, header, (row for row in rows if row not in own or sum(map(bool, row)) > 1)
         )
+
+
+def _means(study: Study, typed: str, scan: str) -> bool:
+    """Scans whose stems clash keep their suffixes, so a name with one may be another scan's."""
+    is_its_file = key(_without_suffix(typed)) == key(scan) and not study.record(typed)
+    return key(typed) == key(scan) or is_its_file
+
+
+def _without_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(tuple(MESH_SUFFIXES)) else name

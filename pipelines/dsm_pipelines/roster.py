@@ -7,7 +7,7 @@ from pathlib import Path
 from dsm.landmarks import Landmarks
 from dsm_pipelines.hashes import content_of, contents_of, digest
 from dsm_pipelines.inputs import unique_names
-from dsm_pipelines.pairing import Pairing, key
+from dsm_pipelines.pairing import Pairing
 from dsm_pipelines.review import read_review, write_decision
 from dsm_pipelines.study import Record, Study
 
@@ -54,9 +54,9 @@ def enlist(
             kept.append(earlier[name])
     staying = {*names.values(), *(record.name for record in kept)}
     if gone := sorted(earlier.keys() - staying):
-        decided = set(map(key, read_review(study)))
+        decided = read_review(study, earlier)
         for name in gone:
-            if key(name) in decided:  # another person's scan may take the name
+            if name in decided:  # another person's scan may take the name
                 write_decision(study, name, None)
             study.forget(name)
     paths = sorted(contents)

@@ -12,9 +12,10 @@ from dsm.model import DenseSurfaceModel
 from dsm.parallel import Progress, core_count
 from dsm.units import Units
 from dsm_pipelines.jobs import Result, work_through
-from dsm_pipelines.pairing import key, listed, pair_landmarks
+from dsm_pipelines.names import listed
+from dsm_pipelines.pairing import pair_landmarks
 from dsm_pipelines.registering import ScanJob, open_scan
-from dsm_pipelines.review import read_review
+from dsm_pipelines.review import UNMATCHED, read_review
 from dsm_pipelines.roster import Entry, with_landmarks
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.summary import Outcome, write_report, write_tables
@@ -105,12 +106,12 @@ class Run:
         return outcome
 
     def _unmatched_decisions(self, outcome: Outcome) -> list[str]:
-        names = {key(record.name) for record in outcome.records}
+        names = {record.name for record in outcome.records}
         try:
-            unmatched = [name for name in read_review(self.study) if key(name) not in names]
+            unmatched = [name for name in read_review(self.study, names) if name not in names]
         except ReadError as error:
             return [str(error)]
-        return [f"Decisions in review.csv without a scan: {listed(unmatched)}."] * bool(unmatched)
+        return [f"{UNMATCHED}: {listed(unmatched)}."] * bool(unmatched)
 
 
 def _foreign_labels(entries: Sequence[Entry], records: Sequence[Record]) -> list[str]:

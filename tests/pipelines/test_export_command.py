@@ -62,6 +62,13 @@ def test_files_of_all_scans_are_in_mm_and_leave_out_the_failed_and_excluded(stud
     assert list(read_table(out / "labels.csv").column("label")) == list("pqr")
 
 
+def test_an_exclusion_typed_with_a_suffix_holds_and_one_of_no_scan_is_named(study):
+    (study.folder / "review.csv").write_text("scan,decision\nC.ply,excluded\ncc,excluded\n")
+    output = export(study).output
+    assert "(excluded in review): c." in output
+    assert "without a scan: cc." in output
+
+
 def test_a_scan_s_own_files_keep_its_units_colours_and_values(study, tmp_path):
     assert export(study, "--obj", "--vtp", "--glb", "--slicer").exit_code == 0
     out, name = tmp_path / "out", "=b.1 顔"

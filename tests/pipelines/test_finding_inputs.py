@@ -56,7 +56,7 @@ def test_names_never_clash_even_without_letter_case(files):
     assert len({name.casefold() for name in names}) == len(files)
 
 
-def test_what_is_left_unpaired_is_reported_and_other_files_are_not(tmp_path):
+def test_what_is_left_unpaired_is_reported_and_unrelated_files_are_not(tmp_path):
     scans = touch(tmp_path, "é.ply", "bare.ply", "broken.ply")
     write_landmarks(tmp_path / "E\u0301.CSV", marks(1))
     write_landmarks(tmp_path / "orphan.mrk.json", marks(2))
@@ -68,6 +68,7 @@ def test_what_is_left_unpaired_is_reported_and_other_files_are_not(tmp_path):
     assert "broken.csv" in pairing.problems[scans[2]]
     assert pairing.notes == [
         "Scans without landmarks: bare.",
+        "Files named as a scan that hold no landmarks: bare.txt.",
         f"Landmarks without a scan: {tmp_path.name}/orphan.mrk.json.",
     ]
 

@@ -36,3 +36,11 @@ def test_an_unclear_file_is_named_and_not_rewritten(study, rows):
     with pytest.raises(ReadError, match=r"line . of .*review\.csv"):
         write_decision(study, "b", "excluded")
     assert review_file(study).read_text() == "scan,decision\n" + rows
+
+
+def test_a_scan_may_be_named_with_its_suffix_unless_that_names_another(study):
+    review_file(study).write_text("scan,decision\nANN.PLY,excluded\nb.obj,excluded\nc,accepted\n")
+    found = read_review(study, ["Ann", "b", "b.obj"])
+    assert found == {"Ann": "excluded", "b.obj": "excluded", "c": "accepted"}
+    write_decision(study, "Ann", "accepted")
+    assert read_review(study, ["Ann"])["Ann"] == "accepted"

@@ -21,7 +21,7 @@ from dsm_pipelines.analyse.shapes import read_shapes
 from dsm_pipelines.analyse.sources import call_roll
 from dsm_pipelines.analyse.subjects import Column, Subjects, join, match_names, missing
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.pairing import listed
+from dsm_pipelines.names import listed
 
 
 @dataclass(frozen=True, eq=False)

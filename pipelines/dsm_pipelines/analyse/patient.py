@@ -69,7 +69,7 @@ def write_page(results: Results, stick: Yardstick, index: int) -> str:
     means, shares = (regional_means(each, areas, data.regions) for each in (z, beyond))
     page.show(
         "Regions",
-        f"In controls, on average, 5% of the face is beyond ±{USUAL_Z:g}.",
+        f"Weighted by area. In controls, on average, 5% of the face is beyond ±{USUAL_Z:g}.",
         ("Region", "Mean z", "RMS z", f"Beyond ±{USUAL_Z:g} (%)"),
         list(zip(data.regions, means, regional_rms(z, areas, data.regions), shares, strict=True)),
     )
@@ -81,7 +81,7 @@ def write_page(results: Results, stick: Yardstick, index: int) -> str:
         f"Age {stick.ages[index]:g}" + f", {sex}" * (sex != EVERYONE) + ".",
         f"The root-mean-square z-score is {own.rms:.2f} (signature weight {own.weight:.0f})"
         + f"; centile among controls: {place}" * bool(place)
-        + f". {beyond_percent(z, areas):.0f}% of the face is beyond ±{USUAL_Z:g}.",
+        + f". Beyond ±{USUAL_Z:g} lies {beyond_percent(z, areas):.0f}% of the face.",
     ]
     kept = "kept, so a large or small face scores high all over"
     facts = {

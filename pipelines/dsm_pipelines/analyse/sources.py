@@ -12,11 +12,9 @@ from dsm.units import MILLIMETRES, Units
 from dsm_pipelines.analyse.roll import DOUBTFUL, Roll, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import is_visible, unique_names
-from dsm_pipelines.pairing import key, listed
-from dsm_pipelines.review import read_review
+from dsm_pipelines.names import key, listed
+from dsm_pipelines.review import UNMATCHED, read_review
 from dsm_pipelines.study import Study
-
-__all__ = ["Source", "call_roll", "is_built_in", "is_study", "note_mixed_models"]
 
 
 def is_study(path: Path) -> bool:
@@ -29,17 +27,17 @@ def call_roll(inputs: Sequence[Path], units: Units | None, table: Path | None) -
     paths = list(dict.fromkeys(_study_of(Path(path)) for path in inputs))
     if len({path.resolve() for path in paths}) < len(paths):
         raise CannotStart("The same input is given twice.")
-    found: list[tuple[Source, str]] = []
+    roll, found = Roll([]), list[tuple[Source, str]]()
     for path, origin in zip(paths, unique_names([p.resolve() for p in paths]), strict=True):
         if not path.exists():
             raise CannotStart(f"There is no file or folder {path}.")
         if is_study(path):
-            found += _of_study(Study(path), origin)
+            found += _of_study(Study(path), origin, roll)
         else:
             to_mm = units and MILLIMETRES[units]
             found += [(source, "") for source in _of_files(path, origin, to_mm, table)]
     counts = Counter(key(source.name) for source, _ in found)
-    roll, states, renamed = Roll([]), defaultdict(list), []
+    states, renamed = defaultdict(list), []
     for source, state in found:
         if counts[key(source.name)] > 1:
             source = replace(source, name=f"{source.origin}/{source.name}")
@@ -82,13 +80,14 @@ def _model_of(path: Path) -> object:
     return settings["options"].get("model") or settings.get("model")
 
 
-def _of_study(study: Study, origin: str) -> list[tuple[Source, str]]:
+def _of_study(study: Study, origin: str, roll: Roll) -> list[tuple[Source, str]]:
     study.settings()
     results, found = read_table(study.folder / "results.csv"), []
-    review = {key(name): decision for name, decision in read_review(study).items()}
+    review = read_review(study, results.column("scan"))
+    roll.note_names(UNMATCHED, sorted(review.keys() - set(results.column("scan"))))
     scales = {str(units): scale for units, scale in MILLIMETRES.items()}
     for name, status, units in zip(*map(results.column, ("scan", "status", "units")), strict=True):
-        state = "failed" if status == "failed" else review.get(key(name), status)
+        state = "failed" if status == "failed" else review.get(name, status)
         state = "excluded in review" if state == "excluded" else state
         if state != "failed" and units not in scales:
             raise ReadError(f"Cannot read {results.path}: {name} has {units!r} for its units.")

@@ -15,7 +15,7 @@ from dsm.io.cells import is_missing
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.holding import holding
 from dsm_pipelines.image.folder import ImageStudy
-from dsm_pipelines.pairing import key, listed
+from dsm_pipelines.names import key, listed
 
 
 @dataclass(frozen=True)

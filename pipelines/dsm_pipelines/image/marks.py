@@ -12,7 +12,8 @@ from dsm.image import IMAGE_SUFFIXES, image_size
 from dsm.io import read_landmarks, read_specimens
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.pairing import Owners, Pairing, aliases, by_folder, landmark_files, listed
+from dsm_pipelines.names import listed
+from dsm_pipelines.pairing import Owners, Pairing, aliases, by_folder, landmark_files
 from dsm_pipelines.roster import Entry, with_landmarks
 
 

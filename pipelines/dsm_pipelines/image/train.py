@@ -21,8 +21,8 @@ from dsm.parallel import Progress, silent
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.marks import in_order, points_of, with_points
 from dsm_pipelines.inputs import find_files, unique_names
+from dsm_pipelines.names import listed
 from dsm_pipelines.outputs import check_suffix, make_room
-from dsm_pipelines.pairing import listed
 from dsm_pipelines.roster import Entry
 
 STRAY_LIKENESS = 0.45  # at a picture's own landmarks

@@ -14,7 +14,8 @@ from dsm.io import MESH_SUFFIXES
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.inputs import RECORDS, find_files, unique_names
-from dsm_pipelines.pairing import key, landmark_files
+from dsm_pipelines.names import key
+from dsm_pipelines.pairing import landmark_files
 from dsm_pipelines.viewing.landmark_file import KEPT_FOLDER, LandmarkFile, file_beside
 from dsm_pipelines.viewing.point_list import read_point_list
 from dsm_pipelines.viewing.scan_subjects import ScanSubjects

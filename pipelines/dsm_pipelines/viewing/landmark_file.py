@@ -16,7 +16,7 @@ from dsm.io import (
     write_landmarks,
 )
 from dsm.landmarks import Landmarks
-from dsm_pipelines.pairing import key
+from dsm_pipelines.names import key
 from dsm_viewer.server import BadQuestion
 
 KEPT_FOLDER = "replaced-landmarks"

@@ -9,7 +9,7 @@ from dsm.errors import ReadError
 from dsm.io import read_landmarks, read_table
 from dsm.io.cells import check_size, text_lines
 from dsm.io.files import Malformed, read_file
-from dsm_pipelines.pairing import key
+from dsm_pipelines.names import key
 
 MOST_POINTS = 2000
 HEADINGS = ("label", "labels", "name", "names", "landmark", "landmarks", "point", "points")

@@ -11,7 +11,6 @@ from dsm.surface.mesh import Mesh
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.hashes import content_of
 from dsm_pipelines.inputs import RECORDS
-from dsm_pipelines.pairing import key
 from dsm_pipelines.review import read_review, write_decision
 from dsm_pipelines.study import Record, Study
 from dsm_viewer.colour_maps import fit_maps
@@ -89,13 +88,13 @@ class StudyView:
         if not self.rows:
             raise ReadError(f"{self.study.folder} has no scans yet.")
         names, statuses, reasons = zip(*self.rows, strict=True)
-        review = {key(name): decision for name, decision in read_review(self.study).items()}
+        review = read_review(self.study, names)
         return {
             "title": self.study.folder.resolve().name,
             "names": names,
             "statuses": statuses,
             "reasons": reasons,
-            "decisions": [review.get(key(name), "") for name in names],
+            "decisions": [review.get(name, "") for name in names],
         }
 
     def scene(self, question: Question) -> dict[str, object]:
