@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from hashlib import sha256
+from html import escape
 from importlib.resources import files
 from typing import Literal
 
@@ -22,19 +23,25 @@ _SCRIPTS: dict[Screen, tuple[str, ...]] = {
 
 def app_page(screen: Screen, content: object = None) -> str:
     """The page of a screen. With `content`, it shows that and needs no server."""
-    style = _text("app.css")
     code = script(*DRAWING_SCRIPTS, "frame", *_SCRIPTS[screen])
-    policy = (
-        f"default-src 'none'; img-src data:; connect-src 'self'; style-src '{digest(style)}'; "
-        f"script-src '{digest(code)}'; base-uri 'none'; form-action 'none'"
-    )
     return (
-        '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        head("dsm", _text("app.css"), code, served=True)
+        + f'<body data-packet="{"" if content is None else embedded(content)}">\n'
+        + f"<script>{code}</script>\n</body>\n</html>\n"
+    )
+
+
+def head(title: str, style: str, code: str = "", served: bool = False) -> str:
+    """A page up to its body. Only `code` may run, and only a `served` page may ask its server."""
+    policy = f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; "
+    policy += f"script-src '{_digest(code)}'; " * bool(code) + "connect-src 'self'; " * served
+    policy += "base-uri 'none'; form-action 'none'"
+    return (
+        '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<title>dsm</title>\n<link rel="icon" href="data:,">\n<style>{style}</style>\n'
-        f'<body data-packet="{"" if content is None else embedded(content)}">\n'
-        f"<script>{code}</script>\n</body>\n</html>\n"
+        f'<title>{escape(title)}</title>\n<link rel="icon" href="data:,">\n'
+        f"<style>{style}</style>\n</head>\n"
     )
 
 
@@ -44,8 +51,8 @@ def script(*names: str) -> str:
     colours_text = ", ".join(f"{name}: {list(colour)}" for name, colour in colours.items())
     ramps = {"signed": palette.SIGNED_RAMP, "movement": palette.MOVEMENT_RAMP}
     ramps_text = ", ".join(f"{name}: {[list(c) for c in ramp]}" for name, ramp in ramps.items())
-    head = f'"use strict";\nconst PALETTE = {{ {colours_text}, {ramps_text} }};\n'
-    return head + "\n".join(_text(f"{name}.js") for name in names)
+    opening = f'"use strict";\nconst PALETTE = {{ {colours_text}, {ramps_text} }};\n'
+    return opening + "\n".join(_text(f"{name}.js") for name in names)
 
 
 def embedded(content: object) -> str:
@@ -53,7 +60,7 @@ def embedded(content: object) -> str:
     return b64encode(packet(content)).decode()
 
 
-def digest(text: str) -> str:
+def _digest(text: str) -> str:
     """The name by which a content security policy allows a style or a script."""
     return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"
 

@@ -17,7 +17,7 @@ from dsm_viewer import palette
 from dsm_viewer.colour_maps import rounded_up
 from dsm_viewer.figures import HEADINGS, STATUSES, Figure, figure_text, rank
 from dsm_viewer.model_pictures import MODE_REACH_SD, mean_pictures, mode_pictures
-from dsm_viewer.page import DRAWING_SCRIPTS, digest, embedded, script
+from dsm_viewer.page import DRAWING_SCRIPTS, embedded, head, script
 from dsm_viewer.quality_chart import quality_curves
 from dsm_viewer.report_face import face_content
 from dsm_viewer.thumbnail import DISTANCE_RANGE_MM, THUMBNAIL_PIXELS
@@ -89,7 +89,7 @@ def render_report(report: Report) -> str:
             model=report.model and _model_section(report.model),
             distance_range_mm=DISTANCE_RANGE_MM,
             thumbnail_pixels=THUMBNAIL_PIXELS,
-            style=style,
+            head=head(report.title, style, code),
             script=code,
         )
     )
@@ -108,7 +108,6 @@ def _environment() -> Environment:
     environment.filters.update(
         figure=figure_text,
         webp=lambda file: f"data:image/webp;base64,{b64encode(file).decode()}",
-        digest=digest,
     )
     return environment
 

@@ -9,6 +9,8 @@ from numbers import Integral, Real
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dsm_viewer.page import head
+
 MOST_ROWS = 60
 MOST_DECIMALS = 7
 UNITLESS = ("z", "ICC", "From", "To")  # headings, in a table whose rows have their own units
@@ -59,7 +61,8 @@ def render_page(page: Page) -> bytes:
     environment.tests.update(link=lambda value: isinstance(value, Link))
     sheets = files("dsm_viewer") / "templates/report.css", files(__package__) / "templates/page.css"
     style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
-    text = environment.get_template("page.html").render(page=page, style=style, most=MOST_ROWS)
+    template = environment.get_template("page.html")
+    text = template.render(page=page, head=head(page.title, style), most=MOST_ROWS)
     return text.encode(errors="replace")
 
 
