@@ -1,7 +1,10 @@
-"""Run every benchmark in turn, which takes about an hour: python benchmarks/everything.py
+"""Make every figure and picture in the docs, on an idle machine, in about an hour.
 
-Each script's own text says what it needs installed. Further words go to images.py, such as
---menpofit PYTHON. One that fails does not stop the rest.
+    pip install -e ".[benchmarks]"   # and Debian's chromium, libusb-1.0-0, libegl1 and libgl1
+    python benchmarks/everything.py [--menpofit PYTHON]
+
+Inputs are kept in work/, for the next run. Further words go to images.py. A script that fails does
+not stop the rest.
 """
 
 import subprocess
@@ -11,12 +14,16 @@ from pathlib import Path
 RUNS = (
     ["facebench.py"],
     ["cohorts.py"],
+    ["commands.py"],
+    ["analysis.py", "speed", "--work", "work/analysis"],
+    ["analysis.py", "functions", "--work", "work/analysis"],
+    ["functions.py"],
     ["reading.py"],
     ["viewer.py"],
+    ["images.py", *sys.argv[1:]],
     ["analysis.py", "null"],
     ["analysis.py", "bump"],
-    ["analysis.py", "speed"],
-    ["images.py", *sys.argv[1:]],
+    ["pictures.py"],
 )
 
 if __name__ == "__main__":

@@ -2,8 +2,7 @@
 
     python benchmarks/facebench.py [SECTION ...] [--shared ../shared] [--work work/facebench]
 
-It needs the benchmark's own packages: pip install trimesh libigl rtree meshmonk==0.3.0
-Scans and models in the work folder are made once. Run `speed` on an idle machine.
+The scans in the work folder are made once. Run `speed` on an idle machine.
 """
 
 import argparse
@@ -11,7 +10,7 @@ import json
 import shutil
 import sys
 import tarfile
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +29,7 @@ CONDITIONS = ("clean", "wild", "partial", "expression", "atypical", "child")
 TRAINING_SCANS, TRAINING_SEED, TEST_SEED = 200, 2028, 2029
 FIGURES = ("scans", "failed", "correspondence", "surface", "unseen", "coverage", "folded_percent",
            "landmarks", "worst_landmark")  # fmt: skip
+AFRESH = ("--no-report", "--overwrite")
 PEER_SCANS = 8
 CROP_MM = 10
 REAL_SCANS = (
@@ -40,12 +40,12 @@ REAL_SCANS = (
 
 
 class Bench:
-    def __init__(self, shared, work, count, python):
-        self.shared, self.work, self.count, self.python = shared, work, count, python
+    def __init__(self, shared, work, count):
+        self.shared, self.work, self.count = shared, work, count
         self.template = shared / "data/ict-facekit/template.ply"
 
     def script(self, name, *words):
-        command = [self.python, self.shared / "facebench" / name, *words]
+        command = [sys.executable, self.shared / "facebench" / name, *words]
         return measured(command).output
 
     def scans(self, name):
@@ -70,20 +70,25 @@ class Bench:
 
     def build(self, name, *options):
         study = self.work / f"built-{name}"
-        measured([*DSM, "build", self.scans("train"), "-o", study, "--no-report", *options])
+        measured([*DSM, "build", self.scans("train"), "-o", study, *AFRESH, *options])
         return study / "model.dsm"
 
     def fit(self, name, scans, model, *options):
         study = self.work / f"fitted-{name}"
-        words = ["-m", model, "-o", study, "--ignore-landmarks", "--no-report", *options]
+        words = ["-m", model, "-o", study, "--ignore-landmarks", *AFRESH, *options]
         return study, measured([*DSM, "fit", scans, *words])
+
+    @cache  # noqa: B019
+    def fitted(self, name, scans, model, *options):
+        """The study, which is made once however many sections use it."""
+        return self.fit(name, scans, model, *options)[0]
 
     def score(self, name, meshes, scans):
         figures = json.loads(self.script("score.py", meshes, truth(scans)))
         return [name, *(figures.get(figure, "") for figure in FIGURES)]
 
     def fit_and_score(self, name, scans, model, *options):
-        study = self.fit(name.replace(" ", "-"), scans, model, *options)[0]
+        study = self.fitted(name.replace(" ", "-"), scans, model, *options)
         return self.score(name, study / "meshes", scans)
 
     @cached_property
@@ -122,7 +127,7 @@ class Bench:
             errors, flagged, easy = [], [], []
             for name in CONDITIONS:
                 scans = self.some(self.scans(name), count) if count else self.scans(name)
-                study = self.fit(f"{label}-{name}" if count else name, scans, model)[0]
+                study = self.fitted(f"{label}-{name}" if count else name, scans, model)
                 results = read_table(study / "results.csv")
                 errors += scan_errors(study, truth(scans), results.column("scan"))
                 flagged += [status != "ok" for status in results.column("status")]
@@ -143,7 +148,7 @@ class Bench:
         )
 
     def models(self):
-        clean = self.some(self.scans("clean"), 40)
+        clean = self.scans("clean")
         classic = self.build("classic", "--base", self.template, "--method", "classic")
         rows = [
             self.fit_and_score("built-in", clean, "built-in"),
@@ -180,32 +185,26 @@ class Bench:
         markdown(["model", "scan", "units", "status", "mean landmark mm", "median"], rows)
 
     def speed(self):
-        clean, again = self.scans("clean"), ("--jobs", 1, "--overwrite")
-        self.fit(
-            "timed", self.some(clean, 2), self.model, *again
-        )  # fills the cache of compiled code
+        clean, again = self.scans("clean"), ("--jobs", 1)
+        self.fit("timed", self.some(clean, 2), self.model, *again)  # fills the caches
         peer = self.script(
             "peers.py", "cliniface", clean, self.work / "peer", "--count", PEER_SCANS
         )
         peer_s = json.loads(peer)["cpu_s_per_scan"]
         rows = [["MeshMonk, each clean scan", f"{peer_s:.2f} CPU s", ""]]
-        for name in CONDITIONS:
+        cases = [(name, "built", self.model) for name in CONDITIONS]
+        for name, label, model in [*cases, ("clean", "built-in", "built-in")]:
+            scans = self.scans(name)
             few, many = (
-                self.fit("timed", self.some(self.scans(name), n), self.model, *again)[1]
-                for n in (2, 62)
+                self.fit("timed", s, model, *again)[1] for s in (self.some(scans, 2), scans)
             )
-            each = (many.cpu_s - few.cpu_s) / 60
-            rows.append(
-                [
-                    f"fit, each further {name} scan",
-                    f"{1000 * each:.0f} CPU ms",
-                    f"{peer_s / each:.0f}",
-                ]
-            )
+            each = (many.cpu_s - few.cpu_s) / (self.count - 2)
+            cost = [f"{1000 * each:.0f} CPU ms", f"{peer_s / each:.0f}"]
+            rows.append([f"fit, each further {name} scan, {label} model", *cost])
         one = self.fit("timed", self.some(clean, 1), self.model, *again)[1]
         rows.append(["fit, one scan from a new process", f"{one.wall_s:.2f} s", ""])
         words = [self.scans("train"), "--base", self.template, "-o", self.work / "timed-build"]
-        built = measured([*DSM, "build", *words, "--no-report", "--overwrite"])
+        built = measured([*DSM, "build", *words, *AFRESH])
         cost = f"{built.cpu_s:.0f} CPU s, {built.wall_s:.0f} s, {built.peak_gb:.2f} GB"
         rows.append(
             [
@@ -267,9 +266,8 @@ def main():
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--work", type=Path, default=Path("work/facebench"))
     parser.add_argument("--count", type=int, default=170, help="test scans of each condition")
-    parser.add_argument("--python", default=sys.executable, help="has the benchmark's packages")
     args = parser.parse_args()
-    bench = Bench(args.shared, args.work, args.count, args.python)
+    bench = Bench(args.shared, args.work, args.count)
     for section in args.sections or sections:
         if section not in sections:
             parser.error(f"there is no section {section}")

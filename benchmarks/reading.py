@@ -1,6 +1,5 @@
 """Time reading a 200,000-vertex scan in each format, against trimesh, pyvista and Open3D.
 
-    pip install trimesh pyvista open3d psutil
     python benchmarks/reading.py [PART OF A FILE'S NAME]
 
 The other libraries write the files, where one can. Each time is the least CPU time of several

@@ -1,6 +1,5 @@
 """Time the viewer, the landmark editor and the report against their targets.
 
-    pip install playwright psutil   # and Debian's chromium
     python benchmarks/viewer.py
 
 The commands run as a user runs them, and the browser is already open. Times are by the clock,
