@@ -8,8 +8,9 @@ from pathlib import Path
 
 PAGE = Path(__file__).with_name("api.md")
 MODULES = (
-    "dsm", "dsm.shape", "dsm.surface.closest", "dsm.building.classic", "dsm.fitting.classic",
-    "dsm.io", "dsm.analysis", "dsm.image", "dsm.head", "dsm_viewer",
+    "dsm", "dsm.shape", "dsm.surface.closest", "dsm.surface.cloud",
+    "dsm.building.classic", "dsm.fitting.classic", "dsm.io", "dsm.interop",
+    "dsm.analysis", "dsm.image", "dsm.head", "dsm_viewer",
 )  # fmt: skip
 HEAD = """# API reference
 
@@ -22,11 +23,11 @@ def page():
     for module in map(import_module, MODULES):
         lines.append(f"## `{module.__name__}`\n\n{inspect.getdoc(module).splitlines()[0]}\n")
         for name, thing in public(module):
-            if callable(thing) and thing not in listed:
+            if (inspect.isclass(thing) or inspect.isroutine(thing)) and thing not in listed:
                 listed.add(thing)
                 lines += [entry(name, thing), *members(thing)]
         lines.append("")
-    return "\n".join(lines)
+    return "\n".join(lines).rstrip() + "\n"
 
 
 def public(module):

@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -28,6 +29,12 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
     assert names["result"].status == "ok"
     assert len(dsm.read_mesh("registered.ply").vertices) == len(names["model"].mean.vertices)
+
+
+def test_the_api_reference_is_up_to_date_and_describes_every_name():
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert text == runpy.run_path(ROOT / "docs/make_api.py")["page"](), "run docs/make_api.py"
+    assert re.findall(r".*: $", text, re.MULTILINE) == []
 
 
 def test_the_sample_scans_are_a_dozen_and_small():

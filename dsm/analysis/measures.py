@@ -24,6 +24,7 @@ class Measure:
 
     @property
     def unit(self) -> str:
+        """Millimetres, degrees, or none for a ratio."""
         return _UNITS[len(self.landmarks)]
 
 
