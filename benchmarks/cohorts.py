@@ -81,11 +81,7 @@ def size(work, counts):
 
 def extremes(work, counts):
     study = ["-o", work / "study", *QUIET]
-    scans = cohort(work, 300)
-    rows = [
-        cost_row(f"fit 300 scans, --jobs {n}", measured([*DSM, "fit", scans, *study, "--jobs", n]))
-        for n in (1, 2)
-    ]
+    rows = []
     for path in (usual_scans(work)[0], huge_scan(work)):
         costs = [measured([*DSM, "fit", path, "--ignore-landmarks", *study]) for _ in range(3)]
         name = f"fit one scan of {len(dsm.read_mesh(path).vertices):,} vertices"

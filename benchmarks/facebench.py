@@ -201,6 +201,12 @@ class Bench:
             each = (many.cpu_s - few.cpu_s) / (self.count - 2)
             cost = [f"{1000 * each:.0f} CPU ms", f"{peer_s / each:.0f}"]
             rows.append([f"fit, each further {name} scan, {label} model", *cost])
+        folders = [self.scans(name) for name in CONDITIONS[:3]]
+        words = ["-m", self.model, "-o", self.work / "fitted-timed", "--ignore-landmarks", *AFRESH]
+        for jobs in (1, 2):
+            shutil.rmtree(self.work / "fitted-timed")
+            wall_s = measured([*DSM, "fit", *folders, *words, "--jobs", jobs]).wall_s
+            rows.append([f"fit {3 * self.count} scans, --jobs {jobs}", f"{wall_s:.1f} s", ""])
         one = self.fit("timed", self.some(clean, 1), self.model, *again)[1]
         rows.append(["fit, one scan from a new process", f"{one.wall_s:.2f} s", ""])
         words = [self.scans("train"), "--base", self.template, "-o", self.work / "timed-build"]

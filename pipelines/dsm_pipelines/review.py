@@ -78,7 +78,7 @@ def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
 
 
 def _means(study: Study, typed: str, scan: str) -> bool:
-    """Scans whose stems clash keep their suffixes, so a name with one may be another scan's."""
+    """A name with a suffix may be another scan's own, as that of the file a.obj.ply is."""
     is_its_file = key(_without_suffix(typed)) == key(scan) and not study.record(typed)
     return key(typed) == key(scan) or is_its_file
 

@@ -24,6 +24,8 @@ ITEMS_FOR_A_WORKER = 2  # under way at once: one at work, and one at hand
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# Each item frees and asks again for the same arrays. Else glibc hands them back to the system.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(31 << 20)}
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
@@ -172,7 +174,7 @@ def _start() -> "subprocess.Popen[bytes]":
         [sys.executable, "-c", _SERVE, *map(str, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | _ONE_THREAD,
+        env=_KEEP_MEMORY | os.environ | _ONE_THREAD,
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
