@@ -207,8 +207,6 @@ class Bench:
             shutil.rmtree(self.work / "fitted-timed")
             wall_s = measured([*DSM, "fit", *folders, *words, "--jobs", jobs]).wall_s
             rows.append([f"fit {3 * self.count} scans, --jobs {jobs}", f"{wall_s:.1f} s", ""])
-        one = self.fit("timed", self.some(clean, 1), self.model, *again)[1]
-        rows.append(["fit, one scan from a new process", f"{one.wall_s:.2f} s", ""])
         words = [self.scans("train"), "--base", self.template, "-o", self.work / "timed-build"]
         built = measured([*DSM, "build", *words, *AFRESH])
         cost = f"{built.cpu_s:.0f} CPU s, {built.wall_s:.0f} s, {built.peak_gb:.2f} GB"
