@@ -42,11 +42,11 @@ from dsm.analysis.vertex_test import vertex_test
 from dsm.api import load_model
 from dsm.head import draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, read_vertex_values, write_landmarks, write_mesh, write_table
-from dsm.models.sculpted import FACE_FILE, neutral_head
+from dsm.pretrained.sculpted import FACE_FILE, neutral_head
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.compare import run_compare
-from dsm_pipelines.analyse.dataset import load
+from dsm_pipelines.analyse.loading.dataset import load
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.fit import fit_study
 from dsm_pipelines.runs import Run

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import dsm
 from dsm.fitting.scan import prepare
 from dsm.fitting.solve import HESSIAN_NODES, LEVELS
-from dsm.models.sculpted import make_face, neutral_head
+from dsm.pretrained.sculpted import make_face, neutral_head
 from dsm.surface.remesh import split_long_edges
 from dsm_pipelines.demo import scan_cohort
 

@@ -16,7 +16,7 @@ from measuring import DSM, markdown, measured
 from PIL import Image
 
 import dsm
-from dsm.models.sculpted import make_face, neutral_head
+from dsm.pretrained.sculpted import make_face, neutral_head
 from dsm.surface.remesh import split_long_edges
 from dsm_pipelines.build import learning_names
 from dsm_pipelines.demo import scan_cohort
@@ -32,7 +32,7 @@ PHOTO_PIXELS = (5000, 4000)
 # What a screen's first picture asks of the server. benchmarks/viewer.py times the browser.
 ANSWERS = """import sys; from pathlib import Path
 from dsm_pipelines.viewing.{module} import {maker}
-from dsm_viewer.packet import packet
+from dsm_viewer.app.packet import packet
 app = {maker}({argument})
 for route in sys.argv[2:]: packet(app.routes[route]({{"index": 0}}))"""
 VIEW = ANSWERS.format(module="opening", maker="app_for", argument="sys.argv[1]")
@@ -161,7 +161,7 @@ def cases(inputs):
         return lambda given: image(verb, "-m", inputs.drawn("faces.dsm"))(given)
 
     def scene(name):
-        code = f"import sys, dsm; from dsm_viewer.scenes import {name}; path = sys.argv[1]"
+        code = f"import sys, dsm; from dsm_viewer.app.scenes import {name}; path = sys.argv[1]"
         return lambda path: python(f"{code}; {SCENES[name]}.html()", path)
 
     sizes = f"{len(inputs.few)} / {len(inputs.like):,} scans"

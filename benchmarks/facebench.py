@@ -20,7 +20,7 @@ from scipy.spatial import KDTree
 import dsm
 from dsm.head import draw_subject, face_region, scan_head, sculpt
 from dsm.io import read_table
-from dsm.models.sculpted import neutral_head
+from dsm.pretrained.sculpted import neutral_head
 from dsm.shape import procrustes
 from dsm.surface.closest import closest_points
 from dsm.surface.sampling import farthest_points

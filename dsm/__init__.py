@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from dsm.io import read_mesh as read_mesh
     from dsm.io import write_landmarks as write_landmarks
     from dsm.io import write_mesh as write_mesh
-    from dsm.io.model_file import save_model as save_model
     from dsm.landmarks import Landmarks as Landmarks
-    from dsm.model import DenseSurfaceModel as DenseSurfaceModel
+    from dsm.model.dense_surface_model import DenseSurfaceModel as DenseSurfaceModel
+    from dsm.model.file import save_model as save_model
     from dsm.scan import Scan as Scan
     from dsm.surface.mesh import Mesh as Mesh
 
@@ -40,9 +40,9 @@ _NAMES = {
     "fitting.registration": ("Fit",),
     "interop": ("to_open3d", "to_pyvista", "to_trimesh"),
     "io": ("read_landmarks", "read_mesh", "write_landmarks", "write_mesh"),
-    "io.model_file": ("save_model",),
+    "model.file": ("save_model",),
     "landmarks": ("Landmarks",),
-    "model": ("DenseSurfaceModel",),
+    "model.dense_surface_model": ("DenseSurfaceModel",),
     "scan": ("Scan",),
     "surface.mesh": ("Mesh",),
 }

@@ -7,11 +7,11 @@ from dsm.errors import ReadError
 from dsm.fitting.fitter import Fitter, Method
 from dsm.fitting.registration import Fit
 from dsm.io import read_landmarks
-from dsm.io.model_file import read_model
 from dsm.landmarks import Landmarks
-from dsm.model import DenseSurfaceModel
-from dsm.models.builtin import builtin_model
+from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.model.file import read_model
 from dsm.parallel import Progress, silent
+from dsm.pretrained.builtin import builtin_model
 from dsm.scan import Scan
 from dsm.units import Units
 
@@ -24,7 +24,7 @@ def load_model(source: str | Path = BUILT_IN, progress: Progress = silent) -> De
     if source == BUILT_IN:
         return builtin_model()
     if source == ICT:
-        from dsm.models.ict import ict_model
+        from dsm.pretrained.ict import ict_model
 
         return ict_model(progress)
     if Path(source).suffix.lower() != ".dsm":

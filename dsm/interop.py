@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from dsm.errors import DsmError
 from dsm.io import read_mesh
-from dsm.io.colours import as_colours
-from dsm.io.counted_lists import counted_lists
-from dsm.io.polygons import cell_triangles
-from dsm.io.vertex_values import checked_values
+from dsm.io.meshes.colours import as_colours
+from dsm.io.meshes.counted_lists import counted_lists
+from dsm.io.meshes.polygons import cell_triangles
+from dsm.io.meshes.vertex_values import checked_values
 from dsm.surface.mesh import Mesh
 
 __all__ = ["as_mesh", "to_open3d", "to_pyvista", "to_trimesh"]

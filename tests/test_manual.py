@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import dsm
 from dsm.io import read_table
-from dsm_pipelines.cli import app
+from dsm_pipelines.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

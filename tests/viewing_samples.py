@@ -8,7 +8,7 @@ import numpy as np
 from dsm.io import write_mesh
 from dsm_pipelines.fit import fit_study
 from dsm_pipelines.runs import Run
-from dsm_viewer.server import Server
+from dsm_viewer.app.server import Server
 from specimens import head_scan, sheet
 
 HOSTILE = "a&lt;b '${1}' {{2}}"  # A name that every system allows, and that markup would change.

@@ -8,7 +8,7 @@ from dsm.errors import DsmError
 from dsm.fitting.fitter import Method, check_method, described
 from dsm.fitting.registration import Fit, Registration
 from dsm.fitting.scan import prepare
-from dsm.model import DenseSurfaceModel
+from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.parallel import Progress, core_count, silent, threads
 from dsm.scan import Scan
 

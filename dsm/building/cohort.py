@@ -15,9 +15,9 @@ from scipy.linalg import eigh
 
 from dsm.arrays import Floats, unit
 from dsm.fitting.matching import Matches, match
-from dsm.fitting.prior import Nodes
 from dsm.fitting.scan import PreparedScan
 from dsm.fitting.solve import CLICK_MM, POSE_DAMPING, REACH, moved, pose_modes, pose_rows
+from dsm.model.prior import Nodes
 from dsm.parallel import Threads
 from dsm.shape import Similarity
 

@@ -16,11 +16,11 @@ from dsm.fitting.registrar import Registrar
 from dsm.fitting.scan import prepare
 from dsm.fitting.solve import FIRST_LEVELS
 from dsm.landmarks import Landmarks
+from dsm.model.template import Template, pin
 from dsm.parallel import Progress, Threads
 from dsm.scan import Scan
 from dsm.surface.closest import closest_points
 from dsm.surface.remesh import coarsen
-from dsm.template import Template, pin
 from dsm.units import MILLIMETRES
 
 MOST_VERTICES = 36_000  # of a scan that is held in memory to learn from

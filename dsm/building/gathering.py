@@ -9,14 +9,14 @@ from scipy.linalg import solve
 from dsm.arrays import Floats
 from dsm.building.cohort import Cohort, recentre, step
 from dsm.building.margin import margin_nodes
-from dsm.fitting.prior import Nodes, interleave, seamless_normals, spreading
 from dsm.fitting.scan import PreparedScan
-from dsm.fitting.smooth import smooth_modes
+from dsm.model.gaussian_process import smooth_modes
+from dsm.model.prior import Nodes, interleave, seamless_normals, spreading
+from dsm.model.template import Marks
 from dsm.parallel import Threads
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
 from dsm.surface.symmetry import mirror_plane
-from dsm.template import Marks
 
 BASIS_MODES = 800
 MARGIN_CANDIDATES = 5  # typical scans; the one with the median margin gives it

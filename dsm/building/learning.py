@@ -11,7 +11,9 @@ from dsm.arrays import Floats
 from dsm.building.cohort import Cohort, recentre, step
 from dsm.building.gathering import Example, gather
 from dsm.fitting.matching import match
-from dsm.fitting.prior import (
+from dsm.fitting.solve import REACH
+from dsm.model.gaussian_process import local_modes
+from dsm.model.prior import (
     LEARNED_MODES,
     SMOOTH_MODES,
     Nodes,
@@ -21,13 +23,11 @@ from dsm.fitting.prior import (
     smoothness_for,
     spreading,
 )
-from dsm.fitting.smooth import local_modes
-from dsm.fitting.solve import REACH
+from dsm.model.template import Marks, pin
 from dsm.parallel import Threads
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
 from dsm.surface.symmetry import mirror_plane
-from dsm.template import Marks, pin
 
 ROUNDS = 8
 NOISE_MM = 0.4

@@ -6,8 +6,8 @@ A cheek has no feature to stop it sliding, but the ear behind it has.
 import numpy as np
 
 from dsm.arrays import Floats, unit
-from dsm.fitting.prior import Nodes
 from dsm.fitting.scan import PreparedScan
+from dsm.model.prior import Nodes
 from dsm.shape import Similarity, thin_plate_spline
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh

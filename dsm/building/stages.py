@@ -14,17 +14,17 @@ from dsm.building.start import first_template
 from dsm.building.trimming import trimmed_template
 from dsm.errors import BuildError, FitError
 from dsm.fitting.fitter import Method, with_vertices
-from dsm.fitting.prior import LEARNED_MODES, make_prior, smoothness_for
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.registration import Registration
 from dsm.fitting.scan import PreparedScan
 from dsm.fitting.solve import FIRST_LEVELS, LEVELS
-from dsm.model import DenseSurfaceModel
+from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.model.prior import LEARNED_MODES, make_prior, smoothness_for
+from dsm.model.template import Template
 from dsm.parallel import Progress, Threads, silent
 from dsm.scan import Scan
 from dsm.shape import pca, procrustes, quality
 from dsm.shape.streaming import streamed_pca
-from dsm.template import Template
 
 LEARNING_SCANS = 200  # more are sampled evenly; every scan still counts in the statistics
 LEAST_SCANS = 2

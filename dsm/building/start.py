@@ -9,19 +9,19 @@ from dsm.arrays import Floats, Mask, lengths
 from dsm.building.base import choose_base
 from dsm.errors import BuildError, DsmError
 from dsm.fitting.clicks import OFF_SURFACE_MM, in_scan_axes, trusted
-from dsm.fitting.prior import FACE_RADIUS_MM, make_prior
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.scan import PreparedScan, prepare
 from dsm.landmarks import Landmarks
-from dsm.models.builtin import builtin_model
+from dsm.model.prior import FACE_RADIUS_MM, make_prior
+from dsm.model.template import Template, pin
 from dsm.parallel import Threads
+from dsm.pretrained.builtin import builtin_model
 from dsm.scan import Scan
 from dsm.shape import centroid_size, generalised_procrustes
 from dsm.surface.closest import closest_points
 from dsm.surface.cloud import reconstruct
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import orient
-from dsm.template import Template, pin
 from dsm.units import MILLIMETRES, Units, likeliest_units
 
 SURVEY_SCANS = 16

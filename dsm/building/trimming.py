@@ -9,11 +9,11 @@ from dsm.arrays import Floats
 from dsm.building import classic
 from dsm.building.first_fits import FirstFit
 from dsm.errors import BuildError
-from dsm.fitting.prior import make_prior
 from dsm.fitting.scan import prepare
+from dsm.model.prior import make_prior
+from dsm.model.template import Template
 from dsm.parallel import Progress, Threads
 from dsm.shape import procrustes
-from dsm.template import Template
 
 
 def trimmed_template(

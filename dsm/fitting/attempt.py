@@ -11,8 +11,8 @@ from dsm.fitting.scan import PreparedScan
 from dsm.fitting.snap import Snapped, Snapper, snapper
 from dsm.fitting.solve import LEAST_NODES, Clicks, Level, Solution, solve
 from dsm.fitting.verdict import Evidence, Status, verdict
+from dsm.model.template import Template
 from dsm.shape import Similarity
-from dsm.template import Template
 from dsm.units import MILLIMETRES, Units
 
 COVERED = 0.3  # covered vertices that a node moves, beyond which it counts as covered too

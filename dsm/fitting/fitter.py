@@ -11,10 +11,10 @@ from dsm.fitting.classic import Limit, fit_classic
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.registration import Fit, Registration
 from dsm.fitting.scan import PreparedScan, prepare
-from dsm.model import DenseSurfaceModel
+from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.model.template import Template
 from dsm.scan import Scan
 from dsm.shape import limit_length, procrustes
-from dsm.template import Template
 from dsm.units import MILLIMETRES
 
 Method = Literal["default", "classic"]

@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, dots, lengths, unit
-from dsm.fitting.prior import Prior
 from dsm.fitting.rigid import point_grid
 from dsm.fitting.scan import PreparedScan, prepare
+from dsm.model.prior import Prior
 from dsm.shape import Similarity
 from dsm.surface.sampling import even_points, farthest_points
 

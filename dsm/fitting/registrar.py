@@ -19,8 +19,8 @@ from dsm.fitting.starts import LAST_RESORT, USUAL, from_clicks, from_search, in_
 from dsm.fitting.uncertainty import Uncertainty, uncertainty
 from dsm.fitting.verdict import verdict
 from dsm.landmarks import Landmarks
+from dsm.model.template import Template
 from dsm.surface.mesh import Mesh
-from dsm.template import Template
 from dsm.units import MILLIMETRES, Units
 
 FOUND = 0.6  # a likeness that no wrong pose reaches

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from dsm.arrays import Floats, Mask
 from dsm.compiled import compiled
 from dsm.fitting.matching import match
-from dsm.fitting.prior import Prior
 from dsm.fitting.scan import PreparedScan
+from dsm.model.prior import Prior
 from dsm.shape import Similarity
 
 POSE_TERMS = 7  # turn, shift and growth

@@ -7,7 +7,6 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from dsm.arrays import Floats
-from dsm.fitting.prior import Prior, seamless_normals, spreading
 from dsm.fitting.solve import (
     POSE_DAMPING,
     POSE_TERMS,
@@ -16,6 +15,7 @@ from dsm.fitting.solve import (
     pose_rows,
     precision_factor,
 )
+from dsm.model.prior import Prior, seamless_normals, spreading
 
 DRAWS = 16
 NODES = 800

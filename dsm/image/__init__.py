@@ -3,23 +3,33 @@
 Points are (x, y), counted from 0 at the centre of the top left pixel.
 """
 
-from dsm.image.aam import ActiveAppearance
-from dsm.image.appearance import AppearanceModel
 from dsm.image.cartoon import Cartoon, draw_face
-from dsm.image.classifier import Classifier, learn_classifier, leave_people_out, shape_parameters
-from dsm.image.correspondence import Correspondence, by_arc_length, by_description_length
-from dsm.image.dynamics import ContourState, DynamicContour, dynamic_contour
-from dsm.image.features import edge_map, gradient_vector_flow, line_map
-from dsm.image.fitting import ImageFit, fit, likeness, track
+from dsm.image.contours.dynamics import ContourState, DynamicContour, dynamic_contour
+from dsm.image.contours.features import edge_map, gradient_vector_flow, line_map
+from dsm.image.contours.level_sets import (
+    Segmentation,
+    geodesic_level_set,
+    prior_level_set,
+    region_level_set,
+)
+from dsm.image.contours.snakes import snake
+from dsm.image.contours.templates import TemplateMatch, circle, ellipse, match_template
 from dsm.image.frame import learn_shape_model
 from dsm.image.image_file import IMAGE_SUFFIXES, image_size, read_image
-from dsm.image.level_sets import Segmentation, geodesic_level_set, prior_level_set, region_level_set
-from dsm.image.model import ImageModel, train
-from dsm.image.model_file import load_model, save_model
+from dsm.image.models.aam import ActiveAppearance
+from dsm.image.models.appearance import AppearanceModel
+from dsm.image.models.classifier import (
+    Classifier,
+    learn_classifier,
+    leave_people_out,
+    shape_parameters,
+)
+from dsm.image.models.correspondence import Correspondence, by_arc_length, by_description_length
+from dsm.image.models.fitting import ImageFit, fit, likeness, track
+from dsm.image.models.model import ImageModel, train
+from dsm.image.models.model_file import load_model, save_model
 from dsm.image.outline import fill, resample_outline
 from dsm.image.search import Search
-from dsm.image.snakes import snake
-from dsm.image.templates import TemplateMatch, circle, ellipse, match_template
 
 __all__ = [
     "IMAGE_SUFFIXES",

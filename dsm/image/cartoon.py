@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from dsm.arrays import Floats
+from dsm.image.contours.templates import ellipse
 from dsm.image.frame import rotation
 from dsm.image.pixels import grid
-from dsm.image.templates import ellipse
 
 PARTS = {
     "jaw": 11, "right_brow": 3, "left_brow": 3, "right_eye": 6, "left_eye": 6,

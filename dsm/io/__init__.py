@@ -13,7 +13,7 @@ from dsm.io.landmarks.reading import (
     read_specimens,
 )
 from dsm.io.landmarks.writing import write_landmarks, write_specimens
-from dsm.io.mesh_files import (
+from dsm.io.meshes.mesh_files import (
     MESH_SUFFIXES,
     WRITTEN_MESH_SUFFIXES,
     read_mesh,
@@ -21,8 +21,8 @@ from dsm.io.mesh_files import (
     write_mesh,
 )
 from dsm.io.statismo import write_statismo
-from dsm.io.table import write_table
-from dsm.io.table_reader import Table, read_table
+from dsm.io.tables.reading import Table, read_table
+from dsm.io.tables.writing import write_table
 
 __all__ = [
     "LANDMARK_SUFFIXES",

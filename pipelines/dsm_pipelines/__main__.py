@@ -1,6 +1,6 @@
 """`python -m dsm_pipelines` is the `dsm` command."""
 
-from dsm_pipelines.cli import main
+from dsm_pipelines.cli.app import main
 
 if __name__ == "__main__":
     main()

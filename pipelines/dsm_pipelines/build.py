@@ -10,24 +10,24 @@ from dsm.building.stages import Enroller, learn_template, learning_sample, model
 from dsm.errors import BuildError, ReadError
 from dsm.fitting.fitter import Method
 from dsm.io import MESH_SUFFIXES, read_mesh, write_atomically, write_mesh
-from dsm.io.model_file import model_hash, read_model, read_template, save_model, save_template
-from dsm.model import DenseSurfaceModel
+from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.model.file import model_hash, read_model, read_template, save_model, save_template
+from dsm.model.template import Template
 from dsm.parallel import Progress, silent, threads
 from dsm.scan import Scan
-from dsm.template import Template
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.hashes import content_of, digest
-from dsm_pipelines.holding import holding
-from dsm_pipelines.inputs import absolute, find_files
 from dsm_pipelines.names import listed
-from dsm_pipelines.pairing import landmarks_beside
 from dsm_pipelines.registering import with_coefficients
-from dsm_pipelines.review import read_review
-from dsm_pipelines.roster import Entry, enlist
 from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Record, Study
-from dsm_pipelines.summary import Outcome
+from dsm_pipelines.study.hashes import content_of, digest
+from dsm_pipelines.study.inputs import absolute, find_files
+from dsm_pipelines.study.lock import lock_study
+from dsm_pipelines.study.pairing import landmarks_beside
+from dsm_pipelines.study.review import read_review
+from dsm_pipelines.study.roster import Entry, enlist
+from dsm_pipelines.study.summary import Outcome
 
 
 def build_study(
@@ -48,14 +48,14 @@ def build_study(
     )
     inputs = found + [Path(path) for path in (base, start) if path and Path(path).is_file()]
 
-    with holding(study, options, inputs, run.overwrite):
+    with lock_study(study, options, inputs, run.overwrite):
         entries, notes = run.pair(_all_scans(run, found), expected=True)
         teachers = _not_excluded(study, entries)
         if excluded := [entry.name for entry in entries if entry.name not in teachers]:
             notes.append(f"Left out of the model, as review.csv excludes them: {listed(excluded)}.")
         sample = [teachers[name] for name in learning_names(teachers, run.method)]
         if not _template_file(study, _context(options, sample)).exists():
-            sample = run.harmless(sample, progress)  # the learning has no worker to lose
+            sample = run.readable_scans(sample, progress)  # the learning has no worker to lose
         context = _context(options, sample)
         template = _template(run, context, sample, base_scan, first, progress)
         records, more = run.register(entries, Enroller(template, run.method), context, progress)

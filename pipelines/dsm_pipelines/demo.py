@@ -10,15 +10,15 @@ from dsm.api import load_model
 from dsm.arrays import Floats, lengths
 from dsm.head import VirtualScan, draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, write_landmarks, write_mesh, write_table
-from dsm.models.sculpted import FACE_FILE, neutral_head
 from dsm.parallel import Progress, silent
+from dsm.pretrained.sculpted import FACE_FILE, neutral_head
 from dsm.surface.closest import closest_points
 from dsm_pipelines.analyse.demo import demo_analyses
 from dsm_pipelines.build import build_study
 from dsm_pipelines.fit import fit_study
 from dsm_pipelines.outputs import claim
 from dsm_pipelines.runs import Run
-from dsm_pipelines.summary import Outcome, write_report
+from dsm_pipelines.study.summary import Outcome, write_report
 
 TRAINING_SCANS = 30
 UNSEEN_SCANS = 8

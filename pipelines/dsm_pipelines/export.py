@@ -15,7 +15,6 @@ from dsm.io import (
     read_landmarks,
     read_mesh,
     read_vertex_values,
-    vtp,
     write_atomically,
     write_landmarks,
     write_mesh,
@@ -23,11 +22,12 @@ from dsm.io import (
     write_table,
 )
 from dsm.io.files import Malformed, appearing_whole, remove_unfinished
+from dsm.io.meshes.vtp import vtp_space
 from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
-from dsm_pipelines.analyse.roll import Source
-from dsm_pipelines.analyse.sources import call_roll
+from dsm_pipelines.analyse.loading.inclusion import Source
+from dsm_pipelines.analyse.loading.sources import call_roll
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.names import listed
 from dsm_pipelines.outputs import make_room
@@ -215,7 +215,7 @@ def _is_ras(scan: Path | None) -> bool | None:
         with scan.open("rb") as file:
             header = file.read(HEADER_BYTES)
         if scan.suffix.lower() == ".vtp" and b'Name="SPACE"' in header:
-            return b"RAS" in vtp.vtp_space(scan.read_bytes())
+            return b"RAS" in vtp_space(scan.read_bytes())
     except (OSError, Malformed):
         return None
     return b"SPACE=RAS" in header

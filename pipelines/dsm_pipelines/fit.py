@@ -6,16 +6,16 @@ from typing import Literal
 from dsm.api import load_model
 from dsm.fitting.fitter import Fitter
 from dsm.io import MESH_SUFFIXES
-from dsm.io.model_file import model_hash
+from dsm.model.file import model_hash
 from dsm.parallel import Progress, silent
 from dsm.shape import limit_each, limit_length
 from dsm.version import __version__
-from dsm_pipelines.hashes import digest
-from dsm_pipelines.holding import holding
-from dsm_pipelines.inputs import find_files
-from dsm_pipelines.roster import enlist
 from dsm_pipelines.runs import Run
-from dsm_pipelines.summary import Outcome
+from dsm_pipelines.study.hashes import digest
+from dsm_pipelines.study.inputs import find_files
+from dsm_pipelines.study.lock import lock_study
+from dsm_pipelines.study.roster import enlist
+from dsm_pipelines.study.summary import Outcome
 
 LIMITS = {"length": limit_length, "each": limit_each}
 
@@ -32,7 +32,7 @@ def fit_study(
     options = {"command": "fit", "model": model_hash(model), **run.options}
     options |= {"limit": limit} if run.method == "classic" else {}
     replaced = [Path(source)] * (Path(source).name == "model.dsm")
-    with holding(study, options, found + replaced, run.overwrite):
+    with lock_study(study, options, found + replaced, run.overwrite):
         entries, kept = enlist(study, run.scans, found, run.jobs)
         entries, notes = run.pair(entries, expected=False)
         fitter = Fitter(model, run.method, LIMITS[limit])

@@ -17,10 +17,10 @@ from dsm.io import read_mesh, write_atomically, write_landmarks, write_mesh
 from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
 from dsm.units import Units
-from dsm_pipelines.hashes import read_with_companions
-from dsm_pipelines.jobs import Job, Result, Writers
-from dsm_pipelines.roster import Entry
+from dsm_pipelines.execution.jobs import Job, Result, Writers
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.hashes import read_with_companions
+from dsm_pipelines.study.roster import Entry
 
 DECIMALS = 4
 
@@ -89,7 +89,7 @@ class ScanJob(Job[Study]):
     def _picture(self, name: str, scan: Mesh | None, fit: Registration | None) -> Writers:
         if not self.thumbnails or scan is None or not len(scan.triangles):
             return {}
-        from dsm_viewer.thumbnail import fit_thumbnail
+        from dsm_viewer.figures.thumbnail import fit_thumbnail
 
         shown = (fit.mesh, fit.landmarks, fit.distances_mm, fit.seen) if fit else ()
         picture = fit_thumbnail(scan, *shown)

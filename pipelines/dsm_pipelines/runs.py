@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 from dsm.building.stages import Enroller
 from dsm.errors import ReadError
 from dsm.fitting.fitter import Fitter, Method
-from dsm.model import DenseSurfaceModel
+from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.parallel import Progress, core_count
 from dsm.units import Units
-from dsm_pipelines.jobs import Result, work_through
+from dsm_pipelines.execution.jobs import Result, work_through
+from dsm_pipelines.execution.workers import Lost, run_each
 from dsm_pipelines.names import listed
-from dsm_pipelines.pairing import pair_landmarks
 from dsm_pipelines.registering import ScanJob, open_scan
-from dsm_pipelines.review import UNMATCHED, read_review
-from dsm_pipelines.roster import Entry, with_landmarks
 from dsm_pipelines.study import Record, Study
-from dsm_pipelines.summary import Outcome, write_report, write_tables
-from dsm_pipelines.workers import Lost, run_each
+from dsm_pipelines.study.pairing import pair_landmarks
+from dsm_pipelines.study.review import UNMATCHED, read_review
+from dsm_pipelines.study.roster import Entry, with_landmarks
+from dsm_pipelines.study.summary import Outcome, write_report, write_tables
 
 if TYPE_CHECKING:
-    from dsm_pipelines.cluster import Cluster
+    from dsm_pipelines.execution.cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Run:
         records = work_through(job, entries, each, "Registering", progress)
         return records, _foreign_labels(entries, records)
 
-    def harmless(self, entries: Sequence[Entry], progress: Progress) -> list[Entry]:
+    def readable_scans(self, entries: Sequence[Entry], progress: Progress) -> list[Entry]:
         """The scans that a worker on this machine can open without crashing or hanging."""
         advance, lost = progress("Opening the scans", len(entries)), set()
         for entry, result in run_each(open_scan, entries, self.jobs, isolated=True):

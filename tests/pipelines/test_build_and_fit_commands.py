@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 import dsm
 from dsm.io import read_vertex_values
 from dsm_pipelines import build
-from dsm_pipelines.cli import app
-from dsm_pipelines.review import read_review, write_decision
+from dsm_pipelines.cli.app import app
 from dsm_pipelines.study import Study
+from dsm_pipelines.study.review import read_review, write_decision
 from specimens import contents, head_scan, landmark_error, sphere, write_scans
 
 SAMPLES = Path(__file__).parents[2] / "meshes"
@@ -276,7 +276,9 @@ def test_the_model_commands_do_what_they_say(built, tmp_path):
 
 
 def test_help_needs_no_heavy_library():
-    code = "import sys, dsm_pipelines.cli; print({'numpy', 'scipy', 'numba'} & set(sys.modules))"
+    code = (
+        "import sys, dsm_pipelines.cli.app; print({'numpy', 'scipy', 'numba'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -13,7 +13,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dsm.errors import DsmError
-from dsm_pipelines.cli import app
+from dsm_pipelines.cli.app import app
 from specimens import contents, write_scans
 from worker_jobs import Tally, misbehave
 
@@ -57,7 +57,7 @@ def dask_cluster(folder, workers):
 
 @needs_dask
 def test_a_cluster_that_loses_a_worker_gives_the_local_run_s_bytes(tmp_path, monkeypatch):
-    from dsm_pipelines.cluster import connect
+    from dsm_pipelines.execution.cluster import connect
 
     monkeypatch.chdir(tmp_path)
     Path("elsewhere").mkdir()
@@ -89,7 +89,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_run_s_bytes(tmp_path, mon
 
 @needs_dask
 def test_a_bad_item_costs_only_itself_and_a_lost_scheduler_is_named(tmp_path):
-    from dsm_pipelines.cluster import connect
+    from dsm_pipelines.execution.cluster import connect
 
     with dask_cluster(tmp_path, 1) as (address, processes), connect(address, 3) as dask:
         assert max(count for _, count in dask.run_each(Tally(), "abc")) == 3  # it was sent once
@@ -106,7 +106,7 @@ def test_a_bad_item_costs_only_itself_and_a_lost_scheduler_is_named(tmp_path):
 
 @needs_dask
 def test_a_scheduler_that_does_not_answer_is_named():
-    from dsm_pipelines.cluster import connect
+    from dsm_pipelines.execution.cluster import connect
 
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -117,7 +117,7 @@ def test_a_scheduler_that_does_not_answer_is_named():
 
 def test_without_dask_the_extra_is_named_and_nothing_is_written(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "dsm_pipelines.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "dsm_pipelines.execution.cluster", raising=False)
     result = run("build", tmp_path, "-o", tmp_path / "study", "--scheduler", "tcp://127.0.0.1:1")
     assert (result.exit_code, "[cluster]" in result.output) == (2, True)
     assert not list(tmp_path.iterdir())

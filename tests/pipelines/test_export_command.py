@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 import dsm
 from dsm.io import read_specimens, read_table
-from dsm_pipelines.cli import app
-from dsm_pipelines.review import write_decision
+from dsm_pipelines.cli.app import app
 from dsm_pipelines.study import Record, Study
-from dsm_pipelines.summary import write_tables
+from dsm_pipelines.study.review import write_decision
+from dsm_pipelines.study.summary import write_tables
 from specimens import sphere
 
 BALL = sphere(1, [75, 105, 90])

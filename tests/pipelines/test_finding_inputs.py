@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from dsm.io import MESH_SUFFIXES, write_landmarks, write_specimens
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.inputs import find_files, unique_names
-from dsm_pipelines.pairing import pair_landmarks
+from dsm_pipelines.study.inputs import find_files, unique_names
+from dsm_pipelines.study.pairing import pair_landmarks
 
 
 def touch(folder, *names):

@@ -16,10 +16,10 @@ import dsm
 from dsm.building.stages import Enroller
 from dsm.fitting.fitter import Fitter
 from dsm_pipelines import build, runs
-from dsm_pipelines.cli import app
-from dsm_pipelines.roster import enlist
+from dsm_pipelines.cli.app import app
+from dsm_pipelines.execution.workers import Lost
 from dsm_pipelines.study import Study
-from dsm_pipelines.workers import Lost
+from dsm_pipelines.study.roster import enlist
 from specimens import contents, head_scan, write_scans
 from worker_jobs import crash_on_s2
 
@@ -181,7 +181,7 @@ def test_ctrl_c_says_one_line(tmp_path, command):
 @posix
 def test_workers_end_with_a_run_that_is_killed():
     code = (
-        "from dsm_pipelines.workers import run_each; from worker_jobs import misbehave\n"
+        "from dsm_pipelines.execution.workers import run_each; from worker_jobs import misbehave\n"
         "for _ in run_each(misbehave, ['hang', 1, 'hang'], 2): print(flush=True)"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

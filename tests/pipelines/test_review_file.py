@@ -1,8 +1,8 @@
 import pytest
 
 from dsm.errors import ReadError
-from dsm_pipelines.review import read_review, review_file, write_decision
 from dsm_pipelines.study import Study
+from dsm_pipelines.study.review import read_review, review_file, write_decision
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from dsm_pipelines.workers import run_each
+from dsm_pipelines.execution.workers import run_each
 from worker_jobs import Tally, misbehave
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from dsm.surface.mesh import Mesh
-from dsm_viewer.palette import LANDMARK
-from dsm_viewer.render import render
-from dsm_viewer.view import View
+from dsm_viewer.figures.palette import LANDMARK
+from dsm_viewer.figures.render import render
+from dsm_viewer.figures.view import View
 from viewer.viewer_shapes import ball
 
 VIEW = View(np.eye(3), np.zeros(3), 2.5)

@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 
 from dsm.shape import Quality
-from dsm_viewer.model_pictures import mode_pictures
-from dsm_viewer.report import PICTURED_SCANS, ModelEntry, Report, ScanEntry, render_report
-from dsm_viewer.report_face import MOST_VERTICES, face_content
-from dsm_viewer.thumbnail import MAX_BYTES
+from dsm_viewer.figures.model_pictures import mode_pictures
+from dsm_viewer.figures.thumbnail import MAX_BYTES
+from dsm_viewer.reports.report_face import MOST_VERTICES, face_content
+from dsm_viewer.reports.study import PICTURED_SCANS, ModelEntry, Report, ScanEntry, render_report
 from viewer.viewer_shapes import FACE, ball
 
 GROWTH = 0.1 * ball().vertices[None]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dsm.errors import ReadError
-from dsm_viewer.server import App, index_in
+from dsm_viewer.app.server import App, index_in
 from viewing_samples import served
 
 

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from dsm.surface.mesh import Mesh
-from dsm_viewer.palette import DISTANCE_RAMP, FILLED_IN, LANDMARK
-from dsm_viewer.thumbnail import MAX_BYTES, PANEL_PIXELS, THUMBNAIL_PIXELS, fit_thumbnail
+from dsm_viewer.figures.palette import DISTANCE_RAMP, FILLED_IN, LANDMARK
+from dsm_viewer.figures.thumbnail import MAX_BYTES, PANEL_PIXELS, THUMBNAIL_PIXELS, fit_thumbnail
 from viewer.viewer_shapes import FACE, ball, count_near
 
 

@@ -4,7 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
-from dsm_viewer.view import MARGIN_SHARE, SIDE_DEGREES, front_view
+from dsm_viewer.figures.view import MARGIN_SHARE, SIDE_DEGREES, front_view
 from viewer.viewer_shapes import FACE, ball
 
 POSES = Rotation.random(4, np.random.default_rng(0)).as_matrix()

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
-from dsm.io.cells import SAMPLE_LINES, Row, is_missing, is_number
 from dsm.io.files import Malformed
 from dsm.io.landmarks.specimen import Foreign
+from dsm.io.tables.cells import SAMPLE_LINES, Row, is_missing, is_number
 
 # Patterns for a heading's words in lower case, best first: "x" beats "normal x".
 _AXIS_HEADINGS = (

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from dsm.io.cells import Row, split_by, text_lines
 from dsm.io.files import Malformed
 from dsm.io.landmarks.lines import Line, check_count, coordinate, count_in
 from dsm.io.landmarks.specimen import Specimen, in_lps, labelled
+from dsm.io.tables.cells import Row, split_by, text_lines
 
 # Slicer goes by these columns, whatever the header says. Slicer 3 had label,x,y,z,sel,vis.
 _LABEL, _STATUS = 11, 14

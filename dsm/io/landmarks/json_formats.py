@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dsm.io.cells import as_text
 from dsm.io.files import Malformed
 from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
+from dsm.io.tables.cells import as_text
 from dsm.landmarks import Landmarks
 
 # Slicer reads the format's version from this address, and does not fetch it.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dsm.arrays import Floats
-from dsm.io.cells import is_missing, is_number, text_lines, to_number
 from dsm.io.files import Malformed
+from dsm.io.tables.cells import is_missing, is_number, text_lines, to_number
 
 
 class Line(NamedTuple):

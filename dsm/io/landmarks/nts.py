@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from dsm.io.cells import is_number, to_number
 from dsm.io.files import Malformed
 from dsm.io.landmarks.lines import Line, check_count, check_last_number, coordinate, split_lines
 from dsm.io.landmarks.specimen import Foreign, Specimen, labelled
+from dsm.io.tables.cells import is_number, to_number
 
 # Rectangular, rows, columns, and whether a code marks missing values. L after a count says that
 # labels come before the matrix; B and E that one begins or ends each row.

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dsm.errors import ReadError
-from dsm.io.cells import check_size, is_pointer
 from dsm.io.files import Malformed, read_file
 from dsm.io.landmarks.asf import parse_asf
 from dsm.io.landmarks.fcsv import parse_fcsv
@@ -16,6 +15,7 @@ from dsm.io.landmarks.specimen import Foreign, ImageSize, Specimen
 from dsm.io.landmarks.tables import parse_csv, parse_text, parse_xlsx
 from dsm.io.landmarks.tps import parse_tps
 from dsm.io.landmarks.xml_formats import parse_xml
+from dsm.io.tables.cells import check_size, is_pointer
 from dsm.landmarks import Landmarks
 
 MARKUPS_SUFFIX = ".mrk.json"

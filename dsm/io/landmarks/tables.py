@@ -6,7 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from dsm.io.cells import (
+from dsm.io.files import Malformed
+from dsm.io.landmarks.columns import Columns, filled_down, find_columns
+from dsm.io.landmarks.morphologika import is_morphologika, parse_morphologika
+from dsm.io.landmarks.point_text import is_header, is_table_of_points
+from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
+from dsm.io.landmarks.wide_columns import WideColumns, find_wide_columns
+from dsm.io.tables.cells import (
     SAMPLE_LINES,
     Row,
     is_missing,
@@ -17,14 +23,8 @@ from dsm.io.cells import (
     too_many_cells,
     without_total,
 )
-from dsm.io.files import Malformed
-from dsm.io.landmarks.columns import Columns, filled_down, find_columns
-from dsm.io.landmarks.morphologika import is_morphologika, parse_morphologika
-from dsm.io.landmarks.point_text import is_header, is_table_of_points
-from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
-from dsm.io.landmarks.wide_columns import WideColumns, find_wide_columns
-from dsm.io.table import plain_text
-from dsm.io.workbook import read_sheets
+from dsm.io.tables.workbook import read_sheets
+from dsm.io.tables.writing import plain_text
 from dsm.landmarks import Landmarks
 
 

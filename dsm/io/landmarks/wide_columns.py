@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from dsm.io.cells import SAMPLE_LINES, Row, is_number
 from dsm.io.files import Malformed
 from dsm.io.landmarks.columns import specimen_column, words_of
-from dsm.io.table import plain_text
+from dsm.io.tables.cells import SAMPLE_LINES, Row, is_number
+from dsm.io.tables.writing import plain_text
 
 _FEWEST_POINTS = 3  # Two may be a position and a normal.
 _UNIT = re.compile(r"\s*[(\[]\w+[)\]]$|(?<=[xyzXYZ])_[mc]?m$")

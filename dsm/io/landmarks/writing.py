@@ -10,7 +10,7 @@ from dsm.io.landmarks.json_formats import format_markups
 from dsm.io.landmarks.morphologika import format_morphologika
 from dsm.io.landmarks.reading import MARKUPS_SUFFIX, landmark_suffix
 from dsm.io.landmarks.tps import format_tps
-from dsm.io.table import write_table
+from dsm.io.tables.writing import write_table
 from dsm.landmarks import Landmarks
 
 _STUDY_FORMATS = {".tps": format_tps, ".txt": format_morphologika}

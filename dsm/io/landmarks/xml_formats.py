@@ -7,10 +7,10 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from dsm.io.cells import is_number, to_number
 from dsm.io.files import Malformed
 from dsm.io.landmarks.lines import check_count
 from dsm.io.landmarks.specimen import Foreign, Specimen, labelled
+from dsm.io.tables.cells import is_number, to_number
 
 
 def parse_xml(data: bytes) -> list[Specimen]:

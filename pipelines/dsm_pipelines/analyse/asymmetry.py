@@ -12,8 +12,9 @@ from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF
 from dsm.analysis.regions import regional_rms
 from dsm.analysis.sample import BLOCK_SCANS, blocks, people_seen
 from dsm.arrays import Floats, Mask, lengths
-from dsm_pipelines.analyse.dataset import Dataset, load, regions_within
 from dsm_pipelines.analyse.effects import effect_panels, write_anova
+from dsm_pipelines.analyse.loading.dataset import Dataset, load, regions_within
+from dsm_pipelines.analyse.loading.sides import pair_sides
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import (
     MOST_MESHES,
@@ -24,9 +25,8 @@ from dsm_pipelines.analyse.results import (
     movement_scale,
     writing,
 )
-from dsm_pipelines.analyse.sides import pair_sides
-from dsm_viewer.analysis.charts import strip_chart
-from dsm_viewer.analysis.faces import OBLIQUE, Panel, Row, Scale, face_figure
+from dsm_viewer.figures.charts import strip_chart
+from dsm_viewer.figures.faces import OBLIQUE, Panel, Row, Scale, face_figure
 
 PICTURED_SCANS = 4
 COLUMNS = {

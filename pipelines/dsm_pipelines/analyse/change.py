@@ -10,7 +10,8 @@ from dsm.analysis.agreement import mean_interval
 from dsm.analysis.alignment import vertex_areas
 from dsm.analysis.regions import WHOLE, regional_means
 from dsm.arrays import Floats, Mask, lengths
-from dsm_pipelines.analyse.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.visits import visit_pairs
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import (
     MOST_MESHES,
@@ -20,10 +21,9 @@ from dsm_pipelines.analyse.results import (
     movement_scale,
     writing,
 )
-from dsm_pipelines.analyse.visits import visit_pairs
 from dsm_pipelines.errors import CannotStart
-from dsm_viewer.analysis.charts import strip_chart
-from dsm_viewer.analysis.faces import Panel, Row, around, face_figure
+from dsm_viewer.figures.charts import strip_chart
+from dsm_viewer.figures.faces import Panel, Row, around, face_figure
 
 PICTURED_PAIRS = 4
 MM3_PER_ML = 1000

@@ -11,11 +11,11 @@ from dsm.analysis.roc import Roc
 from dsm.analysis.sample import first_scans
 from dsm.arrays import Ints
 from dsm_pipelines.analyse import effects
-from dsm_pipelines.analyse.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, writing
-from dsm_viewer.analysis.charts import roc_chart
-from dsm_viewer.analysis.faces import Panel, Row, Scale, face_figure
+from dsm_viewer.figures.charts import roc_chart
+from dsm_viewer.figures.faces import Panel, Row, Scale, face_figure
 
 LEAST_SEEN_SHARE = 0.5  # of a region, for a scan to be classified by it
 KEYS = {"region": "Region", "method": "Method", "group": "Group"}

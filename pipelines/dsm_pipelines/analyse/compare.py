@@ -10,13 +10,13 @@ from dsm.analysis.formula import as_text, levels_of
 from dsm.analysis.regression import Comparison
 from dsm.arrays import lengths
 from dsm_pipelines.analyse import effects
-from dsm_pipelines.analyse.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.subjects import levels_named
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
-from dsm_pipelines.analyse.subjects import levels_named
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.names import listed
-from dsm_viewer.analysis.faces import SIDE, Panel, Row, Scale, face_figure
+from dsm_viewer.figures.faces import SIDE, Panel, Row, Scale, face_figure
 
 SLIDER_TIMES = np.linspace(-2, 3, 11)  # the difference, from the first group's mean
 HEADER = ("first", "second", "people_first", "people_second", "rms_difference_mm", "r_squared", "p")

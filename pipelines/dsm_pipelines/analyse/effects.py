@@ -13,12 +13,12 @@ from dsm.analysis.regions import regional_means
 from dsm.analysis.regression import Effect, uses_size
 from dsm.analysis.shape_test import ShapeTest
 from dsm.arrays import Floats
-from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.subjects import Column
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import SIGNIFICANT, Results, movement
-from dsm_pipelines.analyse.subjects import Column
 from dsm_pipelines.errors import CannotStart
-from dsm_viewer.analysis.faces import Panel, towards
+from dsm_viewer.figures.faces import Panel, towards
 
 MOST_CODES = 5  # whole numbers in a column that may stand for groups
 ANOVA_COLUMNS = {

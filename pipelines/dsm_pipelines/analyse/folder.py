@@ -11,10 +11,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dsm.io import write_atomically
-from dsm_pipelines.analyse.sources import is_study
+from dsm_pipelines.analyse.loading.sources import is_study
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.inputs import RECORDS, is_visible
 from dsm_pipelines.study import OUTPUT_FOLDERS
+from dsm_pipelines.study.inputs import RECORDS, is_visible
 
 LEDGER = ".dsm-analysis"  # each file that was written, with the hashes that it may have
 LOCK = ".dsm-analysis.lock"

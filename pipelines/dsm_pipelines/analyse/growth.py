@@ -12,14 +12,14 @@ from dsm.analysis.norms import Norms
 from dsm.analysis.norms_file import SharedNorms, write_norms
 from dsm.arrays import Floats, lengths
 from dsm.shape import centroid_size
-from dsm_pipelines.analyse.controls import Matching, describe_cover
-from dsm_pipelines.analyse.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.controls import Matching, describe_cover
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.measure_norms import common_size, fit_measure_norms
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
 from dsm_pipelines.errors import CannotStart
-from dsm_viewer.analysis.charts import Colouring, Scatter, scatter_chart
-from dsm_viewer.analysis.faces import SIDE, Panel, Row, Scale, face_figure
+from dsm_viewer.figures.charts import Colouring, Scatter, scatter_chart
+from dsm_viewer.figures.faces import SIDE, Panel, Row, Scale, face_figure
 
 NORMS_FILE = "norms.dsm"
 SLIDER_AGES = 20

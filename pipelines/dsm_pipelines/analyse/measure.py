@@ -13,9 +13,9 @@ from dsm.analysis.measures import Measure
 from dsm.analysis.norms_file import SharedNorms
 from dsm.analysis.sample import first_scans, scan_weights
 from dsm.arrays import Floats, lengths
-from dsm_pipelines.analyse.controls import Matched, Matching, match_controls
-from dsm_pipelines.analyse.dataset import Dataset
-from dsm_pipelines.analyse.manual import manual_values
+from dsm_pipelines.analyse.loading.controls import Matched, Matching, match_controls
+from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.manual import manual_values
 from dsm_pipelines.analyse.measure_norms import (
     MeasureNorms,
     Scored,
@@ -27,7 +27,7 @@ from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, writing
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.names import key
-from dsm_viewer.analysis.charts import bland_altman_chart, strip_chart
+from dsm_viewer.figures.charts import bland_altman_chart, strip_chart
 
 ANY_AGE = 30.0  # given to everyone when ages are unknown
 MOST_CHARTED = 40  # measures

@@ -9,7 +9,7 @@ import numpy as np
 from dsm.analysis import Cohort, Curves, Measure, SharedNorms, measure, measures_for
 from dsm.analysis.curves import fit_curves
 from dsm.arrays import Floats
-from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.loading.dataset import Dataset
 
 
 class Scored(NamedTuple):

@@ -12,12 +12,12 @@ from dsm.analysis.norms import CENTILES
 from dsm.analysis.regions import regional_means, regional_rms
 from dsm.arrays import Floats
 from dsm.version import __version__
-from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.measure_norms import Scored, measured
 from dsm_pipelines.analyse.results import Results, movement, movement_scale
 from dsm_pipelines.analyse.yardstick import Yardstick
-from dsm_viewer.analysis.faces import SIDE, Panel, Row, Scale, face_figure, towards
-from dsm_viewer.analysis.page import Page, render_page
+from dsm_viewer.figures.faces import SIDE, Panel, Row, Scale, face_figure, towards
+from dsm_viewer.reports.analysis import Page, render_page
 
 USUAL_Z = 2.0
 SCALE_Z = 4.0

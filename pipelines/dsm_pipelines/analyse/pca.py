@@ -7,14 +7,14 @@ import numpy as np
 from dsm.analysis import principal_components, superimpose
 from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.components import Components
-from dsm_pipelines.analyse.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
 from dsm_pipelines.names import listed
-from dsm_viewer.analysis.animation import animation
-from dsm_viewer.analysis.charts import Colouring, Scatter, scatter_chart, scree_chart
-from dsm_viewer.analysis.faces import OBLIQUE, SIDE, Panel, Row, around, face_figure
-from dsm_viewer.analysis.page import Section
+from dsm_viewer.figures.animation import animation
+from dsm_viewer.figures.charts import Colouring, Scatter, scatter_chart, scree_chart
+from dsm_viewer.figures.faces import OBLIQUE, SIDE, Panel, Row, around, face_figure
+from dsm_viewer.reports.analysis import Section
 
 REACH_SD = 3
 MOST_SCORES = 150  # modes, in the table

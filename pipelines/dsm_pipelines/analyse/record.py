@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsm.version import __version__
-from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.inclusion import listed_among
 from dsm_pipelines.analyse.request import Request
-from dsm_pipelines.analyse.roll import listed_among
 
 SCANS_HEADER = ("scan", "person", "used", "reason")
 

@@ -6,10 +6,10 @@ from dsm.analysis import regress, superimpose
 from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.regression import Effect
 from dsm_pipelines.analyse import effects
-from dsm_pipelines.analyse.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
-from dsm_viewer.analysis.faces import Row, Scale, face_figure
+from dsm_viewer.figures.faces import Row, Scale, face_figure
 
 SLIDER_STEPS = 9
 PICTURED_COLUMNS = 6

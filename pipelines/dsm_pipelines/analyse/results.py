@@ -16,13 +16,13 @@ from dsm.analysis.sample import people_seen
 from dsm.arrays import Floats, Ints, dots, lengths
 from dsm.io import write_mesh, write_table
 from dsm.surface.mesh import Mesh
-from dsm_pipelines.analyse.dataset import Dataset
 from dsm_pipelines.analyse.folder import drafting
+from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.record import SCANS_HEADER, record
 from dsm_pipelines.analyse.request import Request
-from dsm_viewer.analysis.faces import Panel, Row, Scale, around, face_figure
-from dsm_viewer.analysis.page import Page, Section, render_page
-from dsm_viewer.analysis.picture import Picture
+from dsm_viewer.figures.faces import Panel, Row, Scale, around, face_figure
+from dsm_viewer.figures.picture import Picture
+from dsm_viewer.reports.analysis import Page, Section, render_page
 
 PAGE = "report.html"
 SIGNIFICANT = 0.05

@@ -10,14 +10,14 @@ from dsm.analysis.regions import regional_means, regional_rms
 from dsm.analysis.sample import evenly, people_seen, scan_weights
 from dsm.arrays import Floats
 from dsm_pipelines.analyse import patient
-from dsm_pipelines.analyse.controls import Matching
+from dsm_pipelines.analyse.loading.controls import Matching
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import MOST_MESHES, Results, Summary, writing
 from dsm_pipelines.analyse.yardstick import Yardstick, load_yardstick
 from dsm_pipelines.names import listed
-from dsm_viewer.analysis.charts import Colouring, graph_chart
-from dsm_viewer.analysis.faces import Panel, Row, Scale, around, face_figure
-from dsm_viewer.analysis.page import Link
+from dsm_viewer.figures.charts import Colouring, graph_chart
+from dsm_viewer.figures.faces import Panel, Row, Scale, around, face_figure
+from dsm_viewer.reports.analysis import Link
 
 MOST_PAGES = 3  # when no scan is named
 GRAPH_VALUES = 2000  # of each signature

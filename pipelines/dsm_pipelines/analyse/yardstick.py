@@ -18,8 +18,8 @@ from dsm.analysis import (
 )
 from dsm.analysis.regions import WHOLE
 from dsm.arrays import Floats, Mask
-from dsm_pipelines.analyse.controls import Matching, describe_cover, match_controls
-from dsm_pipelines.analyse.dataset import Dataset
+from dsm_pipelines.analyse.loading.controls import Matching, describe_cover, match_controls
+from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.measure_norms import MeasureNorms, common_size, fit_measure_norms
 from dsm_pipelines.analyse.request import Request
 

@@ -19,16 +19,16 @@ from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.hashes import digest
-from dsm_pipelines.holding import holding
+from dsm_pipelines.execution.jobs import Job, Result, Writers, work_through
+from dsm_pipelines.execution.workers import Lost, run_each
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.marks import with_points
-from dsm_pipelines.inputs import find_files
-from dsm_pipelines.jobs import Job, Result, Writers, work_through
-from dsm_pipelines.roster import Entry, enlist
-from dsm_pipelines.summary import Outcome
-from dsm_pipelines.workers import Lost, run_each
-from dsm_viewer.image.overlay import overlay
+from dsm_pipelines.study.hashes import digest
+from dsm_pipelines.study.inputs import find_files
+from dsm_pipelines.study.lock import lock_study
+from dsm_pipelines.study.roster import Entry, enlist
+from dsm_pipelines.study.summary import Outcome
+from dsm_viewer.figures.overlay import overlay
 
 DECIMALS = 3
 PICTURES_FOR_A_WORKER = 8  # starting one costs as much as this many
@@ -125,7 +125,7 @@ def run_batch(
     found, study = run.find(), ImageStudy(run.output)
     options = {**options, "starts": run.starts is not None}
     job = ImageJob(study, digest(__version__, options), method, masks)
-    with holding(study, options, run.guarded(found), run.overwrite):
+    with lock_study(study, options, run.guarded(found), run.overwrite):
         entries, kept = enlist(study, run.images, found, run.jobs)
         entries, notes = with_points(entries, run.starts) if run.starts else (entries, [])
 

@@ -11,11 +11,11 @@ from dsm.errors import ReadError
 from dsm.image import learn_classifier, leave_people_out, shape_parameters
 from dsm.image.outline import as_outline
 from dsm.io import Table, read_landmarks, read_table, write_table
-from dsm.io.cells import is_missing
+from dsm.io.tables.cells import is_missing
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.holding import holding
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.names import key, listed
+from dsm_pipelines.study.lock import lock_study
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def classify_study(
     confusion, classes = Counter(zip(labels, tested.values(), strict=True)), sorted(set(labels))
 
     options = {"command": "image classify", "column": column, "person": person}
-    with holding(ImageStudy(output), options, [fitted / "results.csv", table], overwrite):
+    with lock_study(ImageStudy(output), options, [fitted / "results.csv", table], overwrite):
         lines = ((name, *known.get(name, ("", ""))[::-1], found[name]) for name in records)
         write_table(output / "predictions.csv", ("scan", "person", "true", "predicted"), lines)
         counts = ((true, *(confusion[true, each] for each in classes)) for true in classes)

@@ -19,7 +19,7 @@ from dsm_pipelines.image.fit import fit_images
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.train import train_images
 from dsm_pipelines.outputs import claim
-from dsm_pipelines.summary import Outcome
+from dsm_pipelines.study.summary import Outcome
 
 TRAINING_PEOPLE = 12
 UNSEEN_PEOPLE = 12

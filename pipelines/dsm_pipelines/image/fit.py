@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from dsm.image import ImageFit, ImageModel, fit, load_model
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.hashes import content_of
 from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
 from dsm_pipelines.image.marks import in_order, points_of
-from dsm_pipelines.roster import Entry
-from dsm_pipelines.summary import Outcome
+from dsm_pipelines.study.hashes import content_of
+from dsm_pipelines.study.roster import Entry
+from dsm_pipelines.study.summary import Outcome
 
 FIGURES = ("likeness", "iterations")
 

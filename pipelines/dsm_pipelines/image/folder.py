@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dsm_pipelines.study import Record, Study
-from dsm_pipelines.summary import write_coefficients, write_results
+from dsm_pipelines.study.summary import write_coefficients, write_results
 
 
 class ImageStudy(Study):

@@ -7,11 +7,11 @@ import numpy as np
 from dsm.image import ActiveAppearance
 from dsm.image.image_file import write_image
 from dsm.io import write_table
-from dsm_pipelines.hashes import content_of
-from dsm_pipelines.holding import holding
 from dsm_pipelines.image.fit import model_for
 from dsm_pipelines.image.folder import ImageStudy
-from dsm_viewer.image.modes import appearance_modes, shape_modes
+from dsm_pipelines.study.hashes import content_of
+from dsm_pipelines.study.lock import lock_study
+from dsm_viewer.figures.image_modes import appearance_modes, shape_modes
 
 
 def write_modes(source: Path, output: Path, count: int = 4, overwrite: bool = False) -> list[Path]:
@@ -21,7 +21,7 @@ def write_modes(source: Path, output: Path, count: int = 4, overwrite: bool = Fa
     if isinstance(model.fitter, ActiveAppearance):
         sheets[output / "appearance-modes.png"] = appearance_modes(model.fitter.appearance, count)
     options, shares = {"command": "image modes", "model": content_of(source)}, model.shape.shares
-    with holding(ImageStudy(output), options, [], overwrite):
+    with lock_study(ImageStudy(output), options, [], overwrite):
         for path, sheet in sheets.items():
             write_image(path, sheet)
         rows = zip(

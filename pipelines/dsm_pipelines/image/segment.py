@@ -10,16 +10,18 @@ from numpy.typing import NDArray
 from dsm import image as im
 from dsm.arrays import Floats
 from dsm.errors import FitError
+from dsm.image.contours.level_sets import BALLOON
+from dsm.image.contours.templates import Curve
 from dsm.image.frame import radius
 from dsm.image.outline import as_outline
 from dsm.image.pixels import as_image, halved
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.hashes import content_of
 from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
 from dsm_pipelines.image.fit import model_for
 from dsm_pipelines.image.marks import in_order, points_of
-from dsm_pipelines.roster import Entry
-from dsm_pipelines.summary import Outcome
+from dsm_pipelines.study.hashes import content_of
+from dsm_pipelines.study.roster import Entry
+from dsm_pipelines.study.summary import Outcome
 
 Box = tuple[float, float, float, float]
 
@@ -90,7 +92,7 @@ class _Segmenter:
         elif self.method == "region":
             result = im.region_level_set(image, start, sigma=self.sigma)
         elif self.method == "edges":
-            balloon = im.level_sets.BALLOON * (1 if self.grow else -1)
+            balloon = BALLOON * (1 if self.grow else -1)
             result = im.geodesic_level_set(image, start, balloon=balloon, sigma=self.sigma)
         else:
             result = self._curve(image, _largest(image) if start is None else as_outline(start))
@@ -124,7 +126,7 @@ class _Segmenter:
             result = im.match_template(edges, *self._template(start))
         return im.Search(result.points * scale, result.iterations, result.converged)
 
-    def _template(self, start: Floats) -> tuple[im.templates.Curve, list[float]]:
+    def _template(self, start: Floats) -> tuple[Curve, list[float]]:
         """The circle or ellipse with the start's centre and spread."""
         even = im.resample_outline(start, 200)
         variances, axes = np.linalg.eigh(np.cov(even.T))

@@ -19,21 +19,21 @@ from dsm.image import (
     image_size,
     read_image,
 )
-from dsm.image.fitting import follow
+from dsm.image.models.fitting import follow
 from dsm.io import read_landmarks
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.hashes import content_of
-from dsm_pipelines.holding import holding
+from dsm_pipelines.execution.jobs import work_through
 from dsm_pipelines.image.batch import Finding, ImageJob, ImageRun, Method
 from dsm_pipelines.image.fit import finding_of, model_for
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.marks import in_order, points_of
 from dsm_pipelines.image.segment import Box, box_outline
-from dsm_pipelines.inputs import unique_names
-from dsm_pipelines.jobs import work_through
-from dsm_pipelines.roster import Entry
-from dsm_pipelines.summary import Outcome
+from dsm_pipelines.study.hashes import content_of
+from dsm_pipelines.study.inputs import unique_names
+from dsm_pipelines.study.lock import lock_study
+from dsm_pipelines.study.roster import Entry
+from dsm_pipelines.study.summary import Outcome
 
 GOOD_LIKENESS = 0.7  # of a contour
 
@@ -66,7 +66,7 @@ def track_frames(run: ImageRun, source: Path | None = None, box: Box | None = No
         "box": box and list(box),
     }
     study = ImageStudy(run.output)
-    with holding(study, options, run.guarded(paths), run.overwrite), threadpool_limits(1):
+    with lock_study(study, options, run.guarded(paths), run.overwrite), threadpool_limits(1):
         earlier = {study.source(record): name for name, record in study.records().items()}
         if others := earlier.keys() - paths:
             raise CannotStart(

@@ -13,17 +13,17 @@ from threadpoolctl import threadpool_limits
 from dsm.arrays import Floats
 from dsm.errors import DsmError, FitError
 from dsm.image import IMAGE_SUFFIXES, ImageModel, likeness, read_image, save_model, train
-from dsm.image.fitting import SMALLEST_RADIUS
 from dsm.image.frame import radius
-from dsm.image.model import FEWEST_PICTURES, MOST_PICTURES
+from dsm.image.models.fitting import SMALLEST_RADIUS
+from dsm.image.models.model import FEWEST_PICTURES, MOST_PICTURES
 from dsm.image.pixels import as_image
 from dsm.parallel import Progress, silent
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.marks import in_order, points_of, with_points
-from dsm_pipelines.inputs import find_files, unique_names
 from dsm_pipelines.names import listed
 from dsm_pipelines.outputs import check_suffix, make_room
-from dsm_pipelines.roster import Entry
+from dsm_pipelines.study.inputs import find_files, unique_names
+from dsm_pipelines.study.roster import Entry
 
 STRAY_LIKENESS = 0.45  # at a picture's own landmarks
 STRAY = "Its landmarks do not lie on the object as in the other pictures. Was it turned or resized?"

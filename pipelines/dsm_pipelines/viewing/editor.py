@@ -13,15 +13,15 @@ from dsm.errors import DsmError
 from dsm.io import MESH_SUFFIXES
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.inputs import RECORDS, find_files, unique_names
 from dsm_pipelines.names import key
-from dsm_pipelines.pairing import landmark_files
+from dsm_pipelines.study.inputs import RECORDS, find_files, unique_names
+from dsm_pipelines.study.pairing import landmark_files
 from dsm_pipelines.viewing.landmark_file import KEPT_FOLDER, LandmarkFile, file_beside
 from dsm_pipelines.viewing.point_list import read_point_list
 from dsm_pipelines.viewing.scan_subjects import ScanSubjects
 from dsm_pipelines.viewing.subjects import Proposal, Subjects, labelled
-from dsm_viewer.landmark_meanings import meaning_of
-from dsm_viewer.server import App, BadQuestion, Question, index_in
+from dsm_viewer.app.landmark_meanings import meaning_of
+from dsm_viewer.app.server import App, BadQuestion, Question, index_in
 
 FAR_APART = ("exocanthion_r", "exocanthion_l", "subnasale")  # Asked for first, to mend a fit.
 

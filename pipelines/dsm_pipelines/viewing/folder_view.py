@@ -8,14 +8,14 @@ import numpy as np
 
 from dsm.errors import DsmError, ReadError
 from dsm.io import MESH_SUFFIXES, read_mesh, read_table, read_vertex_values
-from dsm.io.vertex_values import VertexValues
+from dsm.io.meshes.vertex_values import VertexValues
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.inputs import absolute, walk
-from dsm_pipelines.pairing import landmarks_beside
+from dsm_pipelines.study.inputs import absolute, walk
+from dsm_pipelines.study.pairing import landmarks_beside
 from dsm_pipelines.viewing.front import find_front
-from dsm_viewer.scene import Scene
-from dsm_viewer.scenes import ASPECT, mesh_scene, series_scene
-from dsm_viewer.server import App, Question, index_in
+from dsm_viewer.app.scene import Scene
+from dsm_viewer.app.scenes import ASPECT, mesh_scene, series_scene
+from dsm_viewer.app.server import App, Question, index_in
 
 SLIDER_TABLE = "slider.csv"
 ANALYSIS_SETTINGS = "analysis.json"

@@ -17,7 +17,7 @@ from dsm.io import (
 )
 from dsm.landmarks import Landmarks
 from dsm_pipelines.names import key
-from dsm_viewer.server import BadQuestion
+from dsm_viewer.app.server import BadQuestion
 
 KEPT_FOLDER = "replaced-landmarks"
 NO_FILE = ""  # The version of a file that is not there.

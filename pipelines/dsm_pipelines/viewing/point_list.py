@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dsm.errors import ReadError
 from dsm.io import read_landmarks, read_table
-from dsm.io.cells import check_size, text_lines
 from dsm.io.files import Malformed, read_file
+from dsm.io.tables.cells import check_size, text_lines
 from dsm_pipelines.names import key
 
 MOST_POINTS = 2000

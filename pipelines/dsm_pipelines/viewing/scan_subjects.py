@@ -11,17 +11,17 @@ from dsm.errors import DsmError, FitError, ReadError
 from dsm.io import read_mesh
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
-from dsm_pipelines.pairing import pair_landmarks
+from dsm_pipelines.study.pairing import pair_landmarks
 from dsm_pipelines.viewing.subjects import Proposal, labelled
-from dsm_viewer.scene import surface_content, view_content
-from dsm_viewer.scenes import facing, with_triangles
+from dsm_viewer.app.scene import surface_content, view_content
+from dsm_viewer.app.scenes import facing, with_triangles
 
 if TYPE_CHECKING:
     from dsm.fitting.fitter import Fitter
     from dsm.fitting.registration import Fit
     from dsm.fitting.scan import PreparedScan
-    from dsm.model import DenseSurfaceModel
-    from dsm.template import Marks
+    from dsm.model.dense_surface_model import DenseSurfaceModel
+    from dsm.model.template import Marks
 
 REMEMBERED_SCANS = 3  # The last, the present and the next.
 CARRIED_REACH = 0.05  # Of the fit's radius. A point further from the fit is not carried over.
@@ -98,7 +98,7 @@ class ScanSubjects:
 
     def learn(self, path: Path, placed: Landmarks) -> Landmarks | None:
         """Pin points that the model lacks to this scan's fit, so that other fits have them too."""
-        from dsm.template import pin
+        from dsm.model.template import pin
 
         model, fitted = self._fitter.model, self._fitted.get(path)
         own = [p for p in zip(placed.labels, placed.points, strict=True) if p[0] not in self.labels]

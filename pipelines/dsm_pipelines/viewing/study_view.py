@@ -9,15 +9,15 @@ from dsm.errors import DsmError, ReadError
 from dsm.io import MESH_SUFFIXES, read_landmarks, read_mesh, read_table, read_vertex_values
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.hashes import content_of
-from dsm_pipelines.inputs import RECORDS
-from dsm_pipelines.review import read_review, write_decision
 from dsm_pipelines.study import Record, Study
-from dsm_viewer.colour_maps import fit_maps
-from dsm_viewer.figures import HEADINGS, RANKED_BY, STATUSES, figure_text, rank
-from dsm_viewer.scene import Scene
-from dsm_viewer.scenes import mesh_scene, on_scan, with_triangles
-from dsm_viewer.server import App, BadQuestion, Question, index_in
+from dsm_pipelines.study.hashes import content_of
+from dsm_pipelines.study.inputs import RECORDS
+from dsm_pipelines.study.review import read_review, write_decision
+from dsm_viewer.app.scene import Scene
+from dsm_viewer.app.scenes import mesh_scene, on_scan, with_triangles
+from dsm_viewer.app.server import App, BadQuestion, Question, index_in
+from dsm_viewer.figures.colour_maps import fit_maps
+from dsm_viewer.reports.fit_quality import HEADINGS, RANKED_BY, STATUSES, figure_text, rank
 
 SCATTER_MODES = 20
 

@@ -24,7 +24,7 @@ from dsm.analysis import (
 from dsm.arrays import dots, lengths
 from dsm.io import read_mesh
 from dsm.landmarks import Landmarks
-from dsm.models.sculpted import FACE_FILE, neutral_head
+from dsm.pretrained.sculpted import FACE_FILE, neutral_head
 
 FACE, MARKS = read_mesh(FACE_FILE), neutral_head().landmarks
 TURN = Rotation.from_rotvec([0.4, -1.1, 2.0]).as_matrix()

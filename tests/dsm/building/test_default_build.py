@@ -12,9 +12,9 @@ from dsm.building.start import first_template
 from dsm.errors import BuildError, ReadError
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.scan import prepare
-from dsm.io.model_file import model_hash
-from dsm.models.sculpted import FACE_FILE, neutral_head
+from dsm.model.file import model_hash
 from dsm.parallel import threads
+from dsm.pretrained.sculpted import FACE_FILE, neutral_head
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm.surface.remesh import remesh

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dsm
 from dsm.errors import FitError
 from dsm.fitting.pose import PoseFinder
-from dsm.fitting.prior import spreading
 from dsm.head import draw_subject, sculpt
+from dsm.model.prior import spreading
 from dsm.shape import Similarity
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh

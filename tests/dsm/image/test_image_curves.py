@@ -60,7 +60,7 @@ def test_a_picture_turned_grey_in_bands_has_no_seams(kind, monkeypatch):
 
 
 def test_vector_flow_is_the_same_for_any_depth_of_map(monkeypatch):
-    monkeypatch.setattr("dsm.image.features.MOST_FLOW_PIXELS", 2000)
+    monkeypatch.setattr("dsm.image.contours.features.MOST_FLOW_PIXELS", 2000)
     edges = (255 * im.edge_map(disc(70, 55, 30))).astype(np.uint8)
     flow = im.gradient_vector_flow(edges)
     assert np.allclose(flow, im.gradient_vector_flow(edges / 255), atol=1e-6)
@@ -129,7 +129,7 @@ def test_a_large_picture_is_outlined_as_exactly_as_a_small_one():
 
 
 def test_a_start_too_small_for_a_large_picture_is_refused(monkeypatch):
-    monkeypatch.setattr("dsm.image.level_sets.WORKING_PIXELS", 300)
+    monkeypatch.setattr("dsm.image.contours.level_sets.WORKING_PIXELS", 300)
     with pytest.raises(FitError, match="over 8 pixels"):
         im.region_level_set(disc(70, 55, 30), ring(68, 52, 2))
 

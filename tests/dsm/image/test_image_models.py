@@ -3,9 +3,9 @@ import pytest
 
 from dsm import image as im
 from dsm.errors import BuildError, FitError, ReadError
-from dsm.image import asm, examples, finder
 from dsm.image.frame import mirror_order, pyramid
-from dsm.image.ridge import ridge
+from dsm.image.models import asm, examples, finder
+from dsm.image.models.ridge import ridge
 
 FACES = [im.draw_face(person, person % 3 / 2, size=(128, 128)) for person in range(10)]
 SHAPES = np.array([face.points for face in FACES])

@@ -224,8 +224,8 @@ def test_a_formula_gives_its_saved_value_and_is_refused_without_one(tmp_path):
     ids=["entity", "cut", "far row", "padding"],
 )
 def test_a_workbook_cannot_expand_without_bound(tmp_path, monkeypatch, old, new, cause):
-    monkeypatch.setattr("dsm.io.workbook.MOST_BYTES", 100_000)
-    monkeypatch.setattr("dsm.io.workbook.MOST_CELLS", 1000)
+    monkeypatch.setattr("dsm.io.tables.workbook.MOST_BYTES", 100_000)
+    monkeypatch.setattr("dsm.io.tables.workbook.MOST_CELLS", 1000)
     path = rewritten(workbook(tmp_path, data=[["id"], ["a"]]), old, new)
     with pytest.raises(ReadError, match=cause):
         read_table(path)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 
-from dsm.models.sculpted import make_face
+from dsm.pretrained.sculpted import make_face
 from dsm.surface.closest import triangle_tree
 from dsm.surface.mesh import Mesh
 from dsm.surface.remesh import coarsen, fill_holes, remesh, split_long_edges

@@ -4,17 +4,17 @@ from typer.testing import CliRunner
 
 from dsm.io import read_mesh, write_landmarks, write_mesh, write_table
 from dsm.landmarks import Landmarks
-from dsm.models.sculpted import FACE_FILE, neutral_head
+from dsm.pretrained.sculpted import FACE_FILE, neutral_head
 from dsm.surface.closest import closest_points
 from dsm.surface.remesh import remesh
-from dsm_pipelines.cli import app
+from dsm_pipelines.cli.app import app
 from dsm_pipelines.study import Study
 
 
 @pytest.fixture(autouse=True)
 def small_figures(monkeypatch):
     for module in ("picture", "faces"):
-        monkeypatch.setattr(f"dsm_viewer.analysis.{module}.DOTS_PER_INCH", 40)
+        monkeypatch.setattr(f"dsm_viewer.figures.{module}.DOTS_PER_INCH", 40)
 
 
 @pytest.fixture

@@ -10,12 +10,12 @@ from openpyxl import Workbook
 
 from dsm.errors import DsmError
 from dsm.io import read_landmarks, read_mesh, read_table, write_mesh
-from dsm_pipelines.analyse.dataset import load
 from dsm_pipelines.analyse.folder import drafting
+from dsm_pipelines.analyse.loading.dataset import load
+from dsm_pipelines.analyse.loading.visits import visit_pairs
 from dsm_pipelines.analyse.request import Request
-from dsm_pipelines.analyse.visits import visit_pairs
-from dsm_pipelines.review import write_decision
 from dsm_pipelines.study import Study
+from dsm_pipelines.study.review import write_decision
 
 COLUMNS = ("age", "sex", "group")
 
@@ -125,7 +125,7 @@ def test_a_column_of_people_is_found_though_a_condition_leaves_only_one(small_st
 
 
 def test_only_named_scans_and_a_few_for_reference_need_be_read(small_study, monkeypatch):
-    monkeypatch.setattr("dsm_pipelines.analyse.dataset.STARTING_SHAPES", 3)
+    monkeypatch.setattr("dsm_pipelines.analyse.loading.dataset.STARTING_SHAPES", 3)
     data = load(Request([small_study[0]], Path("out")), only=["S05.ply"])
     assert data.names == ["s00", "s05", "s08", "s16"]
 

@@ -21,7 +21,7 @@ from dsm.io import (
     write_table,
 )
 from dsm.landmarks import Landmarks
-from dsm.models.sculpted import FACE_FILE, neutral_head
+from dsm.pretrained.sculpted import FACE_FILE, neutral_head
 
 DOCS = Path(__file__).parents[3] / "docs"
 

@@ -6,12 +6,13 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from dsm.image import asm, examples, finder, read_image
+from dsm.image import read_image
+from dsm.image.models import asm, examples, finder
 from dsm.io import read_landmarks, read_table
+from dsm_pipelines.cli.image import app
 from dsm_pipelines.image import batch, demo
-from dsm_pipelines.image.commands import app
 from dsm_pipelines.image.marks import with_points
-from dsm_pipelines.roster import Entry
+from dsm_pipelines.study.roster import Entry
 
 
 def run(*words, status=0):

@@ -9,7 +9,7 @@ from dsm.head import CLICKED_LABELS
 from dsm.image import draw_face, save_model, train
 from dsm.io import read_landmarks, write_landmarks, write_mesh, write_specimens, write_table
 from dsm.landmarks import Landmarks
-from dsm_pipelines.pairing import landmarks_beside
+from dsm_pipelines.study.pairing import landmarks_beside
 from dsm_pipelines.viewing.editor import editor_app
 from dsm_pipelines.viewing.landmark_file import KEPT_FOLDER, LandmarkFile, file_beside
 from dsm_pipelines.viewing.point_list import read_point_list

@@ -17,13 +17,13 @@ from dsm.errors import FitError
 from dsm.head import CLICKED_LABELS
 from dsm.io import read_landmarks, read_mesh, read_table, write_landmarks, write_mesh, write_table
 from dsm.landmarks import Landmarks
-from dsm_pipelines.cli import app as command_line
-from dsm_pipelines.review import read_review
+from dsm_pipelines.cli.app import app as command_line
 from dsm_pipelines.study import Study
-from dsm_pipelines.summary import Outcome, write_report
+from dsm_pipelines.study.review import read_review
+from dsm_pipelines.study.summary import Outcome, write_report
 from dsm_pipelines.viewing.editor import editor_app
 from dsm_pipelines.viewing.opening import app_for
-from dsm_viewer.scenes import model_scene
+from dsm_viewer.app.scenes import model_scene
 from viewing_samples import HOSTILE, make_study, relief, scanned, served, write_scans
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from dsm.errors import DsmError
 from dsm.io import write_mesh, write_table
-from dsm_pipelines.cli import app
+from dsm_pipelines.cli.app import app
 from dsm_pipelines.study import Study
 from dsm_pipelines.viewing.opening import app_for, open_scene
 from dsm_pipelines.viewing.study_view import scan_scene
@@ -106,7 +106,7 @@ def test_a_command_that_cannot_start_says_why(made, monkeypatch, words, cause):
 
 
 def test_the_command_prints_an_address_that_opens_and_refuses_a_port_in_use(made):
-    command = [sys.executable, "-c", "from dsm_pipelines.cli import main; main()"]
+    command = [sys.executable, "-c", "from dsm_pipelines.cli.app import main; main()"]
     words = ["view", str(made), "--no-browser"]
     with subprocess.Popen([*command, *words], stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -1,8 +1,8 @@
 import numpy as np
 
 from dsm.image import learn_shape_model
-from dsm_viewer.image.modes import CELL_PIXELS, HEADING_PIXELS, shape_modes
-from dsm_viewer.image.overlay import WARNING, overlay
+from dsm_viewer.figures.image_modes import CELL_PIXELS, HEADING_PIXELS, shape_modes
+from dsm_viewer.figures.overlay import WARNING, overlay
 
 
 def test_a_dot_is_drawn_on_its_pixels_centre():

@@ -1,0 +1,1 @@
+"""Curves that find outlines: deformable templates, snakes and level sets."""

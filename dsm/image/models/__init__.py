@@ -1,0 +1,1 @@
+"""Statistical models that place landmarks: ASM, AAM and cascaded regression."""

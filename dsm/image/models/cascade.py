@@ -1,0 +1,155 @@
+"""Cascaded regression on gradient orientations (after Xiong and De la Torre 2013).
+
+Each stage reads a patch at each of the present points and predicts how far all are from home.
+A short profile search from the result errs in other ways, so the answer is a blend of the two.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from dsm.arrays import Floats, Ints, lengths
+from dsm.image.frame import RADIUS, Pyramid, linear_part, pose_of
+from dsm.image.models.asm import ActiveShape, learn_asm
+from dsm.image.models.examples import Example, jolted, random_start, starts_for_each
+from dsm.image.models.orientations import DESCRIPTOR_LENGTH, describe
+from dsm.image.models.ridge import Regression, ridge
+from dsm.image.search import Search
+from dsm.shape import ShapeModel
+from dsm.surface.sampling import farthest_points
+
+STEPS = (4.0, 3.0, 2.0, 1.5, 1.2, 1.0, 0.8)  # frame pixels between a patch's samples, by stage
+MOST_SITES = 64
+COMPONENTS = 32  # kept of each site's descriptor
+PENALTY = 18.0
+DISTRICTS = 16  # groups of points with a regression of their own
+DISTRICT_SITES = 8
+LOCAL_PENALTY = 3.5  # both are high, as many starts share few pictures
+LOCAL_SHARE = 0.5
+LONGEST_MOVE = 6.0  # samples: a patch cannot see farther, and a mislabelled point counts no more
+STRAIN = 0.1  # standard deviation of the random stretch that stands in for other objects
+RESTLESSNESS = 0.07  # jolt between training stages, for each frame pixel of the step
+RUNS = 2  # from slightly different starts, and averaged
+RUN_REACH = 0.25
+PROFILE_STEPS = (2.0, 1.2)
+PROFILE_ITERATIONS = 2
+PROFILE_SHARE = 0.35
+AGREEMENT = 0.03 * RADIUS  # between the runs, when converged
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """`components` is (sites, 128, c). `move` takes them to each point's move in the frame."""
+
+    step: float
+    components: Floats
+    move: Regression
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    """`sites` are the points at which the picture is read."""
+
+    sites: Ints
+    stages: tuple[Stage, ...]
+    profiles: ActiveShape
+
+    def search(self, model: ShapeModel, levels: Pyramid, start: Floats) -> Search:
+        """Run the stages from several starts. It has converged if the runs end together."""
+        rng = np.random.default_rng(0)
+        shapes = np.array([jolted(start, RUN_REACH, rng) for _ in range(RUNS)])
+        for stage in self.stages:
+            axes = np.array([linear_part(pose_of(model.mean, shape)) for shape in shapes])
+            seen = _read(levels, shapes[:, self.sites], axes * stage.step)
+            moves = stage.move(_reduced(seen, stage.components)).reshape(shapes.shape)
+            shapes = shapes + moves @ axes.transpose(0, 2, 1)
+        points = shapes.mean(axis=0)
+        other = self.profiles.search(model, levels, points, PROFILE_ITERATIONS)
+        blend = points + PROFILE_SHARE * (other.points - points)
+        converged = bool(lengths(shapes - points).mean() < AGREEMENT)
+        return Search(blend, len(self.stages) + other.iterations, converged)
+
+
+def learn_cascade(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> Cascade:
+    """Learn the stages from the copies of each picture.
+
+    A stage learns from the errors that the last one makes on pictures it has not seen. Its
+    errors on its own pictures would be too small.
+    """
+    rng, sites = np.random.default_rng(0), spread_sites(model.mean)
+    count = starts_for_each(examples)
+    truth = np.array([[[copy.points] * count for copy in copies] for copies in examples])
+    each = truth.reshape(-1, *model.mean.shape)
+    shapes = np.array([random_start(model, points, rng) for points in each]).reshape(truth.shape)
+    stages = []
+    for step in STEPS:
+        flat = [jolted(s, RESTLESSNESS * step, rng) for s in shapes.reshape(each.shape)]
+        shapes = np.reshape(flat, truth.shape)
+        axes = np.array([linear_part(pose_of(model.mean, shape)) for shape in flat])
+        axes = axes @ (np.eye(2) + STRAIN * rng.standard_normal(axes.shape))
+        axes = axes.reshape(*truth.shape[:3], 2, 2)
+        components, features = _features(examples, shapes[..., sites, :], axes * step)
+        wanted = (truth - shapes) @ np.linalg.inv(axes).swapaxes(-1, -2)
+        wanted /= np.maximum(lengths(wanted) / (LONGEST_MOVE * step), 1)[..., None]
+        move, unseen = _regress(model.mean, sites, features, wanted)
+        shapes = shapes + unseen.reshape(truth.shape) @ axes.swapaxes(-1, -2)
+        stages.append(Stage(step, components, move))
+    return Cascade(sites, tuple(stages), learn_asm(model, examples, PROFILE_STEPS))
+
+
+def spread_sites(mean: Floats, most: int = MOST_SITES) -> Ints:
+    """All the points or, of too many, those that lie farthest apart."""
+    return np.sort(farthest_points(mean, most))
+
+
+def _read(levels: Pyramid, sites: Floats, axes: Floats) -> Floats:
+    """(sites, shapes, 128) descriptors."""
+    return np.stack([describe(levels, *pair) for pair in zip(sites, axes, strict=True)], axis=1)
+
+
+def _reduced(descriptors: Floats, components: Floats) -> Floats:
+    return (descriptors @ components).transpose(1, 0, 2).reshape(descriptors.shape[1], -1)
+
+
+def _features(
+    examples: Sequence[Sequence[Example]], sites: Floats, axes: Floats
+) -> tuple[Floats, Floats]:
+    """Each site's principal components, and (pictures, starts, f) features along them."""
+    seen = np.empty((sites.shape[3], *sites.shape[:3], DESCRIPTOR_LENGTH), dtype=np.float16)
+    for picture, copy in np.ndindex(sites.shape[:2]):
+        levels = examples[picture][copy].levels()
+        seen[:, picture, copy] = _read(levels, sites[picture, copy], axes[picture, copy])
+    components = np.empty((len(seen), DESCRIPTOR_LENGTH, COMPONENTS), dtype=np.float32)
+    features = np.empty((seen[0, ..., 0].size, len(seen), COMPONENTS), dtype=np.float32)
+    for site, descriptors in enumerate(seen):
+        rows = descriptors.reshape(-1, DESCRIPTOR_LENGTH).astype(np.float32)
+        centred = rows - rows.mean(axis=0)
+        components[site] = np.linalg.eigh(centred.T @ centred)[1][:, -COMPONENTS:]
+        features[:, site] = rows @ components[site]
+    return components, features.reshape(len(examples), -1, len(seen) * COMPONENTS)
+
+
+def _regress(
+    mean: Floats, sites: Ints, features: Floats, wanted: Floats
+) -> tuple[Regression, Floats]:
+    """A blend of one regression on all the sites and, for each district, one on its nearest."""
+    wanted = wanted.reshape(*features.shape[:2], -1)
+    centres = mean[spread_sites(mean, DISTRICTS)]
+    district = np.repeat(cdist(mean, centres).argmin(axis=1), 2)
+    weights = np.zeros((features.shape[2], mean.size), dtype=np.float32)
+    offset, unseen = np.zeros(mean.size, dtype=np.float32), np.zeros_like(wanted)
+    for index in np.unique(district):
+        own = np.flatnonzero(district == index)
+        near = lengths(mean[sites] - mean[own // 2].mean(axis=0)).argsort()[:DISTRICT_SITES]
+        columns = (near[:, None] * COMPONENTS + np.arange(COMPONENTS)).ravel()
+        local, unseen[..., own] = ridge(features.take(columns, 2), wanted[..., own], LOCAL_PENALTY)
+        weights[np.ix_(columns, own)], offset[own] = local.weights, local.offset
+    whole, unseen_whole = ridge(features, wanted, PENALTY)
+
+    def blend(local: Floats, overall: Floats) -> Floats:
+        return LOCAL_SHARE * local + (1 - LOCAL_SHARE) * overall
+
+    move = Regression(blend(weights, whole.weights), blend(offset, whole.offset))
+    return move, blend(unseen, unseen_whole)

@@ -1,0 +1,1 @@
+"""The dense surface model, its template, its prior and its file."""

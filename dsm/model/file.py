@@ -1,0 +1,100 @@
+"""A dense surface model's file. It holds no subject's name, scan or coefficients."""
+
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+
+from dsm.io.archive import (
+    Arrays,
+    Header,
+    archive_bytes,
+    read_archive,
+    shape_arrays,
+    shape_from,
+    write_archive,
+)
+from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.model.prior import Nodes, Prior
+from dsm.model.template import Marks, Template
+from dsm.shape import Quality
+from dsm.surface.mesh import Mesh, SurfacePoints
+
+KIND = "dense surface model"
+TEMPLATE_KIND = "template"
+
+
+def save_model(path: str | Path, model: DenseSurfaceModel) -> None:
+    """Write a model to a file whose name ends in .dsm."""
+    write_archive(path, KIND, *_model_parts(model))
+
+
+def model_hash(model: DenseSurfaceModel) -> str:
+    """The SHA-256 of the model's file."""
+    return sha256(archive_bytes(KIND, *_model_parts(model))).hexdigest()
+
+
+def read_model(path: str | Path) -> DenseSurfaceModel:
+    """Read a model, or raise ReadError with the cause."""
+    return read_archive(path, {KIND: model_from})
+
+
+def save_template(path: str | Path, template: Template) -> None:
+    """Write a template alone: a build's result so far."""
+    write_archive(path, TEMPLATE_KIND, *_template_parts(template))
+
+
+def read_template(path: str | Path) -> Template:
+    """Read the template that `save_template` wrote."""
+    return read_archive(path, {TEMPLATE_KIND: _template_from})
+
+
+def model_from(header: Header, arrays: Arrays) -> DenseSurfaceModel:
+    """The model in an archive of its `KIND`."""
+    template, shape = _template_from(header, arrays), shape_from(arrays, "shape/")
+    expressions = arrays["expressions"]
+    if not shape.mean.shape == expressions.shape[1:] == template.prior.surface.vertices.shape:
+        raise ValueError("its statistics do not match its mesh")
+    quality = Quality(*(arrays[f"quality/{name}"] for name in Quality.__annotations__))
+    return DenseSurfaceModel(template, shape, quality, str(header["source"]), expressions)
+
+
+def _model_parts(model: DenseSurfaceModel) -> tuple[Header, Arrays]:
+    header, arrays = _template_parts(model.template)
+    arrays |= shape_arrays(model.shape, "shape/") | {"expressions": model.expressions}
+    arrays |= {f"quality/{name}": curve for name, curve in vars(model.quality).items()}
+    return {"source": model.source, **header}, arrays
+
+
+def _template_parts(template: Template) -> tuple[Header, dict[str, np.ndarray]]:
+    prior = template.prior
+    arrays = {
+        "triangles": prior.surface.triangles,
+        "base_vertices": template.base_vertices,
+        "landmarks/corners": template.marks.places.corners,
+        "landmarks/weights": template.marks.places.weights,
+        "landmarks/heights": template.marks.heights,
+        "prior/surface": prior.surface.vertices,
+        "prior/modes": prior.modes.astype(np.float16),
+        "prior/smooth": prior.smooth,
+    } | {f"nodes/{name}": values for name, values in vars(prior.nodes).items()}
+    return {"landmarks": template.labels, "size": prior.size}, arrays
+
+
+def _template_from(header: Header, arrays: Arrays) -> Template:
+    surface = Mesh(arrays["prior/surface"], arrays["triangles"])
+    nodes = Nodes(*(arrays[f"nodes/{name}"] for name in Nodes.__annotations__))
+    modes, smooth = arrays["prior/modes"].astype(np.float32), arrays["prior/smooth"]
+    count, size = len(nodes.points), float(header["size"])
+    shapes = [values.shape for values in vars(nodes).values()]
+    if shapes != [(count, 3), (count, 3), (count,), (count,)] or not size > 0:
+        raise ValueError("its nodes do not match each other")
+    if modes.shape != (count, 3, len(smooth)):
+        raise ValueError("its prior does not match its nodes")
+    places = SurfacePoints(arrays["landmarks/corners"], arrays["landmarks/weights"])
+    marks = Marks(places, arrays["landmarks/heights"])
+    prior = Prior(surface, size, nodes, modes, smooth)
+    labels = tuple(map(str, header["landmarks"]))
+    template = Template(prior, labels, marks, arrays["base_vertices"])
+    template.landmarks(surface.vertices)  # raises unless they lie on the mesh
+    return template

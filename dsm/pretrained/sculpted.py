@@ -1,0 +1,69 @@
+"""Making the built-in model: the sculpted head's population, plus smooth modes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dsm.head import TRAITS, Head, Subject, draw_subject, face_region, sculpt
+from dsm.io import read_mesh
+from dsm.landmarks import Landmarks
+from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.model.prior import Prior, combine
+from dsm.pretrained.population import Population, population_model
+from dsm.surface.closest import closest_points, triangle_tree
+from dsm.surface.mesh import Mesh
+from dsm.surface.remesh import remesh
+from dsm.surface.sampling import even_points, farthest_points
+
+# Stored, so that every machine and version numbers the vertices alike. `make_face` made it.
+FACE_FILE = Path(__file__).with_name("face.ply")
+FACE_VERTICES = 7000
+HEADS = 300
+SMOOTHNESS = 0.5
+MARGIN_MM = (3.0, 45.0)  # from the face
+MARGIN_NODES = 600
+MARGIN_NOISE = 6.0
+NOISE = 2.5  # relative to a model of real faces
+TRUST = 0.6  # in the size of the sculpted modes
+HAIRLINE_MM = 15.0  # above the pupils, beside the face
+
+
+def make_face() -> Mesh:
+    """An even mesh on the face of the neutral sculpted head."""
+    return remesh(neutral_head().mesh.select(face_region())[0], FACE_VERTICES)
+
+
+def sculpted_model() -> DenseSurfaceModel:
+    """The model of a fixed random population of sculpted heads."""
+    rng = np.random.default_rng(0)
+    heads = np.array([sculpt(draw_subject(rng)).mesh.vertices for _ in range(HEADS)])
+    head = neutral_head()
+    neutral, landmarks = head.mesh, head.landmarks
+    population = Population(neutral, landmarks, heads, heads[:0], f"{HEADS} sculpted heads")
+    face = read_mesh(FACE_FILE)
+    places = even_points(triangle_tree(neutral).mesh, 10_000)
+    points = places.interpolate(neutral.vertices)
+    gaps = closest_points(face, points).distances
+    bare = np.flatnonzero(
+        (gaps > MARGIN_MM[0]) & (gaps < MARGIN_MM[1]) & (points[:, 1] < HAIRLINE_MM)
+    )
+    margin = places[bare[farthest_points(points[bare], MARGIN_NODES)]]
+    model = population_model(population, face, margin, SMOOTHNESS, MARGIN_NOISE)
+    return replace(model, template=replace(model.template, prior=_humbled(model.template.prior)))
+
+
+def _humbled(prior: Prior) -> Prior:
+    """A sculpture differs from people in detail, which a fit should not slide to chase."""
+    nodes = replace(prior.nodes, noise=prior.nodes.noise * np.where(prior.nodes.margin, 1, NOISE))
+    learned, smooth = prior.modes[..., ~prior.smooth], prior.modes[..., prior.smooth]
+    return combine(prior.surface, prior.size, nodes, TRUST * learned, smooth)
+
+
+def neutral_head() -> Head:
+    """The average of a woman and a man of 25."""
+    woman = sculpt(Subject(25, "female", np.zeros(len(TRAITS))))
+    man = sculpt(Subject(25, "male", np.zeros(len(TRAITS))))
+    vertices = (woman.mesh.vertices + man.mesh.vertices) / 2
+    points = (woman.landmarks.points + man.landmarks.points) / 2
+    return Head(man.mesh.with_vertices(vertices), Landmarks(man.landmarks.labels, points))

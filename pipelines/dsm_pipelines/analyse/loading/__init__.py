@@ -1,0 +1,1 @@
+"""Loading what an analysis works on: shapes, subjects and controls."""

@@ -1,0 +1,212 @@
+"""All that an analysis works on: shapes, and what the table says of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from dsm.analysis import Sample, face_regions
+from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES
+from dsm.analysis.regions import WHOLE, has_face_landmarks
+from dsm.analysis.sample import evenly, first_scans, numbered
+from dsm.arrays import Floats, Ints, Mask
+from dsm.landmarks import Landmarks
+from dsm_pipelines.analyse.loading.inclusion import InclusionLog
+from dsm_pipelines.analyse.loading.masks import region_mask
+from dsm_pipelines.analyse.loading.shapes import read_shapes
+from dsm_pipelines.analyse.loading.sources import call_roll
+from dsm_pipelines.analyse.loading.subjects import Column, Subjects, join, match_names, missing
+from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.names import listed
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The scans in use. `persons` names whose each is, and `prints` identify their coordinates.
+
+    `vertices` are the sample's in the base mesh, which `base` identifies. `landmarks` (s, m, d),
+    `sizes` and `mean_landmarks` are of the whole shape, whatever part the sample holds.
+    """
+
+    names: list[str]
+    persons: list[str]
+    prints: list[bytes]
+    sample: Sample
+    subjects: Subjects
+    roll: InclusionLog
+    base: str
+    vertices: Ints
+    reference: Floats
+    regions: dict[str, Mask]
+    colours: Floats | None
+    mean_landmarks: Landmarks
+    landmarks: Floats
+    sizes: Floats
+    to_mm: Floats
+
+    @property
+    def people(self) -> int:
+        return int(self.sample.people.max()) + 1
+
+    @property
+    def is_surface(self) -> bool:
+        return bool(len(self.sample.triangles))
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        """Each person's number in the sample."""
+        return dict(zip(self.persons, self.sample.people.tolist(), strict=True))
+
+    def column(self, name: str) -> Column:
+        """A column of the table, with a value for each scan."""
+        return self.subjects.column(name, self.names)
+
+    def index_of(self, name: str) -> int:
+        """The place of the scan that a user names."""
+        return self.names.index(_scan_named(name, self.roll))
+
+    def mask(self, region: str) -> Mask:
+        """The vertices of a region, or of a mask file."""
+        labels = () if self.is_surface else self.mean_landmarks.labels
+        return region_mask(region, self.regions, len(self.vertices), labels)
+
+    def scans(self, chosen: Ints) -> "Dataset":
+        """Some of the scans, in their order."""
+        if len(chosen) == len(self.names):
+            return self
+        return replace(
+            self,
+            names=[self.names[index] for index in chosen],
+            persons=[self.persons[index] for index in chosen],
+            prints=[self.prints[index] for index in chosen],
+            sample=self.sample.scans(chosen),
+            landmarks=self.landmarks[chosen],
+            sizes=self.sizes[chosen],
+            to_mm=self.to_mm[chosen],
+        )
+
+    def part(self, keep: Mask, name: str) -> "Dataset":
+        """Some of the vertices, on the scans that show them."""
+        if keep.all():
+            return self
+        shown = self.sample.seen[:, keep].sum(axis=1) >= FEWEST_POINTS
+        self.roll.leave_out([self.names[i] for i in np.flatnonzero(~shown)], f"{name} not seen")
+        if not shown.any():
+            raise CannotStart(f"No scan shows {name}.")
+        part = replace(
+            self,
+            sample=self.sample.part(keep),
+            vertices=self.vertices[keep],
+            reference=self.reference[keep],
+            regions=regions_within(self.regions, keep, name),
+            colours=None if self.colours is None else self.colours[keep],
+        )
+        if self.is_surface and not part.is_surface:
+            raise CannotStart(f"The region {name} holds no whole triangle.")
+        return part.scans(np.flatnonzero(shown))
+
+
+def regions_within(regions: dict[str, Mask], keep: Mask, name: str) -> dict[str, Mask]:
+    """A part under its `name`, then the regions in it, each as a mask of the part's vertices."""
+    inside = {n: mask[keep] for n, mask in regions.items() if n != WHOLE and mask[keep].any()}
+    return {name: np.ones(keep.sum(), bool)} | inside
+
+
+def load(
+    request: Request,
+    needed: Sequence[str] = (),
+    if_present: Sequence[str] = (),
+    whole: bool = False,
+    only: Sequence[str] = (),
+) -> Dataset:
+    """The scans that have every `needed` column, and those of `if_present` that the table has.
+
+    With `whole`, the request's region is left to the caller. With `only`, just those scans are
+    read, and enough others to give the reference shape.
+    """
+    roll = call_roll(request.inputs, request.units, request.table)
+    subjects = join(request.table, roll)
+    wanted = [*needed, *(name for name in if_present if subjects.heading(name))]
+    person = _choose_scans(request, roll, subjects, wanted)
+    if only:
+        some = roll.names[evenly(len(roll.names), STARTING_SHAPES)]
+        roll.keep_only({*some, *(_scan_named(name, roll) for name in only)}, "not asked for")
+    shapes, names = read_shapes(roll), roll.names
+    persons = _join_copies(subjects.people(person, names) if person else names, shapes.prints, roll)
+    roll.persons = dict(zip(names, persons, strict=True))
+    mean = Landmarks(shapes.labels, shapes.marks.interpolate(shapes.reference))
+    count = len(shapes.reference)
+    regions = face_regions(shapes.reference, mean) if has_face_landmarks(mean) else {}
+    data = Dataset(
+        names,
+        persons,
+        shapes.prints,
+        Sample(shapes.points, shapes.seen, numbered(persons), shapes.triangles),
+        subjects,
+        roll,
+        shapes.base,
+        np.arange(count),
+        shapes.reference,
+        {WHOLE if regions else "shape": np.ones(count, bool)} | regions,
+        shapes.colours,
+        mean,
+        shapes.landmarks(),
+        shapes.sizes,
+        shapes.to_mm,
+    )
+    if request.region and not whole:
+        return data.part(data.mask(request.region), request.region)
+    return data
+
+
+def _choose_scans(
+    request: Request, roll: InclusionLog, subjects: Subjects, wanted: Sequence[str]
+) -> str | None:
+    """Leave out the scans that the table rules out. Returns the column that says whose each is."""
+
+    def drop(unwanted: Mask, reason: str, noted: bool = True) -> None:
+        roll.leave_out(list(compress(roll.names, unwanted)), reason, noted)
+
+    if subjects.table and (rowless := [name for name in roll.names if name not in subjects.rows]):
+        if wanted or request.where or request.subject or subjects.person_heading(roll.names):
+            roll.leave_out(rowless, "no row in the table")
+        else:
+            roll.note_names("Scans with no row in the table", rowless)
+    # Before any condition, which may leave too few scans to show that a column names people.
+    person = request.subject or subjects.person_heading(roll.names)
+    for condition in request.where:
+        drop(~subjects.meeting(condition, roll.names), f"not {condition}", noted=False)
+    for name in wanted:
+        drop(missing(subjects.column(name, roll.names)), f"no value for {name}")
+    if person and not request.subject:
+        roll.note(f"The column {person} is taken to say who each scan is of.")
+    if person:
+        drop(np.array(subjects.people(person, roll.names)) == "", f"no value for {person}")
+    if not roll.names:
+        reasons = "; ".join(dict.fromkeys(roll.left_out.values()))
+        raise CannotStart(f"No scan is left to analyse ({reasons or 'there are none'}).")
+    return person
+
+
+def _scan_named(name: str, roll: InclusionLog) -> str:
+    (found,) = match_names([name], [source.name for source in roll.found])
+    if found is None:
+        raise CannotStart(f"There is no scan {name}. There are: {listed(roll.names)}.")
+    if found in roll.left_out:
+        raise CannotStart(f"{found} cannot be used: {roll.left_out[found]}.")
+    return found
+
+
+def _join_copies(persons: list[str], prints: list[bytes], roll: InclusionLog) -> list[str]:
+    """Scans with the very same coordinates are of one person, whatever the table says."""
+    people, originals = numbered(persons), first_scans(numbered(prints))[numbered(prints)]
+    names, copies = roll.names, np.flatnonzero(people != people[originals])
+    pairs = (f"{names[index]} = {names[originals[index]]}" for index in copies)
+    roll.note_names("Identical scans count as one person", pairs)
+    links = coo_array((np.ones(len(people)), (people, people[originals])), (len(people),) * 2)
+    joined = numbered(connected_components(links, directed=False)[1][people])
+    return [persons[index] for index in first_scans(joined)[joined]]

@@ -1,0 +1,202 @@
+"""Reading the scans' shapes: in millimetres, in correspondence, and upright."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+import numpy as np
+
+from dsm.analysis import Sample, superimpose
+from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES, starting_shapes
+from dsm.analysis.measures import STANDARD_LABELS
+from dsm.analysis.regions import has_face_landmarks
+from dsm.analysis.sample import evenly
+from dsm.arrays import Floats, Ints, Mask
+from dsm.errors import DsmError
+from dsm.io import read_landmarks, read_mesh, read_vertex_values
+from dsm.landmarks import Landmarks
+from dsm.shape import centroid_size, procrustes
+from dsm.surface.closest import closest_points
+from dsm.surface.mesh import Mesh, SurfacePoints
+from dsm.units import MILLIMETRES, Units
+from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Source
+from dsm_pipelines.errors import CannotStart
+from dsm_viewer.figures.view import front_view
+
+MOST_SIZE_RATIO = 5.0  # between a shape and the median, beyond which its units must differ
+SIZED_POINTS = 200  # for that check
+SEEN_SHARE = 0.5  # of the weight of a landmark's corners
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """The (s, v, d) `points`, each roughly laid on the upright `reference`.
+
+    `marks` are the places of the `labels`. `base` identifies the mesh or the set of landmarks,
+    and `prints` each scan's coordinates. `colours` is the mean skin, and `to_mm` each scan's scale.
+    """
+
+    points: Floats
+    seen: Mask
+    triangles: Ints
+    reference: Floats
+    labels: tuple[str, ...]
+    marks: SurfacePoints
+    sizes: Floats
+    base: str
+    prints: list[bytes]
+    colours: Floats | None
+    to_mm: Floats
+
+    def landmarks(self) -> Floats:
+        """Each scan's (s, m, d) landmarks; NaN where the surface was filled in."""
+        points = np.array([self.marks.interpolate(shape) for shape in self.points], dtype=float)
+        points[self.marks.interpolate(self.seen.T).T < SEEN_SHARE] = np.nan
+        return points
+
+
+def read_shapes(roll: InclusionLog) -> Shapes:
+    """Read scans that share a base mesh, or a set of landmarks."""
+    sources, colours = roll.sources, None
+    first = sources[0]
+    triangles: Ints
+    seen: Mask
+    if len({source.points is None for source in sources}) > 1:
+        raise CannotStart("Meshes and landmark files cannot be analysed together.")
+    if first.points:
+        labels = _standard(first.points).labels
+        points, triangles = _specimens(sources, first.points), np.zeros((0, 3), np.int32)
+        seen = np.isfinite(points.sum(axis=2))
+    else:
+        points, seen, triangles, colours = _meshes(sources)
+        labels = () if len(triangles) else tuple(str(n + 1) for n in range(points.shape[1]))
+    if (short := seen.sum(axis=1) < FEWEST_POINTS).any():
+        raise CannotStart(
+            f"{sources[int(short.argmax())].name} has fewer than {FEWEST_POINTS} points."
+        )
+    prints = [sha256(shape.tobytes()).digest() for shape in points]
+    base = sha256(repr(points.shape[1:]).encode() + triangles.astype("<i4").tobytes()).hexdigest()
+    to_mm = _scales(roll, points, triangles)
+    points *= to_mm[:, None, None].astype(points.dtype)
+    _check_sizes(sources, points)
+
+    reference = superimpose(Sample.of(starting_shapes(points))).mean
+    marks = SurfacePoints(np.arange(len(labels))[:, None], np.ones((len(labels), 1)))
+    if len(triangles):
+        labels, marks = _marks(first, Mesh(points[0], triangles), Mesh(reference, triangles), roll)
+    landmarks = Landmarks(labels, marks.interpolate(reference))
+    if len(triangles) or has_face_landmarks(landmarks):
+        reference = reference @ front_view(Mesh(reference, triangles), landmarks).rotation.T
+    if len(triangles) and _is_inside_out(Mesh(reference, triangles)):
+        triangles = triangles[:, ::-1].copy()  # so that normals point out of the skin
+    sizes = np.empty(len(points))
+    for index, shape in enumerate(points):
+        placed = np.isfinite(shape[:, 0])
+        shape[:] = procrustes(shape, reference, placed)(shape)
+        sizes[index] = centroid_size(np.where(placed[:, None], shape, reference))
+    return Shapes(
+        points, seen, triangles, reference, labels, marks, sizes, base, prints, colours, to_mm
+    )
+
+
+def _standard(landmarks: Landmarks) -> Landmarks:
+    """The landmarks under the standard spellings. None is matched by its order alone."""
+    return landmarks.named_as((*landmarks.labels, *STANDARD_LABELS))
+
+
+def _is_inside_out(mesh: Mesh) -> bool:
+    """Of a mesh that is centred on the origin."""
+    return bool(np.vdot(mesh.area_vectors(), mesh.vertices[mesh.triangles[:, 0]]) < 0)
+
+
+def _specimens(sources: Sequence[Source], first: Landmarks) -> Floats:
+    own = [source.points.named_as(first.labels) for source in sources if source.points]
+    for source, each in zip(sources, own, strict=True):
+        if (
+            set(each.labels) - set(first.labels)
+            or each.points.shape[1] != first.points.shape[1]
+            or (len(each.labels) != len(first.labels) and each.labels[0].isdigit())
+        ):
+            raise CannotStart(
+                f"{source.name} in {source.path} has other landmarks than {sources[0].name}: "
+                f"{len(each.labels)} against {len(first.labels)}, or under other names."
+            )
+    return np.array([each.select(first.labels).points for each in own])
+
+
+def _meshes(sources: Sequence[Source]) -> tuple[Floats, Mask, Ints, Floats | None]:
+    first = read_mesh(sources[0].path, colour=False)
+    points = np.empty((len(sources), *first.vertices.shape), np.float32)
+    seen = np.empty(points.shape[:2], bool)
+    skin, counts = np.zeros(first.vertices.shape), np.zeros(len(first.vertices))
+    for index, source in enumerate(sources):
+        is_ply = source.path.suffix.lower() == ".ply"
+        mesh = read_mesh(source.path, colour=is_ply or index < STARTING_SHAPES)
+        is_as_many = len(mesh.vertices) == len(first.vertices)
+        if not (is_as_many and np.array_equal(mesh.triangles, first.triangles)):
+            raise CannotStart(
+                f"{source.path} and {sources[0].path} do not share a base mesh: their vertices or "
+                "triangles differ. Register all the scans with one model, by dsm fit."
+            )
+        points[index] = mesh.vertices
+        values = read_vertex_values(source.path) if is_ply else {}
+        seen[index] = np.isfinite(mesh.vertices @ np.ones(3)) & (values.get("seen", 1) != 0)
+        if mesh.colours is not None:
+            skin += mesh.colours * seen[index, :, None]
+            counts += seen[index]
+    if not counts.any():
+        return points, seen, first.triangles, None
+    skin[counts == 0] = skin.sum(axis=0) / counts.sum()
+    return points, seen, first.triangles, skin / np.maximum(counts, 1)[:, None]
+
+
+def _scales(roll: InclusionLog, points: Floats, triangles: Ints) -> Floats:
+    """Millimetres to each scan's unit. A face's are found as `dsm fit` finds them."""
+    found: dict[str, float] = {}
+    for source, shape in zip(roll.sources, points, strict=True):
+        if source.to_mm is None and source.origin not in found:
+            face = _as_face(Mesh(shape, triangles)) if len(triangles) else None
+            units = face[1] if face else "mm"
+            found[source.origin] = MILLIMETRES[units]
+            roll.note_names(f"Taken to be in {units} (if not, give --units)", [source.origin])
+    return np.array([source.to_mm or found[source.origin] for source in roll.sources])
+
+
+def _check_sizes(sources: Sequence[Source], points: Floats) -> None:
+    thinned = points[:, evenly(points.shape[1], SIZED_POINTS)]
+    sizes = np.array([centroid_size(shape[np.isfinite(shape[:, 0])]) for shape in thinned])
+    if not sizes.all():
+        raise CannotStart(f"The points of {sources[int(sizes.argmin())].name} all coincide.")
+    ratios = sizes / np.median(sizes)
+    worst = int(np.abs(np.log(ratios)).argmax())
+    if sources[worst].points is None and abs(np.log(ratios[worst])) > np.log(MOST_SIZE_RATIO):
+        raise CannotStart(
+            f"{sources[worst].path} is {ratios[worst]:.3g} times the usual size, so its units "
+            "differ."
+        )
+
+
+def _marks(
+    source: Source, own: Mesh, reference: Mesh, roll: InclusionLog
+) -> tuple[tuple[str, ...], SurfacePoints]:
+    """The study's landmarks or, if they are not a face's, those of the built-in model."""
+    landmarks, mesh = Landmarks((), np.zeros((0, 3))), own
+    if source.landmark_file and source.landmark_file.exists():
+        given = _standard(read_landmarks(source.landmark_file))
+        labels = np.array(given.labels)[given.placed].tolist()
+        landmarks = Landmarks(labels, given.points[given.placed] * (source.to_mm or 1))
+    if not has_face_landmarks(landmarks) and (face := _as_face(reference)):
+        landmarks, mesh = face[0], reference
+        roll.note("The landmarks were placed by fitting the built-in model to the mean face.")
+    return landmarks.labels, closest_points(mesh, landmarks.points).places
+
+
+def _as_face(mesh: Mesh) -> tuple[Landmarks, Units] | None:
+    """A surface's landmarks and units, if it is a face."""
+    from dsm.api import fit
+
+    try:
+        result = fit(mesh)
+    except DsmError:
+        return None
+    return (result.landmarks, result.units) if result.status != "failed" else None

@@ -1,0 +1,64 @@
+"""How `asymmetry` pairs the two sides of a study's shapes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dsm.analysis import Aligned, Mirror, label_twins, landmark_mirror, surface_mirror
+from dsm.analysis.mirror import sided
+from dsm.arrays import Ints
+from dsm.io import read_mesh
+from dsm.shape import procrustes
+from dsm.surface.mesh import Mesh
+from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.sources import is_built_in
+from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.errors import CannotStart
+
+FEW_PEOPLE = 10  # whose mean keeps some of their own asymmetry
+
+
+def pair_sides(
+    request: Request, data: Dataset, aligned: Aligned, pairs: str | None, reference: Path | None
+) -> tuple[Mirror, str]:
+    """The mirror, and in words how it was found."""
+    marks = data.mean_landmarks
+    if not data.is_surface:
+        twins = _named_twins(pairs, marks.labels) if pairs else label_twins(marks.labels)
+        if not sided(twins):
+            raise CannotStart("No labels end in _l and _r. Name the pairs, as --pairs 1-2,3-4.")
+        return landmark_mirror(twins), pairs or "by the landmarks' labels"
+    if reference is None and all(map(is_built_in, request.inputs)):
+        from dsm.pretrained.sculpted import FACE_FILE
+
+        reference = FACE_FILE
+    if reference is not None:
+        points = read_mesh(reference, colour=False).vertices
+        if points.shape != aligned.mean.shape or not np.isfinite(points).all():
+            raise CannotStart(f"{reference} is not on the study's base mesh: its vertices differ.")
+        face = Mesh(procrustes(points, aligned.mean, scale=True)(points), aligned.triangles)
+        return surface_mirror(face), f"on the symmetric face {Path(reference).name}"
+    if data.people < FEW_PEOPLE:
+        data.roll.note(
+            "The sides were paired on the mean of few people, which hides some of their asymmetry "
+            "along the skin. Give the symmetric base mesh to --reference."
+        )
+    move = procrustes(data.reference, aligned.mean, scale=True)
+    face, marks = Mesh(aligned.mean, aligned.triangles), replace(marks, points=move(marks.points))
+    return surface_mirror(face, marks), "on the mean face and its landmarks"
+
+
+def _named_twins(pairs: str, labels: Sequence[str]) -> Ints:
+    """Each landmark's twin, from text such as "1-2,3-4". The rest lie on the midline."""
+    twins = np.arange(len(labels))
+    for pair in re.split(r"\s*,\s*", pairs.strip()):
+        ends = [labels.index(end) for end in re.split(r"\s*[-:]\s*", pair) if end in labels]
+        if len(set(ends)) != 2 or (twins[ends] != ends).any():
+            raise CannotStart(
+                f"{pair!r} in --pairs is not two landmarks that are in no other pair."
+            )
+        twins[ends] = ends[::-1]
+    return twins

@@ -1,0 +1,213 @@
+"""The table of subjects, joined to the scans by name."""
+
+import operator
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsm.arrays import Mask
+from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, Table, read_table
+from dsm.io.tables.cells import is_missing, is_number, to_number
+from dsm_pipelines.analyse.loading.inclusion import InclusionLog
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.names import key, listed
+
+Column = NDArray[Any]  # numbers with NaN, or text with "", where a value is missing
+
+STUDY = "study"
+STRAY_ROWS = "Rows of the table that match no scan"
+MISSING_CODES = (-9999, -999, -99, 999, 9999)
+_SCAN_HEADING = re.compile(r"(scan|file|mesh|specimen)[ _]?(name|id)?|name|id")
+_PERSON_HEADING = re.compile(r"(subject|person|participant|individual|patient)[ _]?(id|no|number)?")
+_OTHER_NAMES = {"age": r"age[ _]*[(\[]?(in )?(y|yr|yrs|years)[)\]]?", "sex": "gender"}
+SEXES = dict.fromkeys(("f", "female", "woman", "girl"), "female")
+SEXES |= dict.fromkeys(("m", "male", "man", "boy"), "male")
+_SUFFIXES = (*MESH_SUFFIXES, *LANDMARK_SUFFIXES, ".jpg", ".jpeg", ".png", ".tif")
+_CONDITION = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.+)")
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+@dataclass(frozen=True, eq=False)
+class Subjects:
+    """The `table`, if any, each scan's row in it, and each scan's input."""
+
+    table: Table | None
+    rows: dict[str, int]
+    origins: dict[str, str]
+    key_column: int = 0
+
+    def heading(self, name: str) -> str | None:
+        """The heading that a name stands for, if there is one."""
+        headings = self.table.header if self.table else ()
+        for pattern in (re.escape(key(name)), _OTHER_NAMES.get(key(name), "(?!)")):
+            if found := [each for each in headings if re.fullmatch(pattern, key(each))]:
+                return name if name in found else found[0]
+        return None
+
+    def cells(self, name: str, scans: Sequence[str]) -> list[str]:
+        """Each scan's cell under a heading. The column `study` names its input."""
+        heading = self.heading(name)
+        if heading is None and key(name) == STUDY:
+            return [self.origins[scan] for scan in scans]
+        if self.table is None:
+            raise CannotStart(f"This needs the column {name}. Give a table of subjects to --table.")
+        cells = self.table.column(heading or name)
+        return [cells[self.rows[scan]] if scan in self.rows else "" for scan in scans]
+
+    def column(self, name: str, scans: Sequence[str]) -> Column:
+        """Numbers if most cells are numbers, or else text, each group under one spelling."""
+        cells, table, heading = self.cells(name, scans), self.table, self.heading(name)
+        known = [cell for cell in cells if not is_missing(cell)]
+        if table and heading and 2 * sum(map(is_number, known)) > len(known):
+            lines = tuple(table.lines[self.rows.get(scan, 0)] for scan in scans)
+            own = Table(
+                (heading,), tuple((c,) for c in cells), lines, table.decimal_mark, table.path
+            )
+            numbers = own.numbers(heading)
+            _refuse_codes(numbers, own)
+            return numbers
+        cells = _one_spelling(cells)
+        if heading and heading == self.heading("sex"):
+            cells = [SEXES.get(key(cell), cell) for cell in cells]
+        return np.array(cells, dtype=str)
+
+    def people(self, name: str, scans: Sequence[str]) -> list[str]:
+        """Who each scan is of; empty where the table does not say."""
+        return _one_spelling(self.cells(name, scans))
+
+    def person_heading(self, scans: Sequence[str]) -> str | None:
+        """A column that plainly says who each scan is of, and names someone twice."""
+        for column, heading in enumerate(self.table.header if self.table else ()):
+            if column != self.key_column and _PERSON_HEADING.fullmatch(key(heading)):
+                counts = Counter(filter(None, self.people(heading, scans)))
+                if 2 < len(counts) < counts.total():
+                    return heading
+        return None
+
+    def unnamed(self, condition: str, subject: str | None) -> str:
+        """A condition, without its values if they may be the names of scans or people."""
+        name, sign, _ = _parts(condition)
+        heading = self.heading(name) or name
+        is_key = self.table is not None and heading == self.table.header[self.key_column]
+        is_subject = subject is not None and heading == self.heading(subject)
+        is_naming = _SCAN_HEADING.fullmatch(key(heading)) or _PERSON_HEADING.fullmatch(key(heading))
+        return f"{name}{sign}…" if is_key or is_subject or is_naming else condition
+
+    def meeting(self, condition: str, scans: Sequence[str]) -> Mask:
+        """Which scans meet a condition such as group=control, group=a,b or age>=18."""
+        name, sign, text = _parts(condition)
+        values = self.column(name, scans)
+        if sign in _ORDERS:
+            if values.dtype.kind != "f" or not is_number(text):
+                raise CannotStart(f"In {condition}, both sides of {sign} must be numbers.")
+            return np.asarray(_ORDERS[sign](values, to_number(text)))
+        equal = np.any([values == level for level in levels_named(text, values, name)], axis=0)
+        return np.asarray(~equal & ~missing(values) if sign == "!=" else equal)
+
+
+def missing(values: Column) -> Mask:
+    """Where a column has no value."""
+    return np.asarray(np.isnan(values) if values.dtype.kind == "f" else values == "")
+
+
+def levels_named(text: str, values: Column, name: str) -> list[Any]:
+    """The values of a column that a user's comma-separated list names, in its order."""
+    levels = np.unique(values[~missing(values)]).tolist()
+    known = {key(f"{level:.15g}" if isinstance(level, float) else level): level for level in levels}
+    words = [text] if key(text) in known else [word.strip() for word in text.split(",")]
+    found = [known.get(key(word), known.get(SEXES.get(key(word), ""))) for word in words]
+    if None in found:
+        raise CannotStart(
+            f"No scan has {words[found.index(None)]} for {name}. There are: {listed(known)}."
+        )
+    return found
+
+
+def join(path: Path | None, roll: InclusionLog) -> Subjects:
+    """Match rows to scans, and note the rows that match none."""
+    origins = {source.name: source.origin for source in roll.sources}
+    if path is None:
+        return Subjects(None, {}, origins)
+    table, names = read_table(path), [*origins, *roll.left_out]
+    matches = [match_names([row[c] for row in table.rows], names) for c in range(len(table.header))]
+
+    def merit(column: int) -> tuple[bool, bool, int]:
+        found = [name for name in matches[column] if name]
+        is_named = bool(found and _SCAN_HEADING.fullmatch(key(table.header[column])))
+        is_key = is_named or len(set(found)) == len(found) > 0
+        return is_key, is_named and 2 * len(set(found)) > best, len(set(found))
+
+    best = max(len(set(each) - {None}) for each in matches)
+    column = max(range(len(matches)), key=merit)
+    if not best or not (merit(column)[0] or 2 * merit(column)[2] > len(table.rows)):
+        raise CannotStart(
+            f"No column of {path} holds the scans' names, such as {listed(names[:3])}. "
+            "Give it a column headed scan."
+        )
+    rows: dict[str, int] = {}
+    for row, name in enumerate(matches[column]):
+        if name and table.rows[rows.setdefault(name, row)] != table.rows[row]:
+            raise CannotStart(
+                f"{name} has two rows that differ: line {table.lines[rows[name]]} and "
+                f"{table.where(row)}."
+            )
+    used = {row for row, name in enumerate(matches[column]) if name}
+    roll.note_names(STRAY_ROWS, stray_rows(table, column, used))
+    return Subjects(table, rows, origins, column)
+
+
+def stray_rows(table: Table, column: int, used: Collection[int]) -> list[str]:
+    """What to call each row that is not `used`."""
+    rows = (row for row in range(len(table.rows)) if row not in used)
+    return [table.rows[row][column] or f"line {table.lines[row]}" for row in rows]
+
+
+def match_names(cells: Sequence[str], names: Sequence[str]) -> list[str | None]:
+    """The name that each cell means: in any case, as a file's path, or without leading zeros."""
+    exact, loose = {key(name): name for name in names}, Counter(map(_bare, names))
+    bare = {_bare(name): name for name in names if loose[_bare(name)] == 1}
+    found = [exact.get(key(cell)) for cell in cells]
+    taken = set(found)
+    guesses = [bare.get(_bare(cell)) if cell else None for cell in cells]
+    return [
+        sure or (None if guess in taken and _bare(cell).isdigit() else guess)
+        for cell, sure, guess in zip(cells, found, guesses, strict=True)
+    ]
+
+
+def _parts(condition: str) -> tuple[str, ...]:
+    if not (parts := _CONDITION.fullmatch(condition.strip())):
+        raise CannotStart(f"{condition!r} is not a condition such as group=control or age>=18.")
+    return parts.groups()
+
+
+def _bare(name: str) -> str:
+    name = re.split(r"[/\\]", key(name))[-1]
+    name = next((name.removesuffix(end) for end in _SUFFIXES if name.endswith(end)), name)
+    return (name.lstrip("0") or "0") if name.isdigit() else name
+
+
+def _one_spelling(cells: Sequence[str]) -> list[str]:
+    """Text that differs only in case, spacing or a last full stop takes its usual spelling."""
+    tidy = ["" if is_missing(c) and key(c) != "none" else " ".join(c.split()) for c in cells]
+    plain = {cell: key(unicodedata.normalize("NFKC", cell)).rstrip(".") for cell in set(tidy)}
+    spelling = {plain[cell]: cell for cell, _ in reversed(Counter(tidy).most_common())}
+    return [spelling[plain[cell]] for cell in tidy]
+
+
+def _refuse_codes(numbers: Column, table: Table) -> None:
+    coded = np.isin(numbers, MISSING_CODES)
+    rest = numbers[~coded & ~np.isnan(numbers)]
+    for row in np.flatnonzero(coded).tolist() if len(rest) else ():
+        if not rest.min() - np.ptp(rest) <= numbers[row] <= rest.max() + np.ptp(rest):
+            raise CannotStart(
+                f"{table.header[0]} is {numbers[row]:g} on {table.where(row)}, which looks like a "
+                "code for a missing value. Leave that cell empty."
+            )

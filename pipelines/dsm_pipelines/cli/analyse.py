@@ -1,0 +1,253 @@
+"""`dsm analyse VERB`."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from dsm.parallel import core_count
+from dsm_pipelines.analyse.request import PERMUTATIONS, SEED, Request
+from dsm_pipelines.cli.console import plain_errors, say
+from dsm_pipelines.cli.options import Jobs, UnitsName
+
+if TYPE_CHECKING:
+    from dsm_pipelines.analyse.results import Summary
+
+MOST_PERMUTATIONS = 99_999
+SHARED = "Options of every analysis"
+
+app = Typer(no_args_is_help=True, help="Analyse a study: tables, figures, meshes and a page.")
+
+
+def _text(metavar: str, help: str, *names: str, panel: str | None = None) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+Group = Annotated[str, _text("COLUMN", "The column that holds the groups.")]
+Covariates = Annotated[str, _text("FORMULA", 'What to adjust for, such as "age + sex".')]
+Colour = Annotated[str | None, _text("COLUMN", "Colour the dots by this.", "--colour", "--color")]
+Age = Annotated[str, _text("COLUMN", "The column of ages, in years.")]
+Sex = Annotated[str, _text("COLUMN", "The column of sexes.")]
+Controls = Annotated[
+    str | None,
+    _text("WHO", "A condition (group=control), a study, or a norms file. Default: everyone else."),
+]
+ControlsTable = Annotated[
+    Path | None, _text("FILE", "The controls' table, if they have their own.")
+]
+
+
+def _request(
+    study: Annotated[
+        list[Path],
+        Argument(
+            metavar="STUDY", help="Studies, folders of corresponded meshes, or landmark files."
+        ),
+    ],
+    output: Annotated[Path, _text("DIR", "The folder to write.", "--output", "-o", panel=SHARED)],
+    table: Annotated[
+        Path | None, _text("FILE", "A CSV or XLSX with a row for each scan.", panel=SHARED)
+    ] = None,
+    subject: Annotated[
+        str | None, _text("COLUMN", "The column that says who each scan is of.", panel=SHARED)
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        _text("CONDITION", "Only these scans, such as group=control.", panel=SHARED),
+    ] = None,
+    region: Annotated[
+        str | None,
+        _text("NAME", "eyes, nose, mouth, cheeks, chin, forehead, or a mask file.", panel=SHARED),
+    ] = None,
+    remove_size: Annotated[
+        bool, Option("--remove-size", help="Scale all to one size.", rich_help_panel=SHARED)
+    ] = False,
+    units: Annotated[
+        UnitsName | None,
+        Option(help="Of meshes or landmarks outside a study.", rich_help_panel=SHARED),
+    ] = None,
+    permutations: Annotated[
+        int, Option(min=19, max=MOST_PERMUTATIONS, metavar="N", help="For each test.")
+    ] = PERMUTATIONS,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Of the random numbers.")] = SEED,
+    jobs: Jobs = None,
+) -> Request:
+    return Request(
+        study,
+        output,
+        table,
+        subject,
+        where or (),
+        region,
+        remove_size,
+        units.value if units else None,
+        permutations,
+        seed,
+        jobs or core_count(),
+    )
+
+
+def _verb(*extras: str) -> Callable[[Callable[..., "Summary"]], None]:
+    """Make a command of a function of a request: it takes the shared options, then its own.
+
+    Of the options for random tests, it takes only the `extras`.
+    """
+    unused = {"permutations", "seed", "jobs"} - set(extras)
+    shared = [p for p in inspect.signature(_request).parameters.values() if p.name not in unused]
+
+    def register(run: Callable[..., "Summary"]) -> None:
+        def command(**given: Any) -> None:
+            request = _request(**{each.name: given.pop(each.name) for each in shared})
+            with plain_errors():
+                summary = run(request, **given)
+            for line in (*(f"Note: {note}" for note in summary.notes), *summary.findings):
+                say(line)
+            say(f"See {summary.page}")
+
+        own = list(inspect.signature(run).parameters.values())[1:]
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        app.command(run.__name__, help=run.__doc__)(command)
+
+    return register
+
+
+@_verb()
+def pca(
+    request: Request,
+    colour: Colour = None,
+    modes: Annotated[int, Option(min=1, max=20, metavar="N", help="Modes to picture.")] = 4,
+) -> "Summary":
+    """The main ways in which the faces vary, their average, and outliers."""
+    from dsm_pipelines.analyse.pca import run_pca
+
+    return run_pca(request, colour, modes)
+
+
+@_verb("permutations", "seed", "jobs")
+def regress(
+    request: Request,
+    formula: Annotated[
+        str, _text("FORMULA", 'Such as "age + sex + group". size is allometry.', "--formula")
+    ],
+) -> "Summary":
+    """Test and map how shape depends on columns of the table (Procrustes ANOVA)."""
+    from dsm_pipelines.analyse.regress import run_regress
+
+    return run_regress(request, formula)
+
+
+@_verb("permutations", "seed", "jobs")
+def compare(
+    request: Request,
+    group: Group = "group",
+    covariates: Covariates = "",
+    groups: Annotated[str | None, _text("A,B", "The two to compare: B less A.")] = None,
+) -> "Summary":
+    """Two groups: their mean faces, and where they differ."""
+    from dsm_pipelines.analyse.compare import run_compare
+
+    return run_compare(request, group, covariates, groups)
+
+
+@_verb()
+def growth(
+    request: Request,
+    age: Age = "age",
+    sex: Sex = "sex",
+    scan: Annotated[str | None, _text("NAME", "A scan to age.")] = None,
+    to_age: Annotated[
+        float | None, Option(min=0, metavar="YEARS", help="The age to take it to.")
+    ] = None,
+) -> "Summary":
+    """The expected face and its spread by age and sex, and a norms file to share."""
+    from dsm_pipelines.analyse.growth import run_growth
+
+    return run_growth(request, age, sex, scan, to_age)
+
+
+@_verb()
+def signature(
+    request: Request,
+    controls: Controls = None,
+    controls_table: ControlsTable = None,
+    scan: Annotated[list[str] | None, _text("NAME", "Score this scan, and write its page.")] = None,
+    age: Age = "age",
+    sex: Sex = "sex",
+    colour: Colour = None,
+) -> "Summary":
+    """Each face against controls of its age and sex, with a page for a patient."""
+    from dsm_pipelines.analyse.loading.controls import Matching
+    from dsm_pipelines.analyse.signature import run_signature
+
+    return run_signature(request, Matching(controls, controls_table, age, sex), scan or (), colour)
+
+
+@_verb("seed")
+def classify(
+    request: Request,
+    group: Group = "group",
+    covariates: Covariates = "",
+    folds: Annotated[int, Option(min=3, max=20, metavar="N", help="Of the cross-validation.")] = 5,
+) -> "Summary":
+    """How well shape tells groups apart, for the face and each region."""
+    from dsm_pipelines.analyse.classify import run_classify
+
+    return run_classify(request, group, covariates, folds)
+
+
+@_verb("permutations", "seed", "jobs")
+def asymmetry(
+    request: Request,
+    scan: Annotated[list[str] | None, _text("NAME", "A scan to picture.")] = None,
+    reference: Annotated[
+        Path | None, _text("MESH", "A symmetric face on the same base mesh.")
+    ] = None,
+    pairs: Annotated[
+        str | None, _text("A-B,C-D", "Left and right landmarks in a landmark file.")
+    ] = None,
+) -> "Summary":
+    """Each face against its mirror image; directional and fluctuating asymmetry."""
+    from dsm_pipelines.analyse.asymmetry import run_asymmetry
+
+    return run_asymmetry(request, pairs, reference, tuple(scan or ()))
+
+
+@_verb()
+def change(
+    request: Request,
+    before: Annotated[str | None, _text("NAME", "The earlier scan.")] = None,
+    after: Annotated[str | None, _text("NAME", "The later scan.")] = None,
+    time: Annotated[
+        str | None, _text("COLUMN", "Or: each person's first and last scan by this.")
+    ] = None,
+    order: Annotated[str | None, _text("A,B", "The values of --time to use, in order.")] = None,
+    stable: Annotated[
+        str | None, _text("NAME", "The region or mask to align on. Default: robust.")
+    ] = None,
+) -> "Summary":
+    """Two scans of a person: where the face moved, and the change in volume."""
+    from dsm_pipelines.analyse.change import run_change
+
+    return run_change(request, before, after, time, order, stable)
+
+
+@_verb()
+def measure(
+    request: Request,
+    manual: Annotated[
+        Path | None, _text("PATH", "Manual landmarks: one file, or a folder.")
+    ] = None,
+    controls: Controls = None,
+    controls_table: ControlsTable = None,
+    age: Age = "age",
+    sex: Sex = "sex",
+) -> "Summary":
+    """Standard distances, angles and ratios, with z-scores and agreement."""
+    from dsm_pipelines.analyse.loading.controls import Matching
+    from dsm_pipelines.analyse.measure import run_measure
+
+    return run_measure(request, Matching(controls, controls_table, age, sex), manual)

@@ -1,0 +1,36 @@
+"""Running the viewer's server from a terminal."""
+
+import os
+import webbrowser
+from contextlib import suppress
+from threading import Thread
+
+from dsm.errors import DsmError
+from dsm_pipelines.cli.console import say
+from dsm_pipelines.errors import CannotStart
+from dsm_viewer.app.desktop import has_screen
+from dsm_viewer.app.server import LOOPBACK, App, Server
+
+
+def serve(app: App, port: int, browser: bool) -> None:
+    """Print the address, open it if there is a screen here, and answer until Ctrl+C."""
+    try:
+        server = Server(app, port)
+    except OSError as error:
+        cause = str(error.strerror).lower()
+        raise CannotStart(f"Cannot listen on port {port}: {cause}. Give another --port.") from None
+    with server, suppress(KeyboardInterrupt):
+        say(f"Open {server.url}")
+        if "SSH_CONNECTION" in os.environ or not has_screen():
+            tunnel = f"ssh -N -L {server.port}:{LOOPBACK}:{server.port} USER@SERVER"
+            say(f"From another computer, first run there: {tunnel}")
+        elif browser:
+            Thread(target=webbrowser.open, args=[server.single_use_url()], daemon=True).start()
+        say("Press Ctrl+C to stop.")
+        Thread(target=_prepare, args=[app], daemon=True).start()
+        server.serve_forever()
+
+
+def _prepare(app: App) -> None:
+    with suppress(DsmError, OSError):  # The page will ask, and be told.
+        app.prepare()

@@ -1,0 +1,1 @@
+"""Running a job on many scans: in local workers, or on a Dask cluster."""

@@ -1,0 +1,163 @@
+"""The study folder: where each result lies, and the record that says a scan is done."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+from dsm.errors import ReadError
+from dsm.io.files import write_atomically
+from dsm.units import MILLIMETRES, Units
+from dsm.version import __version__
+from dsm_pipelines.study.inputs import RECORDS
+
+FORMAT_VERSION = 1
+OUTPUT_FOLDERS = ("meshes", "landmarks", "reconstructions")
+OUTPUT_FILES = ("model.dsm", "results.csv", "coefficients.csv", "report.html", "settings.json")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One scan's outcome, written after its other files.
+
+    `file` is the scan's path from the study, and `content` its hash. `key` stands for all else
+    that the outcome depends on. A scan with no `figures` was never fitted, and is tried again.
+    `companions` are the hashes of the files that the scan names, such as textures, by their paths
+    from its folder. One that was missing has an empty hash.
+    """
+
+    name: str
+    file: str
+    content: str
+    key: str
+    status: str
+    reason: str
+    figures: Mapping[str, float | str | None] = field(default_factory=dict)
+    coefficients: Sequence[float] = ()
+    companions: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def to_mm(self) -> float:
+        """The length of a registered scan's unit."""
+        return MILLIMETRES[cast(Units, self.figures["units"])]
+
+
+@dataclass(frozen=True)
+class Study:
+    """The paths in a study. Making one touches nothing."""
+
+    output_folders: ClassVar[tuple[str, ...]] = OUTPUT_FOLDERS
+    output_files: ClassVar[tuple[str, ...]] = OUTPUT_FILES
+
+    folder: Path
+
+    @property
+    def model(self) -> Path:
+        """The model that a build made."""
+        return self.folder / "model.dsm"
+
+    def mesh(self, name: str) -> Path:
+        """A scan's registered surface."""
+        return self.folder / "meshes" / f"{name}.ply"
+
+    def landmarks(self, name: str) -> Path:
+        """A scan's fitted landmarks."""
+        return self.folder / "landmarks" / f"{name}.csv"
+
+    def reconstruction(self, name: str) -> Path:
+        """The model's own shape for a scan."""
+        return self.folder / "reconstructions" / f"{name}.ply"
+
+    def thumbnail(self, name: str) -> Path:
+        """A scan's picture in the report."""
+        return self.folder / RECORDS / f"{name}.webp"
+
+    def files_of(self, name: str) -> list[Path]:
+        """All that may be written for a scan, but for its record."""
+        files = (self.mesh, self.landmarks, self.reconstruction, self.thumbnail)
+        return [file(name) for file in files]
+
+    def working_file(self, name: str) -> Path:
+        """A file that a run keeps for the next one. Its name does not end in .json or .webp."""
+        return self.folder / RECORDS / name
+
+    def source(self, record: Record) -> Path:
+        """Where a scan was when it was fitted."""
+        return Path(os.path.normpath(self._real_folder / record.file))
+
+    def path_to(self, scan: Path) -> str:
+        """A scan's path from here, so that a study and its scans can move together."""
+        try:
+            return Path(os.path.relpath(scan, self._real_folder)).as_posix()
+        except ValueError:  # on another drive
+            return scan.as_posix()
+
+    def record(self, name: str) -> Record | None:
+        """A scan's record, unless it has none that can be read."""
+        try:
+            record = Record(**json.loads(self._record_file(name).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+        return record if record.name == name else None
+
+    def records(self) -> dict[str, Record]:
+        """Every scan's record, by name."""
+        names = sorted(path.stem for path in (self.folder / RECORDS).glob("*.json"))
+        return {name: record for name in names if (record := self.record(name))}
+
+    def save(self, record: Record) -> None:
+        """Say that a scan is done."""
+        write_atomically(self._record_file(record.name), json.dumps(vars(record)).encode())
+
+    def begin(self, name: str, scan: Path) -> None:
+        """Say that a scan is the study's but is not done, so that a stopped run leaves a trace."""
+        self.save(Record(name, self.path_to(scan), "", "", "failed", "the run was stopped"))
+
+    def remove_tables(self) -> None:
+        """A study without results.csv is unfinished, and is not analysed."""
+        for name in ("results.csv", "coefficients.csv"):
+            (self.folder / name).unlink(missing_ok=True)
+
+    def remove_files(self, name: str) -> None:
+        """Remove what was written for a scan, but for its record."""
+        for file in self.files_of(name):
+            file.unlink(missing_ok=True)
+
+    def forget(self, name: str) -> None:
+        """Remove a scan's files and then its record, so that no file outlives its record."""
+        self.remove_tables()
+        self.remove_files(name)
+        self._record_file(name).unlink(missing_ok=True)
+
+    def settings(self) -> dict[str, Any]:
+        """What the study was made with. Raises ReadError unless this is a readable study."""
+        path = self.folder / "settings.json"
+        try:
+            settings: dict[str, Any] = json.loads(path.read_bytes())
+            if settings["format"] > FORMAT_VERSION:
+                raise ReadError(f"A newer dsm made {self.folder}: upgrade dsm to open it.")
+            return settings | {"options": dict(settings["options"])}
+        except (FileNotFoundError, NotADirectoryError):
+            raise ReadError(f"{self.folder} is not a study: it has no settings.json.") from None
+        except (ValueError, KeyError, TypeError):
+            raise ReadError(f"{path} is damaged, or dsm did not write it.") from None
+
+    def command(self) -> object:
+        """The command that made the study, such as "fit". Raises ReadError as `settings` does."""
+        return self.settings()["options"].get("command")
+
+    def save_settings(self, options: Mapping[str, object], **facts: object) -> None:
+        """Write the `options`, which a later run must share, and other facts, which it need not."""
+        settings = {"format": FORMAT_VERSION, "version": __version__, "options": options, **facts}
+        text = json.dumps(settings, indent=2) + "\n"
+        write_atomically(self.folder / "settings.json", text.encode())
+
+    @cached_property
+    def _real_folder(self) -> Path:
+        return self.folder.resolve()
+
+    def _record_file(self, name: str) -> Path:
+        return self.folder / RECORDS / f"{name}.json"

@@ -1,0 +1,88 @@
+"""Holding a study for one run: no other run, no other settings, and no input in harm's way."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from dsm.errors import DsmError, ReadError
+from dsm.io.files import remove_unfinished
+from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.study import Study
+from dsm_pipelines.study.inputs import RECORDS
+
+
+@contextmanager
+def lock_study(
+    study: Study, options: Mapping[str, object], inputs: Sequence[Path], overwrite: bool
+) -> Iterator[None]:
+    """Hold the study for one run with these options, or raise CannotStart."""
+    _keep_off(study, inputs)
+    if not overwrite:
+        _check(study, options)
+    (study.folder / RECORDS).mkdir(parents=True, exist_ok=True)
+    lock = FileLock(study.working_file("lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise CannotStart(f"Another run is using {study.folder}.") from None
+    try:
+        if overwrite:
+            _clear(study)
+        else:
+            _check(study, options)  # another run may have come and gone meanwhile
+        if not (study.folder / "settings.json").exists():
+            study.save_settings(options)
+        for folder in ("", RECORDS, *study.output_folders):
+            remove_unfinished(study.folder / folder)
+        yield
+    except DsmError:
+        if not study.records():  # a run that could not start binds no later one to its options
+            (study.folder / "settings.json").unlink(missing_ok=True)
+        raise
+    finally:
+        lock.release()
+
+
+def _keep_off(study: Study, inputs: Sequence[Path]) -> None:
+    if study.folder.exists() and not study.folder.is_dir():
+        raise CannotStart(f"{study.folder} is a file. Give a folder to -o.")
+    ours = {(study.folder / name).resolve() for name in ("", *study.output_folders)}
+    real = cache(Path.resolve)
+    for path in inputs:
+        target = path.resolve() if path.is_symlink() else path
+        if {real(path.parent), real(target.parent)} & ours:
+            raise CannotStart(
+                f"The results would be written beside or over the input {path}. "
+                "Give another folder to -o."
+            )
+
+
+def _check(study: Study, options: Mapping[str, object]) -> None:
+    advice = "Give another folder to -o, or replace it with --overwrite."
+    present = [name for name in study.output_files if (study.folder / name).exists()]
+    present += [name for name in study.output_folders if any((study.folder / name).glob("*"))]
+    if not present:
+        return
+    try:
+        old = study.settings()["options"]
+    except ReadError as error:
+        raise CannotStart(f"{error} It has {present[0]} already. {advice}") from None
+    changed = [name for name in {**old, **options} if old.get(name) != options.get(name)]
+    if changed:
+        what = "command" if "command" in changed else ", ".join(changed).replace("_", " ")
+        raise CannotStart(f"{study.folder} was made with other settings ({what}). {advice}")
+
+
+def _clear(study: Study) -> None:
+    """Remove what earlier runs wrote, and nothing that the user put here."""
+    for name in study.records():
+        study.forget(name)
+    for path in (study.folder / RECORDS).iterdir():
+        if path.name != "lock":
+            with suppress(IsADirectoryError):
+                path.unlink()
+    for name in study.output_files:
+        (study.folder / name).unlink(missing_ok=True)

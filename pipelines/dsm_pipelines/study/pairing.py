@@ -1,0 +1,182 @@
+"""Pairing each scan or picture with its landmarks."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from dsm.errors import ReadError
+from dsm.io import (
+    LANDMARK_SUFFIXES,
+    MESH_SUFFIXES,
+    NotLandmarks,
+    landmark_stem,
+    read_landmarks,
+    read_specimens,
+)
+from dsm.landmarks import Landmarks
+from dsm_pipelines.names import key, listed
+from dsm_pipelines.study.inputs import is_visible
+
+Named = Sequence[tuple[Path, str]]  # scans, each with its name
+
+
+def landmark_files(folder: Path) -> dict[str, list[Path]]:
+    """A folder's possible landmark files by their stem's `key`, the preferred format first."""
+    ranked = []
+    with os.scandir(folder) as listing:
+        for file in listing:
+            name = file.name.lower()
+            if name.endswith(LANDMARK_SUFFIXES) and is_visible(file.name) and file.is_file():
+                ranked.append((next(i for i, end in _RANKS if name.endswith(end)), file.name))
+    files: dict[str, list[Path]] = {}
+    for rank, name in sorted(ranked):
+        files.setdefault(key(name[: -len(LANDMARK_SUFFIXES[rank])]), []).append(folder / name)
+    return files
+
+
+def landmarks_beside(scan: Path) -> Landmarks | None:
+    """The landmarks in the file of the same stem, if there is one. Raises ReadError."""
+    return Pairing().own(scan, _candidates(scan, landmark_files(scan.parent)))
+
+
+class Owners:
+    """Scans by each name that a file or a specimen may call them."""
+
+    def __init__(self, scans: Named) -> None:
+        self.by_alias: dict[str, set[Path]] = {}
+        for scan, name in scans:
+            for alias in aliases(scan, name):
+                self.by_alias.setdefault(alias, set()).add(scan)
+
+    def of(self, name: str) -> Path | None:
+        """The scan of this name, with or without a suffix, if there is just one."""
+        owners = self.by_alias.get(key(name)) or self.by_alias.get(key(Path(name).stem), set())
+        return min(owners) if len(owners) == 1 else None
+
+
+def aliases(scan: Path, name: str) -> list[str]:
+    """The keys of a scan's names, the most particular first."""
+    return list(dict.fromkeys(map(key, (name, scan.name, scan.stem))))
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """By scan: its `landmarks`, or the `problems` of its landmark file. The first found stay.
+
+    `unpaired` names the specimens that have no scan.
+    """
+
+    suffixes: ClassVar[Collection[str]] = MESH_SUFFIXES  # of the files that own landmarks
+
+    landmarks: dict[Path, Landmarks] = field(default_factory=dict)
+    problems: dict[Path, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)
+
+    def __contains__(self, scan: Path) -> bool:
+        return scan in self.landmarks or scan in self.problems
+
+    def read(self, file: Path, scan: Path) -> Landmarks:
+        """The landmarks in a scan's own file."""
+        return read_landmarks(file)
+
+    def specimens(self, file: Path, owners: Owners) -> dict[str, Landmarks]:
+        """Those in a file of many, but for a photograph's."""
+        return {name: own for name, own in read_specimens(file).items() if own.points.shape[1] == 3}
+
+    def own(self, scan: Path, candidates: Iterable[Path]) -> Landmarks | None:
+        """The landmarks in the first of these files that is not something else."""
+        for file in candidates:
+            try:
+                return self.read(file, scan)
+            except NotLandmarks:
+                continue
+        return None
+
+    def add_own(self, scan: Path, candidates: Iterable[Path]) -> None:
+        """Give a scan its `own` landmarks, or their problem."""
+        try:
+            if found := self.own(scan, candidates):
+                self.landmarks[scan] = found
+        except ReadError as error:
+            self.problems[scan] = str(error).replace(os.path.join(scan.parent, ""), "")  # noqa: PTH118
+
+    def add_shared(self, file: Path, owners: Owners) -> None:
+        """Give scans their specimens in a file of many. Raises ReadError."""
+        specimens, where = self.specimens(file, owners), f"{file.parent.name}/{file.name}"
+        for name, landmarks in specimens.items():
+            if scan := owners.of(name):
+                if scan not in self:
+                    self.landmarks[scan] = landmarks
+            elif not _lists_subjects(landmarks, owners):
+                self.unpaired.append(where if len(specimens) == 1 else f"{name} in {where}")
+
+    def add_unowned(self, folder: Path, files: dict[str, list[Path]], owners: Owners) -> None:
+        """`add_shared` for each of a folder's `landmark_files` that is named as no scan is."""
+        names = (os.path.splitext(name) for name in os.listdir(folder))  # noqa: PTH122, PTH208
+        scans = [(stem, stem + end) for stem, end in names if end.lower() in self.suffixes]
+        owned = {key(name) for pair in scans for name in pair} | owners.by_alias.keys()
+        for file in (file for stem in files if stem not in owned for file in files[stem]):
+            try:
+                self.add_shared(file, owners)
+            except NotLandmarks:
+                continue
+            except ReadError as error:
+                self.notes.append(f"Not used as landmarks. {error}")
+
+
+def pair_landmarks(
+    scans: Sequence[Path], names: Sequence[str], table: Path | None, expected: bool
+) -> Pairing:
+    """Landmarks from the file beside each scan, or else from a file of many specimens.
+
+    That file is `table`, or one that lies in a scan's folder. Scans without landmarks are noted
+    if any other has them, or if they are `expected`.
+    """
+    result, named = Pairing(), list(zip(scans, names, strict=True))
+    groups = by_folder(named)
+    listings = {folder: landmark_files(folder) for folder in groups}
+    for scan in scans:
+        result.add_own(scan, _candidates(scan, listings[scan.parent]))
+    if table and len(scans) == 1 and len(specimens := read_specimens(table)) == 1:
+        result.landmarks[scans[0]] = specimens.popitem()[1]  # whatever its name
+        result.problems.clear()
+    elif table:
+        result.add_shared(table, Owners(named))
+    for folder, files in listings.items():
+        if table and table.parent.samefile(folder):
+            files.pop(key(landmark_stem(table)), None)
+        result.add_unowned(folder, files, Owners(groups[folder]))
+
+    bare = [name for scan, name in named if scan not in result]
+    if bare and (expected or len(bare) < len(scans)):
+        result.notes.append(f"Scans without landmarks: {listed(bare)}.")
+    beside = (_candidates(scan, listings[scan.parent]) for scan in scans if scan not in result)
+    if unused := [file.name for own in beside for file in own]:
+        result.notes.append(f"Files named as a scan that hold no landmarks: {listed(unused)}.")
+    if result.unpaired:
+        result.notes.append(f"Landmarks without a scan: {listed(result.unpaired)}.")
+    return result
+
+
+def by_folder(scans: Named) -> dict[Path, list[tuple[Path, str]]]:
+    """The scans of each folder, in the folders' order."""
+    groups: dict[Path, list[tuple[Path, str]]] = {}
+    for scan, name in scans:
+        groups.setdefault(scan.parent, []).append((scan, name))
+    return dict(sorted(groups.items()))
+
+
+_RANKS = tuple(enumerate(LANDMARK_SUFFIXES))
+
+
+def _candidates(scan: Path, files: dict[str, list[Path]]) -> list[Path]:
+    found = files.get(key(scan.stem), []) + files.get(key(scan.name), [])
+    return sorted(found, key=lambda file: landmark_stem(file) != scan.stem)
+
+
+def _lists_subjects(landmarks: Landmarks, owners: Owners) -> bool:
+    """Whether these are a table of subjects with three columns of numbers, read as points."""
+    return any(key(label) in owners.by_alias for label in landmarks.labels)

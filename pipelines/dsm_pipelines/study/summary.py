@@ -1,0 +1,78 @@
+"""A study's tables and report, written once its scans are done."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsm.io import write_atomically, write_table
+from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.version import __version__
+from dsm_pipelines.study import Record, Study
+
+FIGURES = ("units", "coverage", "likeness", "residual_mm", "mahalanobis", "landmark_mm")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run did: a record for each scan, and notes. A build may be left without a model."""
+
+    records: Sequence[Record]
+    notes: Sequence[str]
+    complete: bool = True
+
+
+def write_tables(study: Study, records: Sequence[Record]) -> None:
+    """Write the tables of a study of scans. results.csv is last, as it marks a finished run."""
+    write_coefficients(study, records)
+    write_results(study, records, FIGURES)
+
+
+def write_results(study: Study, records: Sequence[Record], figures: Sequence[str]) -> None:
+    """Write results.csv."""
+    rows = ((r.name, r.status, r.reason, *map(r.figures.get, figures)) for r in records)
+    write_table(study.folder / "results.csv", ("scan", "status", "reason", *figures), rows)
+
+
+def write_coefficients(study: Study, records: Sequence[Record]) -> None:
+    """Write coefficients.csv."""
+    rows = [(r.name, *r.coefficients) for r in records if r.coefficients]
+    modes = [f"b{mode}" for mode in range(1, len(rows[0]) if rows else 0)]
+    write_table(study.folder / "coefficients.csv", ("scan", *modes), rows)
+
+
+def write_report(
+    path: Path,
+    title: str,
+    study: Study,
+    outcome: Outcome,
+    facts: Mapping[str, str],
+    model: DenseSurfaceModel | None = None,
+) -> None:
+    """Write a report on a study's scans, and on the `model` that they gave, if any."""
+    from dsm_viewer.reports.fit_quality import rank
+    from dsm_viewer.reports.study import (
+        PICTURED_MODES,
+        PICTURED_SCANS,
+        ModelEntry,
+        Report,
+        ScanEntry,
+        render_report,
+    )
+
+    scans: list[ScanEntry] = []
+    for record in sorted(outcome.records, key=lambda record: rank(record.status, record.figures)):
+        picture = study.thumbnail(record.name)
+        figures = {name: record.figures.get(name) for name in (*FIGURES, *record.figures)}
+        thumbnail = (
+            picture.read_bytes() if len(scans) < PICTURED_SCANS and picture.exists() else None
+        )
+        scans.append(ScanEntry(record.name, record.status, record.reason, figures, thumbnail))
+    entry = None
+    if model:
+        shape, some = model.shape, model.shape.leading(PICTURED_MODES)
+        modes = some.modes * some.deviations[:, None, None]
+        entry = ModelEntry(
+            model.mean, model.landmarks, modes, shape.variances, shape.total_variance, model.quality
+        )
+    report = Report(title, scans, entry, {**facts, "dsm version": __version__}, outcome.notes)
+    write_atomically(path, render_report(report).encode())

@@ -1,1 +1,0 @@
-"""The figures and pages of the analyses, drawn with no GL library."""

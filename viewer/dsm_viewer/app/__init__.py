@@ -1,0 +1,1 @@
+"""Scenes, and the browser app and the window that show them."""

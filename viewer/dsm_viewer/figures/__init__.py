@@ -1,0 +1,1 @@
+"""Pictures of meshes, maps and charts, drawn with no GL library."""

@@ -1,0 +1,208 @@
+"""The charts of the analyses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle, product
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator
+
+from dsm.analysis.agreement import Agreement
+from dsm.analysis.roc import Roc
+from dsm.analysis.similarity import SignatureGraph
+from dsm.arrays import Floats
+from dsm_viewer.figures.picture import FAINT, GROUP_COLOURS, INK, WIDTH_INCHES, pictured
+
+CHARTED_MODES = 20
+MOST_NAMED = 40  # points
+MOST_GROUPS = 14  # in a legend
+LONGEST_LABEL = 28  # characters
+CROWD = 300  # dots, beyond which they fade, and a PDF holds them as a picture
+LAYERS = 20  # in which a crowd's groups are drawn in turn, so that none hides another
+MARKERS = "os^Dv"
+DASHES = ("-", "--", ":")
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    """A number or a group's name for each point; NaN or empty if it has none."""
+
+    name: str
+    values: Floats | Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """A plot's (n, 2) `points`, its (m, 2) `lines` by group, and the `names` of some points."""
+
+    x_label: str
+    y_label: str
+    points: Floats
+    lines: Mapping[str, Floats] | None = None
+    names: Mapping[int, str] | None = None
+    equal: bool = False
+
+
+@pictured
+def scree_chart(percents: Floats) -> Figure:
+    """Each mode's share of the variance, and their running total."""
+    figure, (each, total) = _grid(2, 2, 2.4)
+    modes = np.arange(1, len(percents) + 1)
+    each.bar(modes[:CHARTED_MODES], percents[:CHARTED_MODES], color=GROUP_COLOURS[0])
+    each.set(xlabel="Mode", ylabel="Variance (%)")
+    total.plot(modes, np.cumsum(percents), color=GROUP_COLOURS[0], marker="." * (len(modes) < 60))
+    total.set(xlabel="Modes", ylabel="Cumulative variance (%)", ylim=(0, 102))
+    for axes in (each, total):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+@pictured
+def scatter_chart(plots: Sequence[Scatter], colouring: Colouring | None = None) -> Figure:
+    """Plots of the same scans, side by side."""
+    figure, panels = _grid(len(plots), min(len(plots), 3), 3.0 if len(plots) < 3 else 2.4)
+    for axes, plot in zip(panels, plots, strict=True):
+        colours = _scatter(axes, plot.points, colouring, with_key=axes is panels[-1])
+        for group, line in (plot.lines or {}).items():
+            if len(plot.points) > CROWD:
+                axes.plot(*line.T, color="white", linewidth=3.2, zorder=2)
+            axes.plot(*line.T, color=colours.get(group, INK), linewidth=1.4, zorder=3)
+        _name(axes, plot.points, plot.names or {})
+        axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
+        if plot.equal:
+            axes.set_aspect("equal", adjustable="datalim")
+    return figure
+
+
+@pictured
+def graph_chart(graph: SignatureGraph, names: Sequence[str], colouring: Colouring | None) -> Figure:
+    """Each signature, joined to the one most like it."""
+    figure, (axes,) = _grid(1, 1, 4.2)
+    links = np.stack([graph.layout, graph.layout[graph.nearest]], axis=1)
+    style: dict[str, Any] = {"linewidths": 0.6, "alpha": min(CROWD / len(links), 1), "zorder": 0}
+    axes.add_collection(
+        LineCollection(list(links), colors=FAINT, **style, rasterized=len(links) > CROWD)
+    )
+    _scatter(axes, graph.layout, colouring, with_key=True)
+    _name(axes, graph.layout, dict(enumerate(names)))
+    axes.set(xlabel="First component of the signatures", ylabel="Second component")
+    return figure
+
+
+@pictured
+def roc_chart(panels: Mapping[str, Mapping[str, Roc]]) -> Figure:
+    """A panel for each title, with a curve for each name."""
+    columns = min(len(panels), 4)
+    figure, grid = _grid(len(panels), columns, 2.0 if columns > 2 else 3.2)
+    for axes, (title, curves) in zip(grid, panels.items(), strict=True):
+        axes.plot([0, 1], [0, 1], color=FAINT, linewidth=0.6)
+        lines = [
+            axes.plot(curve.false_positives, curve.true_positives, dash, color=colour)[0]
+            for curve, colour, dash in zip(curves.values(), cycle(GROUP_COLOURS), cycle(DASHES))
+        ]
+        labels = [f"{_short(name)}: {curve.auc:.2f}" for name, curve in curves.items()]
+        axes.legend(lines, labels, loc="lower right", fontsize=6, handlelength=1.6, frameon=True,
+                    edgecolor="none", borderaxespad=0.2)  # fmt: skip
+        axes.set(title=_short(title), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], aspect="equal")
+    figure.supxlabel("1 − specificity", size=8)
+    figure.supylabel("Sensitivity", size=8)
+    return figure
+
+
+@pictured
+def strip_chart(values: Mapping[str, Floats], label: str, marks: Sequence[float] = (0,)) -> Figure:
+    """A line of dots for each name, with their mean, against dotted `marks`."""
+    figure, (axes,) = _grid(1, 1, 0.8 + (0.17 if len(values) > 10 else 0.28) * len(values))
+    rng = np.random.default_rng(0)
+    for mark in marks:
+        axes.axvline(mark, color=FAINT, linewidth=0.6, linestyle=":")
+    for row, own in enumerate(values.values()):
+        own = own[np.isfinite(own)]
+        heights = row + rng.uniform(-0.25, 0.25, len(own)) * (len(own) > 1)
+        axes.scatter(own, heights, color=GROUP_COLOURS[0], **_dots(len(own), 0.5))
+        if len(own) > 1:
+            axes.plot([own.mean()] * 2, [row - 0.36, row + 0.36], color=INK)
+    axes.set_yticks(range(len(values)), [_short(name) for name in values])
+    axes.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
+    return figure
+
+
+@pictured
+def bland_altman_chart(pairs: Mapping[str, tuple[Floats, Floats, Agreement]], label: str) -> Figure:
+    """For each title, two measurements' difference against their mean, with bias and limits."""
+    figure, grid = _grid(len(pairs), min(len(pairs), 4), 1.6)
+    for axes, (title, (first, second, agreed)) in zip(grid, pairs.items(), strict=True):
+        dots = _dots(len(first), 0.3)
+        axes.scatter((first + second) / 2, first - second, color=GROUP_COLOURS[0], **dots)
+        axes.axhline(agreed.bias, color=INK, linewidth=0.8)
+        for limit in (agreed.lower, agreed.upper):
+            axes.axhline(limit, color=GROUP_COLOURS[1], linewidth=0.8, linestyle="--")
+        axes.set_title(title, size=6)
+        axes.locator_params(nbins=3)
+    figure.supxlabel("Mean of the two", size=8)
+    figure.supylabel(label, size=8)
+    return figure
+
+
+def _grid(count: int, columns: int, row_inches: float) -> tuple[Figure, list[Axes]]:
+    rows = -(-count // columns)
+    figure = Figure(figsize=(WIDTH_INCHES, rows * row_inches), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def _scatter(
+    axes: Axes, points: Floats, colouring: Colouring | None, with_key: bool
+) -> dict[str, str]:
+    """Draw the points. Returns each group's colour."""
+    dots, (x, y) = _dots(len(points)), points.T
+    if colouring is None:
+        axes.scatter(x, y, color=GROUP_COLOURS[0], **dots)
+        return {}
+    values, title = np.asarray(colouring.values), _short(colouring.name)
+    is_number = values.dtype.kind == "f"
+    blank = np.isnan(values) if is_number else values == ""
+    axes.scatter(x[blank], y[blank], color=FAINT, **dots)
+    if is_number:
+        drawn = axes.scatter(x[~blank], y[~blank], c=values[~blank], **dots)
+        if with_key:
+            axes.figure.colorbar(ScalarMappable(drawn.norm, drawn.cmap), ax=axes, label=title)
+        return {}
+    groups = zip(sorted(set(values[~blank])), cycle(GROUP_COLOURS), cycle(MARKERS))
+    looks = {group: (colour, marker) for group, colour, marker in groups}
+    layers = LAYERS if len(points) > CROWD and len(looks) <= MOST_GROUPS else 1
+    for layer, (group, (colour, marker)) in product(range(layers), looks.items()):
+        own = np.flatnonzero(values == group)[layer::layers]
+        axes.scatter(x[own], y[own], color=colour, marker=marker, **dots)
+    keys = looks | ({"(missing)": (FAINT, "o")} if blank.any() else {})
+    if with_key and len(keys) <= MOST_GROUPS:
+        signs = [Line2D([], [], color=c, marker=m, markersize=4, ls="") for c, m in keys.values()]
+        axes.legend(signs, list(map(_short, keys)), title=title, loc="upper left",
+                    bbox_to_anchor=(1, 1), handletextpad=0.1)  # fmt: skip
+    return {group: colour for group, (colour, _) in looks.items()}
+
+
+def _name(axes: Axes, points: Floats, names: Mapping[int, str]) -> None:
+    halo = [withStroke(linewidth=2, foreground="white")]
+    for index, name in names.items() if len(names) <= MOST_NAMED else ():
+        at = float(points[index, 0]), float(points[index, 1])
+        axes.annotate(
+            _short(name), at, (3, 3), textcoords="offset points", size=6, path_effects=halo
+        )
+
+
+def _dots(count: int, share: float = 1.0) -> dict[str, Any]:
+    """How to draw so many dots, at a `share` of their usual area."""
+    area, crowding = np.clip(150 / np.sqrt(max(count, 1)), 2, 30), max(count / CROWD, 1)
+    alpha = max(0.8 / crowding**0.25, 0.3)
+    return {"s": share * area, "alpha": alpha, "linewidths": 0, "rasterized": count > CROWD}
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"

@@ -1,1 +1,0 @@
-"""Pictures of 2D fits and models."""

@@ -1,0 +1,110 @@
+"""An analysis as one HTML page that opens offline, and prints."""
+
+import math
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from numbers import Integral, Real
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dsm_viewer.app.page import head
+
+MOST_ROWS = 60
+MOST_DECIMALS = 7
+UNITLESS = ("z", "ICC", "From", "To")  # headings, in a table whose rows have their own units
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and `text`, over `pictures` by caption, or a table, and the `files` behind them.
+
+    A table's cell that is a `Link` leads to another page.
+    """
+
+    heading: str
+    text: str
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[object]] = ()
+    files: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Link:
+    """Text that leads to a file in the page's folder."""
+
+    text: str
+    file: str
+
+
+@dataclass(frozen=True)
+class Page:
+    """`findings` are sentences for the top. `identifiable` if it shows one person's face."""
+
+    title: str
+    findings: Sequence[str]
+    sections: Sequence[Section]
+    facts: Mapping[str, str]
+    notes: Sequence[str] = ()
+    identifiable: bool = False
+    one_sheet: bool = False  # when printed
+
+
+def render_page(page: Page) -> bytes:
+    """The page as a UTF-8 file."""
+    environment = Environment(
+        loader=PackageLoader("dsm_viewer.reports"), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters.update(cell=cell_text, decimals=_decimals, embedded=_embedded)
+    environment.tests.update(link=lambda value: isinstance(value, Link))
+    sheets = (
+        files(__package__) / "templates/report.css",
+        files(__package__) / "templates/analysis.css",
+    )
+    style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
+    template = environment.get_template("analysis.html")
+    text = template.render(page=page, head=head(page.title, style), most=MOST_ROWS)
+    return text.encode(errors="replace")
+
+
+def cell_text(value: object, decimals: int | None = None) -> str:
+    """Text as it is, and a number to so many `decimals`, or else to three figures."""
+    if not isinstance(value, Real):
+        return "" if value is None else str(value)
+    number = float(value)
+    if not math.isfinite(number):
+        return ""
+    if isinstance(value, Integral):
+        decimals = 0
+    return f"{number:z,.{_three_figures(number) if decimals is None else decimals}f}".replace(
+        "-", "−"
+    )
+
+
+def _three_figures(number: float) -> int:
+    """The decimals that show them."""
+    return min(max(2 - math.floor(math.log10(abs(number) or 1)), 0), MOST_DECIMALS)
+
+
+def _decimals(section: Section) -> list[int | None]:
+    """For each column, the decimals that line it up; None where its rows differ in scale."""
+    result: list[int | None] = []
+    for heading, cells in zip(
+        section.header, zip(*section.rows[:MOST_ROWS], strict=True), strict=True
+    ):
+        sizes = [abs(cell) for cell in cells if isinstance(cell, float) and math.isfinite(cell)]
+        is_mixed = "Unit" in section.header and heading not in UNITLESS
+        places = _three_figures(max(sizes, default=0))
+        if heading == "p":
+            places = max(3, _three_figures(min(sizes, default=1)) - 2)
+        elif heading in ("z", "Mean z", "Age"):
+            places = 1
+        result.append(None if is_mixed else places)
+    return result
+
+
+def _embedded(file: bytes) -> str:
+    kind = "gif" if file.startswith(b"GIF") else "webp"
+    return f"data:image/{kind};base64,{b64encode(file).decode()}"
