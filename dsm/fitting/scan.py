@@ -9,7 +9,7 @@ from dsm.arrays import Colours, Floats, Mask, lengths
 from dsm.errors import FitError
 from dsm.surface.closest import TriangleTree, triangle_tree
 from dsm.surface.cloud import triangulate
-from dsm.surface.cubes import merge_cubes, two_sided_share
+from dsm.surface.clustering import cluster_vertices, two_sided_share
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import border, mend
 
@@ -63,7 +63,7 @@ def prepare(scan: Mesh) -> PreparedScan:
 def _merged(source: Mesh, cube: float, keep: Mask | None = None) -> PreparedScan:
     """Merging would join the two sides of a thin plate, so such a scan stays whole."""
     with suppress(FitError):
-        scan = _whole(merge_cubes(source, cube, keep), PINCHES)
+        scan = _whole(cluster_vertices(source, cube, keep), PINCHES)
         if two_sided_share(scan.tree.mesh, scan.areas, PLATE_CUBES * cube) < MOST_JOINED:
             return replace(scan, source=source, cube=cube)
     return _whole(source)

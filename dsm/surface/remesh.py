@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from dsm.arrays import group_means, lengths, unit
 from dsm.surface.closest import closest_points
-from dsm.surface.cubes import between_cells, merge_cubes
+from dsm.surface.clustering import between_cells, cluster_vertices
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import farthest_points
 from dsm.surface.topology import adjacency, border, edges
@@ -56,7 +56,7 @@ def smoothed(mesh: Mesh, passes: int, rim_only: bool = False) -> Mesh:
 
 def coarsen(mesh: Mesh, spacing: float) -> Mesh:
     """Merge the vertices in each cube of side `spacing`: quick, and uneven."""
-    return _without_flaps(merge_cubes(mesh, spacing))
+    return _without_flaps(cluster_vertices(mesh, spacing))
 
 
 def split_long_edges(mesh: Mesh, longest: float) -> Mesh:

@@ -12,7 +12,7 @@ SAMPLES = 1000  # from which the middle of a mesh is found
 CANCELLED = 0.1  # net area, as a share of what one side would have
 
 
-def merge_cubes(mesh: Mesh, side: float, keep: Mask | None = None) -> Mesh:
+def cluster_vertices(mesh: Mesh, side: float, keep: Mask | None = None) -> Mesh:
     """The mesh with the vertices in each cube merged at their mean, and only those to `keep`.
 
     Seams close, and no hole opens. Vertices that are not finite, or that lie a thousand cubes
