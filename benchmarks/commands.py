@@ -32,7 +32,7 @@ PHOTO_PIXELS = (5000, 4000)
 # What a screen's first picture asks of the server. benchmarks/viewer.py times the browser.
 ANSWERS = """import sys; from pathlib import Path
 from dsm_pipelines.viewing.{module} import {maker}
-from dsm_viewer.app.packet import packet
+from dsm_viewer.web.packet import packet
 app = {maker}({argument})
 for route in sys.argv[2:]: packet(app.routes[route]({{"index": 0}}))"""
 VIEW = ANSWERS.format(module="opening", maker="app_for", argument="sys.argv[1]")

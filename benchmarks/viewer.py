@@ -31,7 +31,7 @@ from dsm_pipelines.fit import fit_study
 from dsm_pipelines.registering import ScanJob
 from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Study
-from dsm_pipelines.study.roster import Entry
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.summary import Outcome, write_report, write_tables
 
 WINDOW = {"viewport": {"width": 1366, "height": 680}}

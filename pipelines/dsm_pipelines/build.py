@@ -17,16 +17,16 @@ from dsm.parallel import Progress, silent, threads
 from dsm.scan import Scan
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import listed
 from dsm_pipelines.registering import with_coefficients
 from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.entries import Entry, collect_entries
 from dsm_pipelines.study.hashes import content_of, digest
 from dsm_pipelines.study.inputs import absolute, find_files
 from dsm_pipelines.study.lock import lock_study
+from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import landmarks_beside
 from dsm_pipelines.study.review import read_review
-from dsm_pipelines.study.roster import Entry, enlist
 from dsm_pipelines.study.summary import Outcome
 
 
@@ -78,7 +78,7 @@ def learning_names(names: Collection[str], method: Method) -> list[str]:
 
 
 def _all_scans(run: Run, found: Sequence[Path]) -> list[Entry]:
-    entries, kept = enlist(run.study, run.scans, found, run.jobs)
+    entries, kept = collect_entries(run.study, run.scans, found, run.jobs)
     if kept:
         raise CannotStart(
             f"{run.output} was also built from scans that are no longer where they were: "

@@ -16,8 +16,8 @@ from dsm.surface.closest import closest_points
 from dsm_pipelines.analyse.demo import demo_analyses
 from dsm_pipelines.build import build_study
 from dsm_pipelines.fit import fit_study
-from dsm_pipelines.outputs import claim
 from dsm_pipelines.runs import Run
+from dsm_pipelines.study.outputs import claim
 from dsm_pipelines.study.summary import Outcome, write_report
 
 TRAINING_SCANS = 30

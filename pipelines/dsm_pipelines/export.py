@@ -29,9 +29,9 @@ from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.loading.inclusion import Source
 from dsm_pipelines.analyse.loading.sources import call_roll
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import listed
-from dsm_pipelines.outputs import make_room
 from dsm_pipelines.study import Study
+from dsm_pipelines.study.names import listed
+from dsm_pipelines.study.outputs import make_room
 
 SCAN_SUFFIXES = {"obj": ".obj", "vtp": ".vtp", "glb": ".glb", "slicer": ".mrk.json"}
 STUDY_FILES = {

@@ -11,10 +11,10 @@ from dsm.parallel import Progress, silent
 from dsm.shape import limit_each, limit_length
 from dsm.version import __version__
 from dsm_pipelines.runs import Run
+from dsm_pipelines.study.entries import collect_entries
 from dsm_pipelines.study.hashes import digest
 from dsm_pipelines.study.inputs import find_files
 from dsm_pipelines.study.lock import lock_study
-from dsm_pipelines.study.roster import enlist
 from dsm_pipelines.study.summary import Outcome
 
 LIMITS = {"length": limit_length, "each": limit_each}
@@ -33,7 +33,7 @@ def fit_study(
     options |= {"limit": limit} if run.method == "classic" else {}
     replaced = [Path(source)] * (Path(source).name == "model.dsm")
     with lock_study(study, options, found + replaced, run.overwrite):
-        entries, kept = enlist(study, run.scans, found, run.jobs)
+        entries, kept = collect_entries(study, run.scans, found, run.jobs)
         entries, notes = run.pair(entries, expected=False)
         fitter = Fitter(model, run.method, LIMITS[limit])
         records, more = run.register(entries, fitter, digest(__version__, options), progress)

@@ -19,8 +19,8 @@ from dsm.surface.mesh import Mesh
 from dsm.units import Units
 from dsm_pipelines.execution.jobs import Job, Result, Writers
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import read_with_companions
-from dsm_pipelines.study.roster import Entry
 
 DECIMALS = 4
 

@@ -13,12 +13,12 @@ from dsm.parallel import Progress, core_count
 from dsm.units import Units
 from dsm_pipelines.execution.jobs import Result, work_through
 from dsm_pipelines.execution.workers import Lost, run_each
-from dsm_pipelines.names import listed
 from dsm_pipelines.registering import ScanJob, open_scan
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.entries import Entry, with_landmarks
+from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import pair_landmarks
 from dsm_pipelines.study.review import UNMATCHED, read_review
-from dsm_pipelines.study.roster import Entry, with_landmarks
 from dsm_pipelines.study.summary import Outcome, write_report, write_tables
 
 if TYPE_CHECKING:

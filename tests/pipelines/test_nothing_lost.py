@@ -19,7 +19,7 @@ from dsm_pipelines import build, runs
 from dsm_pipelines.cli.app import app
 from dsm_pipelines.execution.workers import Lost
 from dsm_pipelines.study import Study
-from dsm_pipelines.study.roster import enlist
+from dsm_pipelines.study.entries import collect_entries
 from specimens import contents, head_scan, write_scans
 from worker_jobs import crash_on_s2
 
@@ -93,7 +93,7 @@ def test_a_stopped_run_keeps_scans_from_elsewhere_and_no_outdated_table(tmp_path
     for folder in write_scans(tmp_path / "other", [3]), write_scans(tmp_path / "namesake", [1]):
         assert fit(folder, study.folder).exit_code == 2
         assert not (study.folder / "results.csv").exists()
-        assert first / "s1.ply" in [entry.path for entry in enlist(study, [], [])[0]]
+        assert first / "s1.ply" in [entry.path for entry in collect_entries(study, [], [])[0]]
 
 
 def test_a_scan_that_crashed_is_not_tried_again_in_the_run_s_own_process(tmp_path, monkeypatch):

@@ -7,10 +7,10 @@ import pytest
 from dsm.errors import DsmError
 from dsm.head.anatomy import landmark_vertices
 from dsm.scan import Scan
-from dsm_viewer.app.desktop import has_screen
 from dsm_viewer.app.landmark_meanings import meaning_of
 from dsm_viewer.app.scene import Modes
 from dsm_viewer.app.scenes import fit_scene, mesh_scene, on_scan, series_scene
+from dsm_viewer.app.window import has_screen
 from dsm_viewer.figures.colour_maps import colour_maps
 from viewer.viewer_shapes import FACE, ball
 

@@ -15,7 +15,7 @@ from dsm_pipelines.analyse.loading.subjects import levels_named
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import listed
+from dsm_pipelines.study.names import listed
 from dsm_viewer.figures.faces import SIDE, Panel, Row, Scale, face_figure
 
 SLIDER_TIMES = np.linspace(-2, 3, 11)  # the difference, from the first group's mean

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 from dsm.io import write_atomically
 from dsm_pipelines.analyse.loading.sources import is_study
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import OUTPUT_FOLDERS
-from dsm_pipelines.study.inputs import RECORDS, is_visible
+from dsm_pipelines.study import OUTPUT_FOLDERS, RECORDS
+from dsm_pipelines.study.inputs import is_visible
 
 LEDGER = ".dsm-analysis"  # each file that was written, with the hashes that it may have
 LOCK = ".dsm-analysis.lock"

@@ -26,7 +26,7 @@ from dsm_pipelines.analyse.measure_norms import (
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, writing
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import key
+from dsm_pipelines.study.names import key
 from dsm_viewer.figures.charts import bland_altman_chart, strip_chart
 
 ANY_AGE = 30.0  # given to everyone when ages are unknown

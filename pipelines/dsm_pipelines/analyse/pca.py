@@ -10,7 +10,7 @@ from dsm.analysis.components import Components
 from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
-from dsm_pipelines.names import listed
+from dsm_pipelines.study.names import listed
 from dsm_viewer.figures.animation import animation
 from dsm_viewer.figures.charts import Colouring, Scatter, scatter_chart, scree_chart
 from dsm_viewer.figures.faces import OBLIQUE, SIDE, Panel, Row, around, face_figure

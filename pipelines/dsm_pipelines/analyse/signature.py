@@ -14,7 +14,7 @@ from dsm_pipelines.analyse.loading.controls import Matching
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.results import MOST_MESHES, Results, Summary, writing
 from dsm_pipelines.analyse.yardstick import Yardstick, load_yardstick
-from dsm_pipelines.names import listed
+from dsm_pipelines.study.names import listed
 from dsm_viewer.figures.charts import Colouring, graph_chart
 from dsm_viewer.figures.faces import Panel, Row, Scale, around, face_figure
 from dsm_viewer.reports.analysis import Link

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from dsm_pipelines.cli.console import plain_errors, progress_bars, say
 from dsm_pipelines.cli.options import Folder, Overwrite
-from dsm_pipelines.outputs import check_suffix, make_room
+from dsm_pipelines.study.outputs import check_suffix, make_room
 
 if TYPE_CHECKING:
     from dsm.model.dense_surface_model import DenseSurfaceModel

@@ -8,8 +8,8 @@ from threading import Thread
 from dsm.errors import DsmError
 from dsm_pipelines.cli.console import say
 from dsm_pipelines.errors import CannotStart
-from dsm_viewer.app.desktop import has_screen
 from dsm_viewer.app.server import LOOPBACK, App, Server
+from dsm_viewer.app.window import has_screen
 
 
 def serve(app: App, port: int, browser: bool) -> None:

@@ -14,8 +14,8 @@ from dsm.errors import DsmError
 from dsm.parallel import Progress
 from dsm_pipelines.execution.workers import Lost
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import are_unchanged
-from dsm_pipelines.study.roster import Entry
 
 Folder = TypeVar("Folder", bound=Study)
 Writers = dict[Path, Callable[[Path], None]]

@@ -22,11 +22,11 @@ from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.execution.jobs import Job, Result, Writers, work_through
 from dsm_pipelines.execution.workers import Lost, run_each
 from dsm_pipelines.image.folder import ImageStudy
-from dsm_pipelines.image.marks import with_points
+from dsm_pipelines.image.landmarks import with_points
+from dsm_pipelines.study.entries import Entry, collect_entries
 from dsm_pipelines.study.hashes import digest
 from dsm_pipelines.study.inputs import find_files
 from dsm_pipelines.study.lock import lock_study
-from dsm_pipelines.study.roster import Entry, enlist
 from dsm_pipelines.study.summary import Outcome
 from dsm_viewer.figures.overlay import overlay
 
@@ -126,7 +126,7 @@ def run_batch(
     options = {**options, "starts": run.starts is not None}
     job = ImageJob(study, digest(__version__, options), method, masks)
     with lock_study(study, options, run.guarded(found), run.overwrite):
-        entries, kept = enlist(study, run.images, found, run.jobs)
+        entries, kept = collect_entries(study, run.images, found, run.jobs)
         entries, notes = with_points(entries, run.starts) if run.starts else (entries, [])
 
         def each(due: Sequence[Entry]) -> Iterator[tuple[Entry, Result | Lost]]:

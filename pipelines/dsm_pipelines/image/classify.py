@@ -14,8 +14,8 @@ from dsm.io import Table, read_landmarks, read_table, write_table
 from dsm.io.tables.cells import is_missing
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.folder import ImageStudy
-from dsm_pipelines.names import key, listed
 from dsm_pipelines.study.lock import lock_study
+from dsm_pipelines.study.names import key, listed
 
 
 @dataclass(frozen=True)

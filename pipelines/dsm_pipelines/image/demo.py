@@ -18,7 +18,7 @@ from dsm_pipelines.image.batch import ImageRun
 from dsm_pipelines.image.fit import fit_images
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.train import train_images
-from dsm_pipelines.outputs import claim
+from dsm_pipelines.study.outputs import claim
 from dsm_pipelines.study.summary import Outcome
 
 TRAINING_PEOPLE = 12

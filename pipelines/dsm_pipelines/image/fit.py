@@ -10,9 +10,9 @@ from dsm.image import ImageFit, ImageModel, fit, load_model
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
-from dsm_pipelines.image.marks import in_order, points_of
+from dsm_pipelines.image.landmarks import in_order, points_of
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import content_of
-from dsm_pipelines.study.roster import Entry
 from dsm_pipelines.study.summary import Outcome
 
 FIGURES = ("likeness", "iterations")

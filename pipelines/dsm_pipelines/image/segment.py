@@ -18,9 +18,9 @@ from dsm.image.pixels import as_image, halved
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
 from dsm_pipelines.image.fit import model_for
-from dsm_pipelines.image.marks import in_order, points_of
+from dsm_pipelines.image.landmarks import in_order, points_of
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import content_of
-from dsm_pipelines.study.roster import Entry
 from dsm_pipelines.study.summary import Outcome
 
 Box = tuple[float, float, float, float]

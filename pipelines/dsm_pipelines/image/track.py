@@ -27,12 +27,12 @@ from dsm_pipelines.execution.jobs import work_through
 from dsm_pipelines.image.batch import Finding, ImageJob, ImageRun, Method
 from dsm_pipelines.image.fit import finding_of, model_for
 from dsm_pipelines.image.folder import ImageStudy
-from dsm_pipelines.image.marks import in_order, points_of
+from dsm_pipelines.image.landmarks import in_order, points_of
 from dsm_pipelines.image.segment import Box, box_outline
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import content_of
 from dsm_pipelines.study.inputs import unique_names
 from dsm_pipelines.study.lock import lock_study
-from dsm_pipelines.study.roster import Entry
 from dsm_pipelines.study.summary import Outcome
 
 GOOD_LIKENESS = 0.7  # of a contour

@@ -19,11 +19,11 @@ from dsm.image.models.model import FEWEST_PICTURES, MOST_PICTURES
 from dsm.image.pixels import as_image
 from dsm.parallel import Progress, silent
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.image.marks import in_order, points_of, with_points
-from dsm_pipelines.names import listed
-from dsm_pipelines.outputs import check_suffix, make_room
+from dsm_pipelines.image.landmarks import in_order, points_of, with_points
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.inputs import find_files, unique_names
-from dsm_pipelines.study.roster import Entry
+from dsm_pipelines.study.names import listed
+from dsm_pipelines.study.outputs import check_suffix, make_room
 
 STRAY_LIKENESS = 0.45  # at a picture's own landmarks
 STRAY = "Its landmarks do not lie on the object as in the other pictures. Was it turned or resized?"

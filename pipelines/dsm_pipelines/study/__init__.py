@@ -12,9 +12,9 @@ from dsm.errors import ReadError
 from dsm.io.files import write_atomically
 from dsm.units import MILLIMETRES, Units
 from dsm.version import __version__
-from dsm_pipelines.study.inputs import RECORDS
 
 FORMAT_VERSION = 1
+RECORDS = ".records"  # the folder by which a study is known
 OUTPUT_FOLDERS = ("meshes", "landmarks", "reconstructions")
 OUTPUT_FILES = ("model.dsm", "results.csv", "coefficients.csv", "report.html", "settings.json")
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.study import RECORDS
 
 CLUTTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information"}
-RECORDS = ".records"  # the folder by which a study is known
 MOST_FILES = 1_000_000
 LONGEST_NAME_BYTES = 200
 

@@ -10,8 +10,7 @@ from filelock import FileLock, Timeout
 from dsm.errors import DsmError, ReadError
 from dsm.io.files import remove_unfinished
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import Study
-from dsm_pipelines.study.inputs import RECORDS
+from dsm_pipelines.study import RECORDS, Study
 
 
 @contextmanager

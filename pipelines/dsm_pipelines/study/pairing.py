@@ -16,8 +16,8 @@ from dsm.io import (
     read_specimens,
 )
 from dsm.landmarks import Landmarks
-from dsm_pipelines.names import key, listed
 from dsm_pipelines.study.inputs import is_visible
+from dsm_pipelines.study.names import key, listed
 
 Named = Sequence[tuple[Path, str]]  # scans, each with its name
 

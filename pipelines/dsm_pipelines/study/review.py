@@ -8,8 +8,8 @@ from filelock import FileLock
 
 from dsm.errors import ReadError
 from dsm.io import MESH_SUFFIXES, read_table, write_table
-from dsm_pipelines.names import key
 from dsm_pipelines.study import Study
+from dsm_pipelines.study.names import key
 
 Decision = Literal["accepted", "excluded"]
 UNMATCHED = "Decisions in review.csv without a scan"

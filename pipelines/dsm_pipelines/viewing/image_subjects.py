@@ -11,8 +11,8 @@ from dsm.errors import FitError
 from dsm.image import ImageModel, fit, read_image
 from dsm.image.pixels import as_image, stretched
 from dsm.landmarks import Landmarks
-from dsm_pipelines.image.marks import with_points
-from dsm_pipelines.study.roster import Entry
+from dsm_pipelines.image.landmarks import with_points
+from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.viewing.scan_subjects import guide_content
 from dsm_pipelines.viewing.subjects import Proposal
 

@@ -16,7 +16,7 @@ from dsm.io import (
     write_landmarks,
 )
 from dsm.landmarks import Landmarks
-from dsm_pipelines.names import key
+from dsm_pipelines.study.names import key
 from dsm_viewer.app.server import BadQuestion
 
 KEPT_FOLDER = "replaced-landmarks"

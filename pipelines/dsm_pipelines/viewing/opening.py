@@ -4,15 +4,14 @@ from functools import cache
 from pathlib import Path
 
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import Study
-from dsm_pipelines.study.inputs import RECORDS
+from dsm_pipelines.study import RECORDS, Study
 from dsm_pipelines.viewing.folder_view import SLIDER_TABLE, file_scene, folder_app, slider_scene
 from dsm_pipelines.viewing.front import find_front
 from dsm_pipelines.viewing.study_view import study_app
-from dsm_viewer.app.desktop import has_screen
 from dsm_viewer.app.scene import Scene
 from dsm_viewer.app.scenes import model_scene
 from dsm_viewer.app.server import App
+from dsm_viewer.app.window import has_screen
 
 MODEL_NAMES = ("built-in", "ict")
 

@@ -9,9 +9,8 @@ from dsm.errors import DsmError, ReadError
 from dsm.io import MESH_SUFFIXES, read_landmarks, read_mesh, read_table, read_vertex_values
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study import RECORDS, Record, Study
 from dsm_pipelines.study.hashes import content_of
-from dsm_pipelines.study.inputs import RECORDS
 from dsm_pipelines.study.review import read_review, write_decision
 from dsm_viewer.app.scene import Scene
 from dsm_viewer.app.scenes import mesh_scene, on_scan, with_triangles

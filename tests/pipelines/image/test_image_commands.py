@@ -11,8 +11,8 @@ from dsm.image.models import asm, examples, finder
 from dsm.io import read_landmarks, read_table
 from dsm_pipelines.cli.image import app
 from dsm_pipelines.image import batch, demo
-from dsm_pipelines.image.marks import with_points
-from dsm_pipelines.study.roster import Entry
+from dsm_pipelines.image.landmarks import with_points
+from dsm_pipelines.study.entries import Entry
 
 
 def run(*words, status=0):

@@ -9,9 +9,9 @@ import numpy as np
 from dsm.arrays import Floats
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh, SurfacePoints
-from dsm_viewer.app.page import app_page
 from dsm_viewer.figures.colour_maps import ColourMap
 from dsm_viewer.figures.view import View
+from dsm_viewer.web.page import app_page
 
 NOTEBOOK_HEIGHT_PIXELS = 600
 MODE_STEPS = 32767  # Modes travel as 16-bit integers: steps of under a micrometre on a face.
@@ -81,7 +81,7 @@ class Scene:
 
     def plotter(self, **options: Any) -> Any:
         """A `pyvista.Plotter` with these options, whose `show` opens a window. Needs `desktop`."""
-        from dsm_viewer.app.desktop import scene_plotter
+        from dsm_viewer.app.window import scene_plotter
 
         return scene_plotter(self, **options)
 

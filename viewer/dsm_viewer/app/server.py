@@ -17,8 +17,8 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from dsm.errors import DsmError
-from dsm_viewer.app.packet import packet
-from dsm_viewer.app.page import Screen, app_page
+from dsm_viewer.web.packet import packet
+from dsm_viewer.web.page import Screen, app_page
 
 LOOPBACK = "127.0.0.1"
 MOST_REQUEST_BYTES = 4_000_000

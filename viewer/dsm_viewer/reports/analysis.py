@@ -9,7 +9,7 @@ from numbers import Integral, Real
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dsm_viewer.app.page import head
+from dsm_viewer.web.page import head
 
 MOST_ROWS = 60
 MOST_DECIMALS = 7

@@ -13,7 +13,6 @@ from dsm.arrays import Floats
 from dsm.landmarks import Landmarks
 from dsm.shape import Quality
 from dsm.surface.mesh import Mesh
-from dsm_viewer.app.page import DRAWING_SCRIPTS, embedded, head, script
 from dsm_viewer.figures import palette
 from dsm_viewer.figures.colour_maps import rounded_up
 from dsm_viewer.figures.model_pictures import MODE_REACH_SD, mean_pictures, mode_pictures
@@ -21,6 +20,7 @@ from dsm_viewer.figures.quality_chart import quality_curves
 from dsm_viewer.figures.thumbnail import DISTANCE_RANGE_MM, THUMBNAIL_PIXELS
 from dsm_viewer.reports.fit_quality import HEADINGS, STATUSES, Figure, figure_text, rank
 from dsm_viewer.reports.report_face import face_content
+from dsm_viewer.web.page import DRAWING_SCRIPTS, embedded, head, script
 
 PICTURED_SCANS = 1000  # The worst. More would make the page too large to mail.
 PICTURED_MODES = 4

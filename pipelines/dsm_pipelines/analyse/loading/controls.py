@@ -17,7 +17,7 @@ from dsm_pipelines.analyse.loading.sources import note_mixed_models
 from dsm_pipelines.analyse.loading.subjects import SEXES, STRAY_ROWS, stray_rows
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import key
+from dsm_pipelines.study.names import key
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from dsm_pipelines.analyse.loading.sources import call_roll
 from dsm_pipelines.analyse.loading.subjects import Column, Subjects, join, match_names, missing
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import listed
+from dsm_pipelines.study.names import listed
 
 
 @dataclass(frozen=True, eq=False)

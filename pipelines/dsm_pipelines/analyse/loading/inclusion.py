@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsm.landmarks import Landmarks
-from dsm_pipelines.names import listed
+from dsm_pipelines.study.names import listed
 
 DOUBTFUL = "Used, though marked to check and not yet reviewed"
 

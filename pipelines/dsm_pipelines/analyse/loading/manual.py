@@ -12,7 +12,7 @@ from dsm.landmarks import Landmarks
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.subjects import match_names
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import listed
+from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import landmark_files
 
 MOST_SIZE_RATIO = 3.0  # of manual to automatic distances, beyond which their units differ

@@ -9,7 +9,7 @@ from dsm.arrays import Floats
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.subjects import Column, levels_named
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import key, listed
+from dsm_pipelines.study.names import key, listed
 
 _EARLY = re.compile(r"before|baseline|pre[- ]?(op|operative|treatment)?")
 _LATE = re.compile(r"after|follow[- ]?up|post[- ]?(op|operative|treatment)?")

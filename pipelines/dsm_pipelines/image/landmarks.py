@@ -12,9 +12,9 @@ from dsm.image import IMAGE_SUFFIXES, image_size
 from dsm.io import read_landmarks, read_specimens
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.names import listed
+from dsm_pipelines.study.entries import Entry, with_landmarks
+from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import Owners, Pairing, aliases, by_folder, landmark_files
-from dsm_pipelines.study.roster import Entry, with_landmarks
 
 
 def with_points(entries: Sequence[Entry], source: Path | None) -> tuple[list[Entry], list[str]]:

@@ -6,8 +6,8 @@ from html import escape
 from importlib.resources import files
 from typing import Literal
 
-from dsm_viewer.app.packet import packet
 from dsm_viewer.figures import palette
+from dsm_viewer.web.packet import packet
 
 Screen = Literal["single", "gallery", "study", "editor"]
 

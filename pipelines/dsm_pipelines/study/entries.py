@@ -28,7 +28,7 @@ class Entry:
         return digest(context, marks, self.problem)
 
 
-def enlist(
+def collect_entries(
     study: Study, given: Sequence[Path], found: Sequence[Path], jobs: int = 1
 ) -> tuple[list[Entry], list[Record]]:
     """The scans to work on, by name, and the records of scans that are out of reach but stay.

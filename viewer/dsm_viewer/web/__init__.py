@@ -1,0 +1,1 @@
+"""The WebGL client, and the pages and data that it is given."""
