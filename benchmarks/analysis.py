@@ -48,8 +48,8 @@ from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.compare import run_compare
 from dsm_pipelines.analyse.loading.dataset import load
 from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.fit import fit_study
-from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Study
 
 SEED = 2015

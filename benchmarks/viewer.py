@@ -27,9 +27,9 @@ from threadpoolctl import threadpool_limits
 
 import dsm
 from dsm.head import draw_subject, scan_head, sculpt
+from dsm_pipelines.execution.registering import ScanJob
+from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.fit import fit_study
-from dsm_pipelines.registering import ScanJob
-from dsm_pipelines.runs import Run
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.summary import Outcome, write_report, write_tables

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from dsm.io import write_mesh
+from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.fit import fit_study
-from dsm_pipelines.runs import Run
 from dsm_viewer.app.server import Server
 from specimens import head_scan, sheet
 

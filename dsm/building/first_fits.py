@@ -11,7 +11,7 @@ from dsm.building.gathering import Example
 from dsm.building.margin import WIDTH_MM
 from dsm.building.start import usual_labels
 from dsm.fitting.attempt import Attempt
-from dsm.fitting.clicks import OFF_SURFACE_MM, in_scan_axes
+from dsm.fitting.given_landmarks import OFF_SURFACE_MM, in_scan_axes
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.scan import prepare
 from dsm.fitting.solve import FIRST_LEVELS
@@ -70,7 +70,7 @@ def first_fits(
 
 def landmarks_of(attempt: Attempt, template: Template) -> Floats:
     """The (m, 3) clicks that a fit trusted, and the fit's own landmarks for the rest."""
-    fitted = attempt.solution.pose(template.marks.interpolate(attempt.snapped.vertices))
+    fitted = attempt.solution.pose(template.surface_landmarks.interpolate(attempt.snapped.vertices))
     return np.where(np.isnan(attempt.clicks), fitted, attempt.clicks)
 
 
@@ -82,7 +82,11 @@ def with_extra_labels(template: Template, fits: Sequence[FirstFit]) -> Template:
     if not labels:
         return template
     marks = pin(template.prior.surface, np.nanmedian(points[:, known], axis=0))
-    return replace(template, labels=template.labels + labels, marks=template.marks.joined(marks))
+    return replace(
+        template,
+        labels=template.labels + labels,
+        surface_landmarks=template.surface_landmarks.joined(marks),
+    )
 
 
 def _on_template(

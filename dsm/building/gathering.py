@@ -12,7 +12,7 @@ from dsm.building.margin import margin_nodes
 from dsm.fitting.scan import PreparedScan
 from dsm.model.gaussian_process import smooth_modes
 from dsm.model.prior import Nodes, interleave, seamless_normals, spreading
-from dsm.model.template import Marks
+from dsm.model.template import SurfaceLandmarks
 from dsm.parallel import Threads
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
@@ -41,7 +41,11 @@ class Example:
 
 
 def gather(
-    surface: Mesh, nodes: Nodes, landmarks: Marks, examples: Sequence[Example], threads: Threads
+    surface: Mesh,
+    nodes: Nodes,
+    landmarks: SurfaceLandmarks,
+    examples: Sequence[Example],
+    threads: Threads,
 ) -> tuple[Cohort, Nodes]:
     """The cohort, with each node's noise measured, and where its nodes lay around `surface`."""
     moves = np.array([example.displacements[~nodes.margin] for example in examples], np.float32)

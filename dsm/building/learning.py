@@ -23,7 +23,7 @@ from dsm.model.prior import (
     smoothness_for,
     spreading,
 )
-from dsm.model.template import Marks, pin
+from dsm.model.template import SurfaceLandmarks, pin
 from dsm.parallel import Threads
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
@@ -40,11 +40,11 @@ TWIN_MM = 8.0  # from a node's mirror image to the nearest node
 
 def learn_prior(
     start: Prior,
-    landmarks: Marks,
+    landmarks: SurfaceLandmarks,
     examples: Sequence[Example],
     threads: Threads,
     advance: Callable[[], None] = lambda: None,
-) -> tuple[Prior, Marks]:
+) -> tuple[Prior, SurfaceLandmarks]:
     """The prior of scans that `start` has fitted, and where on it their clicks put the landmarks.
 
     `advance` is called once, and then after each of the ROUNDS.
@@ -90,7 +90,7 @@ def _with_mirror_images(modes: Floats, nodes: Nodes, mirror: Similarity | None) 
     return np.asarray(both @ axes / np.sqrt(2))
 
 
-def _at_clicks(landmarks: Marks, surface: Mesh, cohort: Cohort) -> Marks:
+def _at_clicks(landmarks: SurfaceLandmarks, surface: Mesh, cohort: Cohort) -> SurfaceLandmarks:
     """The landmarks at the mean of the scans' clicks, the old place counting as one more click."""
     clicks = np.array([p.inverse()(c) for p, c in zip(cohort.poses, cohort.clicks, strict=True)])
     places = np.r_[

@@ -63,8 +63,10 @@ def learn_template(
         return trimmed_template(labelled, template.labels, fits, threads, progress)
     advance = progress("Learning the correspondence", ROUNDS + 1)
     examples = [fit.example for fit in fits if fit.example]
-    prior, marks = learn_prior(template.prior, template.marks, examples, threads, advance)
-    return replace(with_extra_labels(replace(template, marks=marks), fits), prior=prior)
+    prior, marks = learn_prior(
+        template.prior, template.surface_landmarks, examples, threads, advance
+    )
+    return replace(with_extra_labels(replace(template, surface_landmarks=marks), fits), prior=prior)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from dsm.arrays import Floats, Mask, lengths
 from dsm.building.base import choose_base
 from dsm.errors import BuildError, DsmError
-from dsm.fitting.clicks import OFF_SURFACE_MM, in_scan_axes, trusted
+from dsm.fitting.given_landmarks import OFF_SURFACE_MM, in_scan_axes, trusted
 from dsm.fitting.registrar import Registrar
 from dsm.fitting.scan import PreparedScan, prepare
 from dsm.landmarks import Landmarks

@@ -27,8 +27,8 @@ def trimmed_template(
     mean = classic.mean_landmarks(np.array([fit.landmarks * fit.to_mm for fit in fits]))
     base = template.prior.surface
     # The spline lays each scan's surface through the landmarks, so they must lie on the base too.
-    on_surface = replace(template.marks, heights=np.zeros(len(template.labels)))
-    template = replace(template, marks=on_surface)
+    on_surface = replace(template.surface_landmarks, heights=np.zeros(len(template.labels)))
+    template = replace(template, surface_landmarks=on_surface)
     own = template.landmarks(base.vertices).select(labels).points
     mean = procrustes(mean, own)(mean)
     try:
@@ -46,9 +46,9 @@ def trimmed_template(
         return classic.resample(base, warped, mesh)[1].astype(np.float32)
 
     # The triangles that carry the landmarks stay, so that every fit has them all.
-    corners = template.marks.places.corners
+    corners = template.surface_landmarks.places.corners
     exempt = np.isin(np.arange(len(base.vertices)), corners)
     trimmed, kept = classic.trim(base, (d * ~exempt for d in threads.map(distances, fits)))
-    places = replace(template.marks.places, corners=np.searchsorted(kept, corners))
-    marks = replace(template.marks, places=places)
+    places = replace(template.surface_landmarks.places, corners=np.searchsorted(kept, corners))
+    marks = replace(template.surface_landmarks, places=places)
     return Template(make_prior(trimmed), template.labels, marks, template.base_vertices[kept])

@@ -82,7 +82,7 @@ class Solver:
     @cached_property
     def landmarks(self) -> Floats:
         """The mean's (m, 3) landmarks, in the prior's frame."""
-        return self.template.marks.interpolate(self.template.prior.surface.vertices)
+        return self.template.surface_landmarks.interpolate(self.template.prior.surface.vertices)
 
     @cached_property
     def examiner(self) -> Examiner:
@@ -92,7 +92,7 @@ class Solver:
     @cached_property
     def _modes(self) -> Floats:
         """The landmarks' (m, 3, k) modes."""
-        prior, marks = self.template.prior, self.template.marks.places
+        prior, marks = self.template.prior, self.template.surface_landmarks.places
         corners = prior.spread[marks.corners.ravel()] @ prior.modes.reshape(len(prior.modes), -1)
         shaped = corners.reshape(*marks.corners.shape, *prior.modes.shape[1:])
         return np.asarray(np.einsum("mc,mcdk->mdk", marks.weights, shaped))

@@ -9,7 +9,7 @@ import numpy as np
 from dsm.arrays import Colours, Floats, lengths
 from dsm.errors import FitError
 from dsm.fitting.attempt import Attempt, Solver, best
-from dsm.fitting.clicks import complaint, in_scan_axes
+from dsm.fitting.given_landmarks import complaint, in_scan_axes
 from dsm.fitting.pose import PoseFinder, pose_finder
 from dsm.fitting.registration import Registration
 from dsm.fitting.scan import PreparedScan

@@ -10,7 +10,7 @@ import numpy as np
 from dsm.arrays import Floats, lengths
 from dsm.errors import FitError
 from dsm.fitting.attempt import Attempt, Solver, best
-from dsm.fitting.clicks import MISSED_MM, trusted
+from dsm.fitting.given_landmarks import MISSED_MM, trusted
 from dsm.fitting.matching import match
 from dsm.fitting.pose import QUICK, THOROUGH, PoseFinder, Search
 from dsm.fitting.scan import PreparedScan
@@ -40,7 +40,7 @@ def from_clicks(
     units = units or likeliest_units(pose.scale, solver.template.prior.size)[0]
     scan, clicks = _facing_out(solver, scan, pose), np.where(good[:, None], clicks, np.nan)
     attempt = solver.attempt(scan, units, pose, clicks)
-    fitted = solver.template.marks.interpolate(attempt.snapped.vertices)
+    fitted = solver.template.surface_landmarks.interpolate(attempt.snapped.vertices)
     missed = lengths(attempt.solution.pose.inverse()(clicks) - fitted) > MISSED_MM
     if missed.any():
         return solver.attempt(scan, units, pose, np.where(missed[:, None], np.nan, clicks))

@@ -16,7 +16,7 @@ from dsm.io.archive import (
 )
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.prior import Nodes, Prior
-from dsm.model.template import Marks, Template
+from dsm.model.template import SurfaceLandmarks, Template
 from dsm.shape import Quality
 from dsm.surface.mesh import Mesh, SurfacePoints
 
@@ -71,9 +71,9 @@ def _template_parts(template: Template) -> tuple[Header, dict[str, np.ndarray]]:
     arrays = {
         "triangles": prior.surface.triangles,
         "base_vertices": template.base_vertices,
-        "landmarks/corners": template.marks.places.corners,
-        "landmarks/weights": template.marks.places.weights,
-        "landmarks/heights": template.marks.heights,
+        "landmarks/corners": template.surface_landmarks.places.corners,
+        "landmarks/weights": template.surface_landmarks.places.weights,
+        "landmarks/heights": template.surface_landmarks.heights,
         "prior/surface": prior.surface.vertices,
         "prior/modes": prior.modes.astype(np.float16),
         "prior/smooth": prior.smooth,
@@ -92,7 +92,7 @@ def _template_from(header: Header, arrays: Arrays) -> Template:
     if modes.shape != (count, 3, len(smooth)):
         raise ValueError("its prior does not match its nodes")
     places = SurfacePoints(arrays["landmarks/corners"], arrays["landmarks/weights"])
-    marks = Marks(places, arrays["landmarks/heights"])
+    marks = SurfaceLandmarks(places, arrays["landmarks/heights"])
     prior = Prior(surface, size, nodes, modes, smooth)
     labels = tuple(map(str, header["landmarks"]))
     template = Template(prior, labels, marks, arrays["base_vertices"])

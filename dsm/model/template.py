@@ -10,11 +10,11 @@ from dsm.model.prior import Prior
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
 
-HIGHEST = 0.75  # a mark's height, as a multiple of its triangle's size
+HIGHEST = 0.75  # a landmark's height, as a multiple of its triangle's size
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class SurfaceLandmarks:
     """Points pinned to a mesh: `places` on it, and `heights` above them, in triangle sizes.
 
     The height lets the corner of an eye lie in a crease that the mesh is too coarse to enter.
@@ -25,23 +25,23 @@ class Marks:
 
     def interpolate(self, vertices: Floats) -> Floats:
         """The (m, 3) points on any (v, 3) shape with the mesh's triangles."""
-        above = self.heights[:, None] * _uprights(vertices, self.places)
+        above = self.heights[:, None] * _scaled_normals(vertices, self.places)
         return self.places.interpolate(vertices) + above
 
-    def joined(self, more: "Marks") -> "Marks":
-        """These marks, and then `more`."""
-        return Marks(self.places.joined(more.places), np.r_[self.heights, more.heights])
+    def joined(self, more: "SurfaceLandmarks") -> "SurfaceLandmarks":
+        """These landmarks, and then `more`."""
+        return SurfaceLandmarks(self.places.joined(more.places), np.r_[self.heights, more.heights])
 
 
-def pin(mesh: Mesh, points: Floats) -> Marks:
+def pin(mesh: Mesh, points: Floats) -> SurfaceLandmarks:
     """Pin (m, 3) points to the nearest places on a mesh."""
     closest = closest_points(mesh, points)
-    uprights = _uprights(mesh.vertices, closest.places)
-    heights = dots(points - closest.points, uprights) / np.maximum(dots(uprights, uprights), 1e-300)
-    return Marks(closest.places, np.clip(heights, -HIGHEST, HIGHEST))
+    normals = _scaled_normals(mesh.vertices, closest.places)
+    heights = dots(points - closest.points, normals) / np.maximum(dots(normals, normals), 1e-300)
+    return SurfaceLandmarks(closest.places, np.clip(heights, -HIGHEST, HIGHEST))
 
 
-def _uprights(vertices: Floats, places: SurfacePoints) -> Floats:
+def _scaled_normals(vertices: Floats, places: SurfacePoints) -> Floats:
     """The normal of each place's triangle, about as long as its sides."""
     a, b, c = vertices[places.corners.T]
     cross = np.cross(b - a, c - a)
@@ -50,16 +50,16 @@ def _uprights(vertices: Floats, places: SurfacePoints) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """`marks` pin the landmarks of these `labels` to the prior's surface.
+    """`surface_landmarks` pin the landmarks of these `labels` to the prior's surface.
 
     `base_vertices` gives each vertex's index in the base mesh, which the classic build trims.
     """
 
     prior: Prior
     labels: tuple[str, ...]
-    marks: Marks
+    surface_landmarks: SurfaceLandmarks
     base_vertices: Ints
 
     def landmarks(self, vertices: Floats) -> Landmarks:
         """The landmarks of any (v, 3) shape in this template's correspondence."""
-        return Landmarks(self.labels, self.marks.interpolate(vertices))
+        return Landmarks(self.labels, self.surface_landmarks.interpolate(vertices))

@@ -17,8 +17,8 @@ from dsm.parallel import Progress, silent, threads
 from dsm.scan import Scan
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.registering import with_coefficients
-from dsm_pipelines.runs import Run
+from dsm_pipelines.execution.registering import with_coefficients
+from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.entries import Entry, collect_entries
 from dsm_pipelines.study.hashes import content_of, digest

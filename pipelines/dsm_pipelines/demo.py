@@ -15,8 +15,8 @@ from dsm.pretrained.sculpted import FACE_FILE, neutral_head
 from dsm.surface.closest import closest_points
 from dsm_pipelines.analyse.demo import demo_analyses
 from dsm_pipelines.build import build_study
+from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.fit import fit_study
-from dsm_pipelines.runs import Run
 from dsm_pipelines.study.outputs import claim
 from dsm_pipelines.study.summary import Outcome, write_report
 

@@ -10,7 +10,7 @@ from dsm.model.file import model_hash
 from dsm.parallel import Progress, silent
 from dsm.shape import limit_each, limit_length
 from dsm.version import __version__
-from dsm_pipelines.runs import Run
+from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.study.entries import collect_entries
 from dsm_pipelines.study.hashes import digest
 from dsm_pipelines.study.inputs import find_files

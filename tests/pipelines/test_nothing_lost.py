@@ -15,8 +15,9 @@ from typer.testing import CliRunner
 import dsm
 from dsm.building.stages import Enroller
 from dsm.fitting.fitter import Fitter
-from dsm_pipelines import build, runs
+from dsm_pipelines import build
 from dsm_pipelines.cli.app import app
+from dsm_pipelines.execution import runs
 from dsm_pipelines.execution.workers import Lost
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.entries import collect_entries

@@ -15,7 +15,7 @@ from dsm_pipelines.cli.options import Folder, Jobs, Overwrite, UnitsName
 
 if TYPE_CHECKING:
     from dsm.parallel import Progress
-    from dsm_pipelines.runs import Run
+    from dsm_pipelines.execution.runs import Run
     from dsm_pipelines.study.summary import Outcome
 
 
@@ -59,7 +59,7 @@ def _run(
             from dsm_pipelines.execution.cluster import connect
 
             cluster = stack.enter_context(connect(scheduler))
-        from dsm_pipelines.runs import Run
+        from dsm_pipelines.execution.runs import Run
 
         yield Run(
             scans, output, method.value, units.value if units else None, landmarks,

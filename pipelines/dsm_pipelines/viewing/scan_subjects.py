@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dsm.fitting.registration import Fit
     from dsm.fitting.scan import PreparedScan
     from dsm.model.dense_surface_model import DenseSurfaceModel
-    from dsm.model.template import Marks
+    from dsm.model.template import SurfaceLandmarks
 
 REMEMBERED_SCANS = 3  # The last, the present and the next.
 CARRIED_REACH = 0.05  # Of the fit's radius. A point further from the fit is not carried over.
@@ -35,7 +35,7 @@ class ScanSubjects:
     def __init__(self, model: "DenseSurfaceModel | None") -> None:
         self._given = model
         self._lock = RLock()  # One fit at a time.
-        self._carried: dict[str, Marks] = {}
+        self._carried: dict[str, SurfaceLandmarks] = {}
         self._fitted: dict[Path, Mesh] = {}
         self._mesh = lru_cache(REMEMBERED_SCANS)(_read)
         self._found = lru_cache(REMEMBERED_SCANS)(self._fit)
@@ -61,7 +61,7 @@ class ScanSubjects:
 
     def saved_points(self, path: Path, name: str) -> tuple[Landmarks | None, str]:
         """The scan's landmarks in its own axes, or else what is wrong with their file."""
-        from dsm.fitting.clicks import in_scan_axes
+        from dsm.fitting.given_landmarks import in_scan_axes
 
         pairing = pair_landmarks([path], [name], None, expected=False)
         found = pairing.landmarks.get(path)

@@ -34,7 +34,9 @@ def model_scene(
     """A model's mean, with a slider in SD for each of its first `modes`, or for all."""
     shape = model.shape.leading(modes) if modes else model.shape
     moves = Modes(
-        shape.modes * shape.deviations[:, None, None], shape.shares, model.template.marks.places
+        shape.modes * shape.deviations[:, None, None],
+        shape.shares,
+        model.template.surface_landmarks.places,
     )
     scene = mesh_scene(model.mean, landmarks=model.landmarks, title=title, mm=1.0)
     note = f"Learned from {model.source}."

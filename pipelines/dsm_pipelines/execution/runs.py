@@ -12,8 +12,8 @@ from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.parallel import Progress, core_count
 from dsm.units import Units
 from dsm_pipelines.execution.jobs import Result, work_through
+from dsm_pipelines.execution.registering import ScanJob, open_scan
 from dsm_pipelines.execution.workers import Lost, run_each
-from dsm_pipelines.registering import ScanJob, open_scan
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.entries import Entry, with_landmarks
 from dsm_pipelines.study.names import listed
