@@ -2,6 +2,8 @@
 
 import errno
 import os
+import sys
+import threading
 import time
 
 
@@ -25,6 +27,13 @@ class Tally:
     def __call__(self, item):
         self.count += 1
         return self.count
+
+
+def other_threads_and_input(_):
+    """The functions that the worker's other threads are in, and what standard input gives."""
+    frames = sys._current_frames()
+    del frames[threading.get_ident()]
+    return [frame.f_code.co_name for frame in frames.values()], os.read(0, 1)
 
 
 def crash_on_s2(entry):

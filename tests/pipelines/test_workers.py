@@ -1,7 +1,7 @@
 import pytest
 
 from dsm_pipelines.execution.workers import run_each
-from worker_jobs import Tally, misbehave
+from worker_jobs import Tally, misbehave, other_threads_and_input
 
 
 def test_a_crash_or_an_error_costs_only_its_own_item():
@@ -24,3 +24,9 @@ def test_a_job_that_hangs_is_stopped():
 def test_a_full_disk_stops_the_run():
     with pytest.raises(OSError, match="No space"):
         list(run_each(misbehave, ["full", 1], jobs=1))
+
+
+def test_nothing_reads_standard_input_while_a_job_runs():
+    """On Windows, a pending read would hang the job's import of NumPy or SciPy."""
+    for _, (functions, given) in run_each(other_threads_and_input, [1, 2], jobs=1):
+        assert (functions, given) == (["_end_with"], b"")

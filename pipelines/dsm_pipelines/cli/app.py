@@ -1,5 +1,7 @@
 """The `dsm` command."""
 
+import io
+import sys
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -33,4 +35,6 @@ def _options(
 
 def main() -> None:
     """Run the command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file is not UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error always is
     app(prog_name="dsm")

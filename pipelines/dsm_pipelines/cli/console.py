@@ -27,8 +27,7 @@ def say(text: str, *, error: bool = False) -> None:
     """Print a line. Control characters in a user's file names are shown, not obeyed."""
     safe = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
     stream = sys.stderr if error else sys.stdout
-    encoding = stream.encoding or "utf-8"
-    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    print(safe, file=stream, flush=True)
 
 
 @contextmanager
@@ -41,7 +40,10 @@ def plain_errors() -> Iterator[None]:
         raise typer.Exit(2) from None
     except OSError as error:
         where = f" {error.filename}" if error.filename else ""
-        say(f"Error: Cannot use{where}: {str(error.strerror or error).lower()}.", error=True)
+        cause = str(error.strerror or error).lower()
+        if isinstance(error, PermissionError) and sys.platform == "win32":
+            cause += ". If another program, such as Excel, has it open, close it there"
+        say(f"Error: Cannot use{where}: {cause}.", error=True)
         raise typer.Exit(2) from None
 
 
@@ -82,7 +84,7 @@ def conclude(outcome: "Outcome", kind: str, files: Sequence[Path]) -> NoReturn:
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 scan" and "1,200 scans"."""
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 @contextmanager

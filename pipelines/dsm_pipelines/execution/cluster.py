@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from dsm.errors import DsmError
 from dsm.parallel import Progress, silent
@@ -16,9 +16,7 @@ from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.execution.workers import (
     PATIENCE_S,
-    Item,
     Lost,
-    Result,
     WorkerPool,
     as_finished,
     raised,
@@ -30,6 +28,9 @@ except ImportError:
     raise CannotStart(
         "--scheduler needs Dask. Install it with: pip install 'dense-surface-models[cluster]'"
     ) from None
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 ANSWER_S = 10.0  # for the scheduler to answer
 RECOUNT_S = 2.0  # between counts of the workers, which come and go
@@ -54,7 +55,7 @@ class Cluster:
         patience_s: float = PATIENCE_S,
     ) -> Iterator[tuple[Item, Result | Lost]]:
         """As `workers.run_each`. The items of a Dask worker that dies go to the others."""
-        client, name = self.client, _crew_name(self.client.id)
+        client, name = self.client, _plugin_name(self.client.id)
 
         @lru_cache(1)
         def threads_at(moment: float) -> int:
@@ -64,8 +65,8 @@ class Cluster:
             return client.submit(_attempt, name, pickle.dumps(item), pure=False)
 
         with self._plain_faults():
-            client.register_plugin(_Dismissal(), name="dsm-dismissal")
-            client.register_plugin(_CrewKeeper(pickle.dumps(job), patience_s), name=name)
+            client.register_plugin(_CleanupPlugin(), name="dsm-cleanup")
+            client.register_plugin(_PoolPlugin(pickle.dumps(job), patience_s), name=name)
             if not client.nthreads():
                 arrived = progress("Waiting for the cluster's first worker", 1)
                 client.wait_for_workers(1)
@@ -118,41 +119,41 @@ def connect(address: str, answer_s: float = ANSWER_S) -> Iterator[Cluster]:
         client.close()
 
 
-class _CrewKeeper(distributed.WorkerPlugin):
+class _PoolPlugin(distributed.WorkerPlugin):
     """Dask sends it once to each worker, even to those that join later."""
 
     def __init__(self, job: bytes, patience_s: float) -> None:
         self.job, self.patience_s, self.version = job, patience_s, __version__
 
     def setup(self, worker: Any) -> None:
-        self.crew = WorkerPool(self.job, self.patience_s)
+        self.pool = WorkerPool(self.job, self.patience_s)
 
     def teardown(self, worker: Any) -> None:
-        self.crew.close()
+        self.pool.close()
 
 
-class _Dismissal(distributed.SchedulerPlugin):
-    """Ends a run's crews when the run has gone, even if it was killed."""
+class _CleanupPlugin(distributed.SchedulerPlugin):
+    """Ends a run's pools when the run has gone, even if it was killed."""
 
     idempotent = True
 
     def remove_client(self, scheduler: Any, client: str) -> None:
-        if _crew_name(client) in scheduler.worker_plugins:
+        if _plugin_name(client) in scheduler.worker_plugins:
             scheduler.loop.add_callback(
-                scheduler.unregister_worker_plugin, comm=None, name=_crew_name(client)
+                scheduler.unregister_worker_plugin, comm=None, name=_plugin_name(client)
             )
 
 
-def _crew_name(client: str) -> str:
+def _plugin_name(client: str) -> str:
     return f"dsm-{client}"
 
 
 def _attempt(name: str, item: bytes) -> bytes:
     """Items and results travel as bytes, so that Dask neither looks into them nor alters them."""
-    keeper = cast(_CrewKeeper, distributed.get_worker().plugins[name])
-    if keeper.version != __version__:
-        raise ClusterFailed(f"a worker has dsm {__version__}, and this machine {keeper.version}")
-    result = keeper.crew.attempt(pickle.loads(item))
-    if keeper.crew.closed:  # the worker is leaving, which is not the item's fault
+    plugin = cast(_PoolPlugin, distributed.get_worker().plugins[name])
+    if plugin.version != __version__:
+        raise ClusterFailed(f"a worker has dsm {__version__}, and this machine {plugin.version}")
+    result = plugin.pool.attempt(pickle.loads(item))
+    if plugin.pool.closed:  # the worker is leaving, which is not the item's fault
         raise distributed.Reschedule
     return pickle.dumps(result)

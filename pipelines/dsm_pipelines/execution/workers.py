@@ -3,37 +3,33 @@
 import os
 import pickle
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import IO, Any, Protocol, TypeVar, cast
 
 from threadpoolctl import threadpool_limits
+
+from dsm_pipelines.execution import worker_process
+from dsm_pipelines.execution.worker_process import Lost
+
+__all__ = ["PATIENCE_S", "Lost", "WorkerPool", "as_finished", "raised", "run_each"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 PATIENCE_S = 600.0  # for one item
 ITEMS_FOR_A_WORKER = 2  # under way at once: one at work, and one at hand
+SIGNAL_CHECK_S = 0.2  # on Windows, Ctrl-C is not handled during a wait for a lock or a queue
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 # Each item frees and asks again for the same arrays. Else glibc hands them back to the system.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(31 << 20)}
-_SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-
-
-@dataclass(frozen=True)
-class Lost:
-    """Stands for the result of an item whose job crashed, hung or raised."""
-
-    reason: str
 
 
 class Promise(Protocol):
@@ -56,15 +52,15 @@ def run_each(
     """
     if len(items) == 1 and not isolated:
         with threadpool_limits(1):
-            result = _attempt(job, items[0])
+            result = worker_process.attempt(job, items[0])
         yield items[0], raised(result)
         return
     with (
-        ThreadPoolExecutor(jobs) as pool,
-        closing(WorkerPool(pickle.dumps(job), patience_s)) as crew,
+        ThreadPoolExecutor(jobs) as threads,
+        closing(WorkerPool(pickle.dumps(job), patience_s)) as pool,
     ):
         for item, future in as_finished(
-            lambda item: pool.submit(crew.attempt, item), items, lambda: jobs
+            lambda item: threads.submit(pool.attempt, item), items, lambda: jobs
         ):
             yield item, raised(future.result())
 
@@ -79,11 +75,16 @@ def as_finished(
     def start(item: Item) -> None:
         submit(item).add_done_callback(lambda future: finished.put((item, future)))
 
+    def next_finished() -> tuple[Item, Any]:
+        while True:
+            with suppress(Empty):
+                return finished.get(timeout=SIGNAL_CHECK_S)
+
     for _ in items:
         for item in islice(waiting, max(ITEMS_FOR_A_WORKER * max(workers(), 1) - under_way, 0)):
             start(item)
             under_way += 1
-        yield finished.get()
+        yield next_finished()
         under_way -= 1
 
 
@@ -123,7 +124,7 @@ class WorkerPool:
         timer.start()
         try:
             for message in messages:
-                _send(cast(IO[bytes], process.stdin), message)
+                worker_process.send(cast(IO[bytes], process.stdin), message)
             answer, is_alive = pickle.load(cast(IO[bytes], process.stdout)), True
         except (EOFError, OSError, pickle.UnpicklingError):
             if is_late.is_set():
@@ -150,31 +151,10 @@ class WorkerPool:
                 _stop(self._idle.pop())
 
 
-def serve() -> None:
-    """A worker's life: a job and then items come on standard input, and results go out."""
-    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a library prints is not an answer
-    inbox: SimpleQueue[bytes] = SimpleQueue()
-
-    def listen() -> None:
-        try:
-            while True:
-                inbox.put(pickle.load(orders))
-        finally:  # the run has gone, and its work must not outlive it
-            os._exit(0)
-
-    threading.Thread(target=listen, daemon=True).start()
-    job = pickle.loads(inbox.get())
-    with suppress(OSError):
-        while True:
-            _send(answers, _attempt(job, pickle.loads(inbox.get())))
-    os._exit(0)
-
-
 def _start() -> "subprocess.Popen[bytes]":
     """Not by multiprocessing, which a Dask worker may not use. Ctrl-C does not reach it."""
     return subprocess.Popen(
-        [sys.executable, "-c", _SERVE, *map(str, sys.path)],
+        worker_process.command(),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=_KEEP_MEMORY | os.environ | _ONE_THREAD,
@@ -187,17 +167,3 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
     with suppress(OSError), process:
         process.kill()
     process.wait()
-
-
-def _send(stream: IO[bytes], message: object) -> None:
-    pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)  # which does not copy arrays
-    stream.flush()
-
-
-def _attempt(job: Callable[[Item], Result], item: Item) -> Result | Lost | OSError:
-    try:
-        return job(item)
-    except OSError as error:
-        return error
-    except Exception as error:  # one item's fault, even ours, must not stop the rest
-        return Lost(f"dsm met an unexpected error ({type(error).__name__}: {error})")

@@ -13,6 +13,7 @@ from dsm_pipelines.image.batch import Finding, ImageRun, run_batch
 from dsm_pipelines.image.landmarks import in_order, points_of
 from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import content_of
+from dsm_pipelines.study.paths import real_path
 from dsm_pipelines.study.summary import Outcome
 
 FIGURES = ("likeness", "iterations")
@@ -27,7 +28,7 @@ def fit_images(run: ImageRun, source: Path) -> Outcome:
 
 def model_for(output: Path, source: Path) -> ImageModel:
     """Load a model, unless it lies where a study keeps, and may remove, its own."""
-    if source.resolve() == (output / "model.dsm").resolve():
+    if real_path(source) == real_path(output / "model.dsm"):
         raise CannotStart(f"The results would replace {source}. Give another folder to -o.")
     return load_model(source)
 

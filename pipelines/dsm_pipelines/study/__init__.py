@@ -12,6 +12,7 @@ from dsm.errors import ReadError
 from dsm.io.files import write_atomically
 from dsm.units import MILLIMETRES, Units
 from dsm.version import __version__
+from dsm_pipelines.study.paths import real_path
 
 FORMAT_VERSION = 1
 RECORDS = ".records"  # the folder by which a study is known
@@ -157,7 +158,7 @@ class Study:
 
     @cached_property
     def _real_folder(self) -> Path:
-        return self.folder.resolve()
+        return real_path(self.folder)
 
     def _record_file(self, name: str) -> Path:
         return self.folder / RECORDS / f"{name}.json"

@@ -9,6 +9,7 @@ from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.hashes import content_of, contents_of, digest
 from dsm_pipelines.study.inputs import unique_names
 from dsm_pipelines.study.pairing import Pairing
+from dsm_pipelines.study.paths import as_stored, real_path
 from dsm_pipelines.study.review import read_review, write_decision
 
 
@@ -24,8 +25,8 @@ class Entry:
 
     def key(self, context: str) -> str:
         """A hash of the landmarks and of a run's `context`."""
-        marks = self.landmarks and (self.landmarks.labels, self.landmarks.points.tolist())
-        return digest(context, marks, self.problem)
+        landmarks = self.landmarks and (self.landmarks.labels, self.landmarks.points.tolist())
+        return digest(context, landmarks, self.problem)
 
 
 def collect_entries(
@@ -38,9 +39,9 @@ def collect_entries(
     """
     contents = contents_of(found, jobs)
     arrivals = {(path.name, content): path for path, content in contents.items()}
-    folders = [path.resolve() for path in given if path.is_dir()]
+    folders = [real_path(path) for path in given if path.is_dir()]
     earlier, kept = study.records(), []
-    sources = {name: study.source(record) for name, record in earlier.items()}
+    sources = dict(zip(earlier, as_stored(map(study.source, earlier.values())), strict=True))
     names = {path: name for name, path in sources.items() if path in contents}
     for name, path in sources.items():
         if path in contents:
@@ -67,7 +68,7 @@ def collect_entries(
 
 def with_landmarks(entries: Sequence[Entry], pairing: Pairing) -> list[Entry]:
     """The entries, each with its landmarks or their problem."""
-    marks, problems = pairing.landmarks, pairing.problems
+    found, problems = pairing.landmarks, pairing.problems
     return [
-        replace(e, landmarks=marks.get(e.path), problem=problems.get(e.path, "")) for e in entries
+        replace(e, landmarks=found.get(e.path), problem=problems.get(e.path, "")) for e in entries
     ]

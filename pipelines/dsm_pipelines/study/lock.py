@@ -1,55 +1,49 @@
-"""Holding a study for one run: no other run, no other settings, and no input in harm's way."""
+"""Locking a study for one run: no other run, no other settings, and no input in harm's way."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from dsm.errors import DsmError, ReadError
 from dsm.io.files import remove_unfinished
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import RECORDS, Study
+from dsm_pipelines.study.file_lock import file_lock
+from dsm_pipelines.study.paths import real_path
 
 
 @contextmanager
 def lock_study(
     study: Study, options: Mapping[str, object], inputs: Sequence[Path], overwrite: bool
 ) -> Iterator[None]:
-    """Hold the study for one run with these options, or raise CannotStart."""
-    _keep_off(study, inputs)
+    """Lock the study for one run with these options, or raise CannotStart."""
+    _protect_inputs(study, inputs)
     if not overwrite:
         _check(study, options)
     (study.folder / RECORDS).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(study.working_file("lock"))
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise CannotStart(f"Another run is using {study.folder}.") from None
-    try:
-        if overwrite:
-            _clear(study)
-        else:
-            _check(study, options)  # another run may have come and gone meanwhile
-        if not (study.folder / "settings.json").exists():
-            study.save_settings(options)
-        for folder in ("", RECORDS, *study.output_folders):
-            remove_unfinished(study.folder / folder)
-        yield
-    except DsmError:
-        if not study.records():  # a run that could not start binds no later one to its options
-            (study.folder / "settings.json").unlink(missing_ok=True)
-        raise
-    finally:
-        lock.release()
+    with file_lock(study.working_file("lock"), study.folder):
+        try:
+            if overwrite:
+                _clear(study)
+            else:
+                _check(study, options)  # another run may have come and gone meanwhile
+            if not (study.folder / "settings.json").exists():
+                study.save_settings(options)
+            for folder in ("", RECORDS, *study.output_folders):
+                remove_unfinished(study.folder / folder)
+            yield
+        except DsmError:
+            if not study.records():  # a run that could not start binds no later one to its options
+                (study.folder / "settings.json").unlink(missing_ok=True)
+            raise
 
 
-def _keep_off(study: Study, inputs: Sequence[Path]) -> None:
+def _protect_inputs(study: Study, inputs: Sequence[Path]) -> None:
     if study.folder.exists() and not study.folder.is_dir():
         raise CannotStart(f"{study.folder} is a file. Give a folder to -o.")
-    ours = {(study.folder / name).resolve() for name in ("", *study.output_folders)}
-    real = cache(Path.resolve)
+    ours = {real_path(study.folder / name) for name in ("", *study.output_folders)}
+    real = cache(real_path)
     for path in inputs:
         target = path.resolve() if path.is_symlink() else path
         if {real(path.parent), real(target.parent)} & ours:
@@ -80,8 +74,7 @@ def _clear(study: Study) -> None:
     for name in study.records():
         study.forget(name)
     for path in (study.folder / RECORDS).iterdir():
-        if path.name != "lock":
-            with suppress(IsADirectoryError):
-                path.unlink()
+        if not path.name.endswith("lock") and not path.is_dir():  # a lock may be open
+            path.unlink()
     for name in study.output_files:
         (study.folder / name).unlink(missing_ok=True)

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
-
 from dsm.errors import ReadError
 from dsm.io import MESH_SUFFIXES, read_table, write_table
 from dsm_pipelines.study import Study
+from dsm_pipelines.study.file_lock import file_lock
 from dsm_pipelines.study.names import key
 
 Decision = Literal["accepted", "excluded"]
 UNMATCHED = "Decisions in review.csv without a scan"
+LOCK_WAIT_S = 60.0  # for other decisions to be written
 
 _SPELLINGS: dict[str, Decision] = {
     "accept": "accepted",
@@ -58,7 +58,7 @@ def read_review(study: Study, names: Iterable[str] = ()) -> dict[str, Decision]:
 def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
     """Record one decision, or withdraw it with None. Other rows and columns are kept."""
     path = review_file(study)
-    with FileLock(study.working_file("review.lock")):
+    with file_lock(study.working_file("review.lock"), path, LOCK_WAIT_S):
         header, rows = ["scan", "decision"], []
         if path.exists():
             read_review(study)  # a file that is not understood is not rewritten

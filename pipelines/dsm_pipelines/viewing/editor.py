@@ -90,8 +90,8 @@ class Editor:
         """A scan's points: those in its file, and the others from the fit. Nothing is written."""
         index = self._index(question)
         path, file = self.paths[index], self._file(index)
-        version = file.open()
-        saved, problem = self._saved_points(index)
+        with file.reading() as version:
+            saved, problem = self._saved_points(index)
         proposal = self.subjects.propose(path, saved)
         own = {each["label"]: each["point"] for each in labelled(saved)}
         fitted = {

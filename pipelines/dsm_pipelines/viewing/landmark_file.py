@@ -2,6 +2,8 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import count
@@ -37,11 +39,15 @@ class LandmarkFile:
     _written: str | None = None
     _lock: Lock = field(default_factory=Lock)
 
-    def open(self) -> str:
-        """The present version, which `restore` can then bring back."""
-        content = self._content()
-        self._opened[_version(content)] = content
-        return _version(content)
+    @contextmanager
+    def reading(self) -> Iterator[str]:
+        """The present version, which `restore` can then bring back. Meanwhile no save begins,
+        since Windows cannot replace a file that is being read.
+        """
+        with self._lock:
+            content = self._content()
+            self._opened[_version(content)] = content
+            yield _version(content)
 
     def write(self, landmarks: Landmarks, knew: object) -> str:
         """Replace the file in one step. Returns its new version."""

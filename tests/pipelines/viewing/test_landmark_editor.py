@@ -20,6 +20,11 @@ def files(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+def opened(file):
+    with file.reading() as version:
+        return version
+
+
 def one(x):
     return Landmarks(("a",), [[x, 0, 0]])
 
@@ -96,7 +101,7 @@ def test_a_users_own_point_is_carried_to_the_guide_and_to_the_next_scan(tmp_path
 
 def test_what_another_program_or_page_wrote_meanwhile_is_kept_too(tmp_path):
     file = LandmarkFile(tmp_path / "a.csv")
-    start = file.open()
+    start = opened(file)
     version = file.write(one(2), file.write(one(1), start))
     assert not (tmp_path / KEPT_FOLDER).exists()
     write_landmarks(file.path, one(3))
@@ -109,7 +114,7 @@ def test_what_another_program_or_page_wrote_meanwhile_is_kept_too(tmp_path):
 def test_a_later_session_never_overwrites_an_earlier_copy(tmp_path):
     for x in range(4):
         file = LandmarkFile(tmp_path / "a.csv")
-        file.write(one(x), file.open())
+        file.write(one(x), opened(file))
     kept = sorted((tmp_path / KEPT_FOLDER).iterdir())
     assert [read_landmarks(path)["a"][0] for path in kept] == [0, 1, 2]
 

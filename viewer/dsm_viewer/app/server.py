@@ -55,6 +55,7 @@ class Server(ThreadingTCPServer):
     """Listens once it is made; port 0 is any free one. Call `serve_forever` to answer."""
 
     daemon_threads = True
+    request_queue_size = 64  # Windows and macOS refuse the connections beyond it.
     allow_reuse_address = os.name == "posix"  # On Windows it would let others share the port.
 
     def __init__(self, app: App, port: int = 0) -> None:
@@ -113,6 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._fail(HTTPStatus.BAD_REQUEST, str(error))
         except OSError as error:
             cause = str(error.strerror or error).lower()
+            if isinstance(error, PermissionError) and sys.platform == "win32":
+                cause += ". If another program, such as Excel, has it open, close it there"
             self._fail(HTTPStatus.CONFLICT, f"Cannot use {error.filename or 'a file'}: {cause}.")
         except Exception as error:  # The page must hear of it, and other scans may still work.
             traceback.print_exc()
