@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,12 +8,34 @@ from threadpoolctl import threadpool_limits
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("quick")
 
+NO_SHARED_DATA = "needs other people's data in ../shared, which the project cannot ship"
+NO_SCREEN = "needs a screen"  # .ci/run repeats these tests on a virtual one
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_wrongly_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_wrongly_skipped((yield))
+
+
+def _failed_if_wrongly_skipped(report):
+    """CI installs all that the tests need, so a skip there hides a broken install."""
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        _, _, reason = report.longrepr
+        if not reason.endswith((NO_SHARED_DATA, NO_SCREEN)):
+            report.outcome, report.longrepr = "failed", f"CI allows no such skip. {reason}"
+    return report
+
 
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not (folder / "data").is_dir():
-        pytest.skip("needs other people's data in ../shared, which the project cannot ship")
+        pytest.skip(NO_SHARED_DATA)
     return folder
 
 
