@@ -88,15 +88,15 @@ def draw_face(
     pixels = np.asarray(canvas.reduce(FINENESS).filter(ImageFilter.GaussianBlur(0.5)), dtype=float)
     light = 1 + (grid(range(size[0]), range(size[1])) / size - 0.5) @ rng.uniform(-0.4, 0.4, 2)
     pixels = pixels * light[..., None] + rng.normal(0, NOISE, pixels.shape)
-    marks = [_marks(strokes[part], count) for part, count in PARTS.items()]
-    return Cartoon(pixels.clip(0, 255).astype(np.uint8), placed(np.vstack(marks)))
+    landmarks = [_landmarks(strokes[part], count) for part, count in PARTS.items()]
+    return Cartoon(pixels.clip(0, 255).astype(np.uint8), placed(np.vstack(landmarks)))
 
 
 def _ink(colour: Floats) -> tuple[int, ...]:
     return tuple(int(value) for value in colour.clip(0, 255))
 
 
-def _marks(stroke: Floats, count: int) -> Floats:
+def _landmarks(stroke: Floats, count: int) -> Floats:
     is_closed = np.allclose(stroke[0], stroke[-1])
     return stroke[:: (STROKE_POINTS - 1) // (count - 1 + is_closed)][:count]
 

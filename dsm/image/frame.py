@@ -31,7 +31,7 @@ def radius(points: Floats) -> float:
 
 
 def rotation(angle: float) -> Floats:
-    """The matrix that turns x towards y by `angle` radians: clockwise, on a picture."""
+    """The matrix that rotates x towards y by `angle` radians: clockwise, on a picture."""
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
@@ -51,12 +51,12 @@ def laid_on(mean: Floats, points: Floats) -> Floats:
 
 
 def linear_part(pose: Similarity) -> Floats:
-    """The matrix that turns and scales as `pose` does."""
+    """The matrix that rotates and scales as `pose` does."""
     return pose.scale * pose.rotation
 
 
 def learn_shape_model(shapes: Floats) -> ShapeModel:
-    """The `ShapeModel` of (s, n, 2) shapes, free of position, angle and size. Its mean is turned
+    """The `ShapeModel` of (s, n, 2) shapes, free of position, angle and size. Its mean is rotated
     the way that they lie on average, and has a root mean square radius of 50.
     """
     alignment = generalised_procrustes(shapes, scale=True, tolerance=1e-7)
@@ -81,8 +81,8 @@ def closest_instance(
         *(np.broadcast_to(e, here.shape) for e in np.eye(2)),
     ]
     basis = np.concatenate([rigid, model.modes * model.deviations[:, None, None]])
-    turned = pose.rotation.T @ precisions @ pose.rotation
-    weighted = (turned @ basis.transpose(1, 2, 0)).reshape(here.size, -1).T
+    rotated = pose.rotation.T @ precisions @ pose.rotation
+    weighted = (rotated @ basis.transpose(1, 2, 0)).reshape(here.size, -1).T
     prior = np.diag(np.r_[np.full(4, 1e-9), np.ones(len(model.modes))])
     normal = weighted @ basis.reshape(len(basis), -1).T + prior
     step = np.linalg.solve(normal, weighted @ (back(points) - model.mean).ravel())

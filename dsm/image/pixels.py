@@ -103,8 +103,8 @@ def resample(image: Floats, origin: Floats, axes: Floats, size: tuple[int, int])
     Where that shrinks the image, each pixel is the mean over its area.
     """
     taps = max(1, int(np.ceil(np.linalg.norm(axes, axis=0).max() - 0.25)))
-    spread = (np.arange(taps) + 0.5) / taps - 0.5
-    offsets = grid(spread, spread).reshape(-1, 2) @ axes.T
+    steps = (np.arange(taps) + 0.5) / taps - 0.5
+    offsets = grid(steps, steps).reshape(-1, 2) @ axes.T
     values = sample_grids(image, origin + offsets, axes, size, mean=True)
     return values.reshape(size[1], size[0], *image.shape[2:])
 

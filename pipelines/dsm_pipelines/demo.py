@@ -38,22 +38,22 @@ class Demo:
 
 
 def scan_cohort(
-    folder: Path, names: Sequence[str], seed: int, spacing_mm: float, clicked: bool
+    folder: Path, names: Sequence[str], seed: int, spacing_mm: float, landmarked: bool
 ) -> tuple[dict[str, VirtualScan], list[tuple[str, float, str]]]:
-    """Write scans of random heads: upright and `clicked`, or in any pose with no landmarks.
+    """Write scans of random heads: upright and `landmarked`, or in any pose with no landmarks.
 
     Returns the scans by name, and a row of name, age and sex for each.
     """
     folder.mkdir(parents=True, exist_ok=True)
     scans, rows = {}, list[tuple[str, float, str]]()
     for index, name in enumerate(names):
-        rng = np.random.default_rng([seed, clicked, index])
+        rng = np.random.default_rng([seed, landmarked, index])
         subject = draw_subject(rng)
-        scans[name] = scan_head(sculpt(subject), rng, spacing_mm, any_pose=not clicked)
+        scans[name] = scan_head(sculpt(subject), rng, spacing_mm, any_pose=not landmarked)
         write_mesh(folder / f"{name}.ply", scans[name].mesh)
-        if clicked:
-            marks = scans[name].landmarks
-            write_landmarks(folder / f"{name}.csv", replace(marks, points=marks.points.round(3)))
+        if landmarked:
+            given = scans[name].landmarks
+            write_landmarks(folder / f"{name}.csv", replace(given, points=given.points.round(3)))
         rows.append((name, round(subject.age, 1), subject.sex))
     return scans, rows
 
@@ -63,10 +63,10 @@ def run_demo(folder: Path, jobs: int, progress: Progress = silent) -> Demo:
     claim(folder, MARKER)
     advance = progress("Sculpting and scanning heads", 2)
     names = [f"head{i + 1:02d}" for i in range(TRAINING_SCANS)]
-    rows = scan_cohort(folder / "scans", names, SEED, SPACING_MM, clicked=True)[1]
+    rows = scan_cohort(folder / "scans", names, SEED, SPACING_MM, landmarked=True)[1]
     advance()
     names = [f"unseen{i + 1:02d}" for i in range(UNSEEN_SCANS)]
-    unseen, more = scan_cohort(folder / "unseen", names, SEED, SPACING_MM, clicked=False)
+    unseen, more = scan_cohort(folder / "unseen", names, SEED, SPACING_MM, landmarked=False)
     write_table(folder / "subjects.csv", ("scan", "age", "sex"), rows + more)
     neutral, face = neutral_head(), read_mesh(FACE_FILE)
     write_mesh(folder / "base.ply", face)
@@ -88,8 +88,8 @@ def run_demo(folder: Path, jobs: int, progress: Progress = silent) -> Demo:
             truth = unseen[record.name].truth
             fitted = read_mesh(fit.study.mesh(record.name)).vertices
             at_vertices = _mean_distance(fitted, places.interpolate(truth.mesh.vertices))
-            marks = built.template.landmarks(fitted).points
-            errors.append((at_vertices, _mean_distance(marks, truth.landmarks.points)))
+            found = built.template.landmarks(fitted).points
+            errors.append((at_vertices, _mean_distance(found, truth.landmarks.points)))
             record = replace(record, figures={**record.figures, "error_mm": at_vertices})
         records.append(record)
     outcome, (vertex_mm, landmark_mm) = Outcome(records, outcome.notes), np.mean(errors, axis=0)

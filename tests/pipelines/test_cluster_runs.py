@@ -94,7 +94,7 @@ def test_a_bad_item_costs_only_itself_and_a_lost_scheduler_is_named(tmp_path):
     with dask_cluster(tmp_path, 1) as (address, processes), connect(address, 3) as dask:
         assert max(count for _, count in dask.run_each(Tally(), "abc")) == 3  # it was sent once
         items = [1, "crash", "hang", "raise", *range(2, 30)]
-        results = dict(dask.run_each(misbehave, items, patience_s=3))
+        results = dict(dask.run_each(misbehave, items, timeout_s=3))
         assert [results[item] for item in range(1, 30)] == list(range(2, 60, 2))
         assert "crashed" in results["crash"].reason
         assert "was stopped" in results["hang"].reason

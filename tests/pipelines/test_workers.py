@@ -16,7 +16,7 @@ def test_a_job_is_sent_once_to_each_worker():
 
 
 def test_a_job_that_hangs_is_stopped():
-    results = dict(run_each(misbehave, ["hang", 1], jobs=2, patience_s=4))
+    results = dict(run_each(misbehave, ["hang", 1], jobs=2, timeout_s=4))
     assert "was stopped" in results["hang"].reason
     assert results[1] == 2
 

@@ -65,7 +65,6 @@ def test_every_built_in_landmark_is_explained_on_its_own_side():
 
 @pytest.mark.skipif(not has_screen(), reason="pyvista needs a screen")
 def test_a_pyvista_slider_moves_the_surface_beside_its_scan():
-    pytest.importorskip("pyvista", reason="needs the extra 'desktop'")
     scene = on_scan(mesh_scene(ball(), {"x_mm": ball().vertices[:, 0]}, FACE), ball(2))
     plotter = replace(scene, modes=Modes(0.1 * ball().vertices[None], np.ones(1))).plotter(
         off_screen=True

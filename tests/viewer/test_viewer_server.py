@@ -17,7 +17,7 @@ def damaged(_):
 @pytest.fixture(scope="module")
 def server():
     routes = {
-        "item": lambda question: {"at": index_in(question, 2), "a": np.arange(3, dtype=">i2")},
+        "item": lambda request: {"at": index_in(request, 2), "a": np.arange(3, dtype=">i2")},
         "damaged": damaged,
     }
     with served(App("single", routes)) as running:
@@ -77,7 +77,7 @@ def test_an_answer_is_json_and_then_little_endian_arrays(server):
 
 
 @pytest.mark.parametrize("body", ['{"index": 2}', '{"index": -1}', '{"index": "a"}', "[1]", "{"])
-def test_a_question_about_nothing_is_refused(server, body):
+def test_a_request_about_nothing_is_refused(server, body):
     assert request(server, "POST", f"/item?token={server.token}", body)[0] == 400
 
 

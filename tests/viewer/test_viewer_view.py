@@ -37,7 +37,7 @@ def test_unplaced_or_coincident_landmarks_fall_back_on_the_surface(value):
 
 
 def test_the_side_view_has_the_front_on_the_right():
-    view = front_view(ball(), FACE).turned(SIDE_DEGREES)
+    view = front_view(ball(), FACE).rotated(SIDE_DEGREES)
     np.testing.assert_allclose(view.rotation @ [0, 0, 1], [1, 0, 0], atol=1e-12)
 
 

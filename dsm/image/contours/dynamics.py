@@ -2,7 +2,7 @@
 
 The contour obeys ρ r_tt + γ r_t = w₁r″ − w₂r⁗ + ∇F(t), in one implicit step for each frame. F(t)
 is high where frame t looks, across the contour, as the earlier frames did. The internal forces
-resist all but a shift, turn and change of size of the first outline.
+resist all but a translation, rotation and scaling of the first outline.
 """
 
 from dataclasses import dataclass
@@ -78,8 +78,10 @@ class DynamicContour:
         seen = _profiles(grey, points, 0)[:, 0]
         likeness = float(dots(seen, last.profiles).mean())
         if likeness < LEAST_LIKENESS:
-            shift = np.broadcast_to((coasted - last.points).mean(axis=0), points.shape)
-            return ContourState(last.points + shift, shift, likeness, False, last.profiles)
+            translation = np.broadcast_to((coasted - last.points).mean(axis=0), points.shape)
+            return ContourState(
+                last.points + translation, translation, likeness, False, last.profiles
+            )
         profiles = unit((1 - LEARNING_RATE) * last.profiles + LEARNING_RATE * seen)
         converged = bool(lengths(points - before).mean() < AT_REST * step)
         return ContourState(points, points - last.points, likeness, converged, profiles)

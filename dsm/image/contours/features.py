@@ -34,7 +34,7 @@ def slope(feature: Floats) -> Floats:
 
 
 def gradient_vector_flow(feature: ArrayLike, smoothness: float = 0.2) -> Floats:
-    """The (h, w, 2) slope of a feature map F, spread over its flat parts and into hollows (Xu and
+    """The (h, w, 2) slope of a feature map F, diffused over its flat parts and into hollows (Xu and
     Prince 1998). Raising `smoothness`, μ, ignores weaker edges.
 
     It solves μ∇²v = |∇F|²(v − ∇F).
@@ -44,12 +44,12 @@ def gradient_vector_flow(feature: ArrayLike, smoothness: float = 0.2) -> Floats:
 
 def _flow(feature: Floats, smoothness: float) -> Floats:
     near = slope(feature)
-    grip = dots(near, near)
+    weight = dots(near, near)
     height, width = feature.shape
     if feature.size > MOST_FLOW_PIXELS:
         flow = enlarged(_flow(halved(feature), smoothness) / 2, 2, feature.shape)
         near -= flow
-        near *= (grip / (grip + smoothness * grip.max() + 1e-12))[..., None]
+        near *= (weight / (weight + smoothness * weight.max() + 1e-12))[..., None]
         flow += near
         return flow
 
@@ -57,8 +57,8 @@ def _flow(feature: Floats, smoothness: float) -> Floats:
         first = diags_array([-1.0, 1.0], offsets=[0, 1], shape=(count - 1, count))
         return first.T @ first
 
-    grip = grip.ravel() / (grip.max() or 1) + 1e-9
+    weight = weight.ravel() / (weight.max() or 1) + 1e-9
     laplacian = kronsum(second_difference(width), second_difference(height))
-    system = (smoothness * laplacian + diags_array(grip)).tocsc()
-    flow = splu(system, "MMD_AT_PLUS_A").solve(grip[:, None] * near.reshape(-1, 2))
+    system = (smoothness * laplacian + diags_array(weight)).tocsc()
+    flow = splu(system, "MMD_AT_PLUS_A").solve(weight[:, None] * near.reshape(-1, 2))
     return np.asarray(flow.reshape(near.shape), dtype=np.float32)

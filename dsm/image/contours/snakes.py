@@ -28,15 +28,15 @@ FLOW_FORCE = 0.2
 PIN = 1e10  # how much harder a fixed end is held than a free point
 
 
-class _Wire(NamedTuple):
-    """Point i is Σ shares[i] · control[columns[i]], and is pulled with strength grip[i].
+class _System(NamedTuple):
+    """Point i is Σ shares[i] · control[columns[i]], and is pulled with strength[i].
 
     `factor` is the banded Cholesky factor of the implicit step, with its diagonal inverted.
     """
 
     columns: Ints
     shares: Floats
-    grip: Floats
+    strength: Floats
     factor: Floats
 
 
@@ -73,15 +73,15 @@ def snake(
         length = _length(points, closed)
         fewest = max(len(points), FEWEST_POINTS, 2 * (control_points or 0))
         count = max(fewest, min(int(length / SPACING), MOST_POINTS))
-        spacing, size, grip = length / count, length / (2 * np.pi), np.ones(count)
-        grip[[0, -1]] = PIN if fixed_ends and not closed else 1
+        spacing, size, strength = length / count, length / (2 * np.pi), np.ones(count)
+        strength[[0, -1]] = PIN if fixed_ends and not closed else 1
         w1, w2 = elasticity * size / spacing**2, stiffness * size / spacing**4
         terms = bending_terms(count, w1, w2 * min(size / SUPPLE, 1) ** 2, closed=closed)
-        wire = _wire(*_basis(count, control_points, closed), grip, *terms, closed)
+        system = _system(*_basis(count, control_points, closed), strength, *terms, closed)
         points = resample_outline(points, count, closed=closed)
         beside = neighbours(count, closed=closed)
         points, spent, converged = _slide(
-            points, beside, field, gain, pressure, wire, max_iterations - iterations
+            points, beside, field, gain, pressure, system, max_iterations - iterations
         )
         iterations += spent
         if np.ptp(points, axis=0).max() < COLLAPSED:
@@ -120,13 +120,16 @@ def _basis(count: int, controls: int | None, closed: bool) -> tuple[Ints, Floats
     return basis.indices.reshape(count, 4).astype(int) % controls, basis.data.reshape(count, 4)
 
 
-def _wire(
-    columns: Ints, shares: Floats, grip: Floats, points: Ints, weights: Floats, closed: bool
-) -> _Wire:
+def _system(
+    columns: Ints, shares: Floats, strength: Floats, points: Ints, weights: Floats, closed: bool
+) -> _System:
     size = int(columns.max()) + 1
     if closed:  # numbered from both ends inward, a ring's matrix is banded too
         columns = np.minimum(2 * columns, 2 * (size - columns) - 1)
-    pulls = np.arange(len(grip)).repeat(3).reshape(-1, 3), np.outer(np.sqrt(grip), [1, 0, 0])
+    pulls = (
+        np.arange(len(strength)).repeat(3).reshape(-1, 3),
+        np.outer(np.sqrt(strength), [1, 0, 0]),
+    )
     points, weights = np.vstack([points, pulls[0]]), np.vstack([weights, pulls[1]])
     where = columns[points].reshape(len(points), -1, 1)
     values = (shares[points] * weights[..., None]).reshape(where.shape)
@@ -135,7 +138,7 @@ def _wire(
     band = np.bincount(cells[below >= 0], products[below >= 0], (below.max() + 1) * size)
     factor = cholesky_banded(band.reshape(-1, size), lower=True).T.copy()
     factor[:, 0] = 1 / factor[:, 0]
-    return _Wire(columns, shares, grip, factor)
+    return _System(columns, shares, strength, factor)
 
 
 @compiled
@@ -148,14 +151,20 @@ def _length(points: Floats, closed: bool) -> float:
 
 @compiled
 def _slide(
-    start: Floats, beside: Ints, field: Floats, gain: float, pressure: float, wire: _Wire, most: int
+    start: Floats,
+    beside: Ints,
+    field: Floats,
+    gain: float,
+    pressure: float,
+    system: _System,
+    most: int,
 ) -> tuple[Floats, int, bool]:
-    """Push each point along its normal, let the wire relax, and repeat with momentum."""
+    """Push each point along its normal, let the system relax, and repeat with momentum."""
     points, checked, pushed, relaxed = start.copy(), start.copy(), start.copy(), start.copy()
     velocity, across = np.zeros_like(start), np.zeros_like(start)
     for iteration in range(1, most + 1):
         for i in range(len(points)):
-            if wire.grip[i] > 1:
+            if system.strength[i] > 1:
                 continue
             nx = points[beside[1, i], 1] - points[beside[0, i], 1]
             ny = points[beside[0, i], 0] - points[beside[1, i], 0]
@@ -166,7 +175,7 @@ def _slide(
             across[i, 0], across[i, 1] = nx, ny
             pushed[i, 0] = min(max(points[i, 0] + force * nx, 0), field.shape[1] - 1)
             pushed[i, 1] = min(max(points[i, 1] + force * ny, 0), field.shape[0] - 1)
-        _relax(wire, pushed, relaxed)
+        _relax(system, pushed, relaxed)
         for i in range(len(points)):
             dx, dy = relaxed[i, 0] - points[i, 0], relaxed[i, 1] - points[i, 1]
             kept = MOMENTUM * (dx * velocity[i, 0] + dy * velocity[i, 1] > 0)
@@ -191,15 +200,15 @@ def _slide(
 
 
 @compiled
-def _relax(wire: _Wire, pushed: Floats, relaxed: Floats) -> None:
+def _relax(system: _System, pushed: Floats, relaxed: Floats) -> None:
     """Write the curve that balances its internal forces with a pull to the `pushed` points."""
-    columns, shares, grip, factor = wire
+    columns, shares, strength, factor = system
     size, width = factor.shape
     xs, ys = np.zeros(size + width), np.zeros(size + width)
     for i in range(len(pushed)):
         for k in range(columns.shape[1]):
-            xs[columns[i, k]] += shares[i, k] * grip[i] * pushed[i, 0]
-            ys[columns[i, k]] += shares[i, k] * grip[i] * pushed[i, 1]
+            xs[columns[i, k]] += shares[i, k] * strength[i] * pushed[i, 0]
+            ys[columns[i, k]] += shares[i, k] * strength[i] * pushed[i, 1]
     for row in range(size):
         x, y = xs[row] * factor[row, 0], ys[row] * factor[row, 0]
         xs[row], ys[row] = x, y

@@ -61,7 +61,7 @@ def match_template(
     first = as_outline(curve(s, best))
     nudges = np.diag(1e-4 * np.maximum(np.abs(best), 1))
     rates = [lengths(curve(s, best + nudge) - first).mean() / nudge.sum() for nudge in nudges]
-    # A parameter that does nothing yet, such as a circle's angle, moves as a turn would.
+    # A parameter that does nothing yet, such as a circle's angle, moves as a rotation would.
     units = 1 / np.where(np.greater(rates, 1e-6), rates, radius(first))
 
     def energy(scaled: Floats, landscape: Floats) -> float:

@@ -21,7 +21,7 @@ from dsm.shape import ShapeModel, limit_each
 BLOCKS = (4, 3, 3, 2, 2, 2, 2, 2)  # texture samples pooled along each side, for each A
 MOST_FEATURES = 5000
 PENALTY = 35.0
-RESTLESSNESS = 0.1  # jolt between training stages, for each sample of the block
+STAGE_PERTURBATION = 0.1  # perturbation between training stages, for each sample of the block
 MOST_REPEATS = 6  # of the last A
 AT_REST = 0.01 * RADIUS
 POSE = 4  # the first entries of a state: x -> (a + ib) x + (tx + i ty), as a, b, tx, ty
@@ -75,7 +75,7 @@ def learn_aam(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> Activ
         update, unseen = ridge(features.reshape(by_picture), wanted.reshape(by_picture), PENALTY)
         states = _corrected(states, unseen.reshape(states.shape))
         updates.append(Regression(pooling @ update.weights, update.offset))
-        reach = RESTLESSNESS * block
+        reach = STAGE_PERTURBATION * block
     return ActiveAppearance(appearance, tuple(updates))
 
 
@@ -114,9 +114,9 @@ def _correction(states: Floats, truth: Floats) -> Floats:
 
 
 def _corrected(states: Floats, change: Floats) -> Floats:
-    turned = _complex(change[..., :POSE]) * _complex(states[..., :POSE])[..., :1]
+    composed = _complex(change[..., :POSE]) * _complex(states[..., :POSE])[..., :1]
     c = limit_each(states[..., POSE:] + change[..., POSE:])
-    return np.concatenate([states[..., :POSE] + turned.view(float), c], axis=-1)
+    return np.concatenate([states[..., :POSE] + composed.view(float), c], axis=-1)
 
 
 def _pooling(model: AppearanceModel, block: int) -> sparse.csr_array:

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from dsm.arrays import Floats, Ints, lengths
 from dsm.image.frame import Pyramid, closest_instance, pose_of
-from dsm.image.models.examples import Example, jolted
+from dsm.image.models.examples import Example, perturbed
 from dsm.image.outline import guess_neighbours, normals
 from dsm.image.pixels import grid, sample
 from dsm.image.search import Search
@@ -25,14 +25,14 @@ PROFILE_LENGTH = 9
 REACH = 3  # samples searched each way
 SHRINKAGE = 0.6  # of a covariance towards a sphere
 TEMPERATURE = 6.0  # neighbouring samples are not independent, so likelihoods are too sharp
-DOUBT = 5.0  # multiplies a match's variance, since neighbouring points err together
+VARIANCE_INFLATION = 5.0  # of a match, since neighbouring points err together
 FLAT_SHARE = 0.12  # of the mean gradient: weaker ones count for little
 SHAPE_SHARE = 0.99
 MOST_ITERATIONS = 8  # for each level
 AT_REST = 0.1  # samples
 TRAINING_PROFILES = 1000
 BATCH = 64  # examples whose profiles are multiplied out together
-TRAINING_JOLT = 0.02  # for each frame pixel of the step
+TRAINING_PERTURBATION = 0.02  # for each frame pixel of the step
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def learn_asm(
         """(levels, n, repeats, f), near the copy's points."""
         levels, seen = copy.levels(), np.empty((*sums.shape[:2], repeats, length), np.float32)
         for level, repeat in np.ndindex(len(steps), repeats):
-            shape = jolted(copy.points, TRAINING_JOLT * steps[level], rng)
+            shape = perturbed(copy.points, TRAINING_PERTURBATION * steps[level], rng)
             axes = _axes(model, shape, beside) * steps[level]
             seen[level, :, repeat] = _profiles(levels, shape, axes, 0)[:, 0]
         return seen
@@ -132,6 +132,6 @@ def _match(
     chances /= chances.sum(axis=1, keepdims=True)
     moves = grid(range(-REACH, REACH + 1), range(-REACH, REACH + 1)).reshape(-1, 2) @ axes
     expected = chances[:, None] @ moves
-    spread = ((moves - expected) * chances[..., None]).transpose(0, 2, 1) @ (moves - expected)
-    spread += axes.transpose(0, 2, 1) @ axes / 4
-    return points + expected[:, 0], np.linalg.inv(DOUBT * spread)
+    covariance = ((moves - expected) * chances[..., None]).transpose(0, 2, 1) @ (moves - expected)
+    covariance += axes.transpose(0, 2, 1) @ axes / 4
+    return points + expected[:, 0], np.linalg.inv(VARIANCE_INFLATION * covariance)

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from dsm.arrays import Floats, Ints, lengths
 from dsm.image.frame import RADIUS, Pyramid, linear_part, pose_of
 from dsm.image.models.asm import ActiveShape, learn_asm
-from dsm.image.models.examples import Example, jolted, random_start, starts_for_each
+from dsm.image.models.examples import Example, perturbed, random_start, starts_for_each
 from dsm.image.models.orientations import DESCRIPTOR_LENGTH, describe
 from dsm.image.models.ridge import Regression, ridge
 from dsm.image.search import Search
@@ -24,13 +24,13 @@ STEPS = (4.0, 3.0, 2.0, 1.5, 1.2, 1.0, 0.8)  # frame pixels between a patch's sa
 MOST_SITES = 64
 COMPONENTS = 32  # kept of each site's descriptor
 PENALTY = 18.0
-DISTRICTS = 16  # groups of points with a regression of their own
-DISTRICT_SITES = 8
+REGIONS = 16  # groups of points with a regression of their own
+REGION_SITES = 8
 LOCAL_PENALTY = 3.5  # both are high, as many starts share few pictures
 LOCAL_SHARE = 0.5
 LONGEST_MOVE = 6.0  # samples: a patch cannot see farther, and a mislabelled point counts no more
 STRAIN = 0.1  # standard deviation of the random stretch that stands in for other objects
-RESTLESSNESS = 0.07  # jolt between training stages, for each frame pixel of the step
+STAGE_PERTURBATION = 0.07  # perturbation between training stages, for each frame pixel of the step
 RUNS = 2  # from slightly different starts, and averaged
 RUN_REACH = 0.25
 PROFILE_STEPS = (2.0, 1.2)
@@ -59,7 +59,7 @@ class Cascade:
     def search(self, model: ShapeModel, levels: Pyramid, start: Floats) -> Search:
         """Run the stages from several starts. It has converged if the runs end together."""
         rng = np.random.default_rng(0)
-        shapes = np.array([jolted(start, RUN_REACH, rng) for _ in range(RUNS)])
+        shapes = np.array([perturbed(start, RUN_REACH, rng) for _ in range(RUNS)])
         for stage in self.stages:
             axes = np.array([linear_part(pose_of(model.mean, shape)) for shape in shapes])
             seen = _read(levels, shapes[:, self.sites], axes * stage.step)
@@ -78,14 +78,14 @@ def learn_cascade(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> C
     A stage learns from the errors that the last one makes on pictures it has not seen. Its
     errors on its own pictures would be too small.
     """
-    rng, sites = np.random.default_rng(0), spread_sites(model.mean)
+    rng, sites = np.random.default_rng(0), sample_sites(model.mean)
     count = starts_for_each(examples)
     truth = np.array([[[copy.points] * count for copy in copies] for copies in examples])
     each = truth.reshape(-1, *model.mean.shape)
     shapes = np.array([random_start(model, points, rng) for points in each]).reshape(truth.shape)
     stages = []
     for step in STEPS:
-        flat = [jolted(s, RESTLESSNESS * step, rng) for s in shapes.reshape(each.shape)]
+        flat = [perturbed(s, STAGE_PERTURBATION * step, rng) for s in shapes.reshape(each.shape)]
         shapes = np.reshape(flat, truth.shape)
         axes = np.array([linear_part(pose_of(model.mean, shape)) for shape in flat])
         axes = axes @ (np.eye(2) + STRAIN * rng.standard_normal(axes.shape))
@@ -99,7 +99,7 @@ def learn_cascade(model: ShapeModel, examples: Sequence[Sequence[Example]]) -> C
     return Cascade(sites, tuple(stages), learn_asm(model, examples, PROFILE_STEPS))
 
 
-def spread_sites(mean: Floats, most: int = MOST_SITES) -> Ints:
+def sample_sites(mean: Floats, most: int = MOST_SITES) -> Ints:
     """All the points or, of too many, those that lie farthest apart."""
     return np.sort(farthest_points(mean, most))
 
@@ -134,15 +134,15 @@ def _features(
 def _regress(
     mean: Floats, sites: Ints, features: Floats, wanted: Floats
 ) -> tuple[Regression, Floats]:
-    """A blend of one regression on all the sites and, for each district, one on its nearest."""
+    """A blend of one regression on all the sites and, for each region, one on its nearest."""
     wanted = wanted.reshape(*features.shape[:2], -1)
-    centres = mean[spread_sites(mean, DISTRICTS)]
-    district = np.repeat(cdist(mean, centres).argmin(axis=1), 2)
+    centres = mean[sample_sites(mean, REGIONS)]
+    region = np.repeat(cdist(mean, centres).argmin(axis=1), 2)
     weights = np.zeros((features.shape[2], mean.size), dtype=np.float32)
     offset, unseen = np.zeros(mean.size, dtype=np.float32), np.zeros_like(wanted)
-    for index in np.unique(district):
-        own = np.flatnonzero(district == index)
-        near = lengths(mean[sites] - mean[own // 2].mean(axis=0)).argsort()[:DISTRICT_SITES]
+    for index in np.unique(region):
+        own = np.flatnonzero(region == index)
+        near = lengths(mean[sites] - mean[own // 2].mean(axis=0)).argsort()[:REGION_SITES]
         columns = (near[:, None] * COMPONENTS + np.arange(COMPONENTS)).ravel()
         local, unseen[..., own] = ridge(features.take(columns, 2), wanted[..., own], LOCAL_PENALTY)
         weights[np.ix_(columns, own)], offset[own] = local.weights, local.offset

@@ -1,5 +1,6 @@
 """Telling classes, such as expressions, apart by fitted parameters: a linear discriminant."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from dsm.arrays import Floats, as_points
+from dsm.arrays import Floats, Ints, as_points, group_means
 from dsm.errors import BuildError
 from dsm.image.frame import in_frame, learn_shape_model
 
 MOST_FOLDS = 100
 MOST_CLASSES = 100
 LEAST_SHRINKAGE = 0.01
+LEAST_VARIANCE = 1e-12  # within classes, in the parameters' unit squared
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +55,29 @@ def learn_classifier(parameters: ArrayLike, labels: Sequence[str]) -> Classifier
         raise BuildError(f"A classifier needs 2 to {MOST_CLASSES} classes, not {len(classes)}.")
     if not x.shape[1]:
         raise BuildError("The shapes are all the same, so nothing tells the classes apart.")
-    means = np.array([x[which == index].mean(axis=0) for index in range(len(classes))])
-    within, (count, size) = x - means[which], x.shape
-    covariance = within.T @ within / count
-    trace, squares = covariance.trace() + 1e-12, np.vdot(covariance, covariance)
-    share = (squares + trace**2) / ((count + 1) * max(squares - trace**2 / size, 1e-30))
-    share = np.clip(share, LEAST_SHRINKAGE, 1)
-    shrunk = (1 - share) * covariance + share * trace / size * np.eye(size)
-    weights = np.linalg.solve(shrunk, means.T)
-    return Classifier(tuple(map(str, classes)), weights, -(means * weights.T).sum(axis=1) / 2)
+    means = group_means(which, x)
+    within = x - means[which]
+    if np.square(within).mean() < LEAST_VARIANCE:  # no covariance to learn: the nearest mean wins
+        weights = means.T / LEAST_VARIANCE
+        offsets = -(means * weights.T).sum(axis=1) / 2
+    else:
+        weights, offsets = _discriminant(x, which, within)
+    return Classifier(tuple(map(str, classes)), weights, offsets)
+
+
+def _discriminant(x: Floats, which: Ints, within: Floats) -> tuple[Floats, Floats]:
+    """The weights and offsets for equal priors. `within` is each row less its class's mean."""
+    from sklearn.covariance import OAS
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    shrinkage = OAS(store_precision=False, assume_centered=True).fit(within).shrinkage_
+    lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=max(shrinkage, LEAST_SHRINKAGE))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of classes with one row
+        lda.fit(x, which)  # its priors also weight the covariance, so they are taken out after
+    weights, offsets = lda.coef_.T, lda.intercept_
+    if len(lda.classes_) == 2:  # it gives the second class's score less the first's
+        weights, offsets = weights * [-0.5, 0.5], offsets * [-0.5, 0.5]
+    return weights, offsets - np.log(lda.priors_)
 
 
 def leave_people_out(

@@ -109,8 +109,8 @@ def _length(shapes: Floats, reference: np.typing.NDArray[np.complex128]) -> tupl
     z = (shapes - shapes.mean(axis=1, keepdims=True)) @ np.array([1, 1j])
     pose = (z @ reference.conj())[:, None]
     aligned = z / pose
-    spread = (aligned - aligned.mean(axis=0)).view(float) / (NOISE * np.sqrt(len(z) - 1))
-    left, singular, right = np.linalg.svd(spread, full_matrices=False)
+    residuals = (aligned - aligned.mean(axis=0)).view(float) / (NOISE * np.sqrt(len(z) - 1))
+    left, singular, right = np.linalg.svd(residuals, full_matrices=False)
     by_spread = left * (2 * singular / (1 + singular**2)) @ right / (NOISE * np.sqrt(len(z) - 1))
     g = by_spread.view(complex)
     g = (g - (aligned.conj() * g).sum(axis=1, keepdims=True) * reference) / pose.conj()

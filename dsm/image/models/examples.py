@@ -9,7 +9,7 @@ from dsm.arrays import Floats, Ints
 from dsm.image.frame import LEVELS, RADIUS, Pyramid, cut_window, pose_of, pyramid, rotation
 from dsm.shape import ShapeModel
 
-START_SHIFT = 0.22 * RADIUS  # standard deviations of a start's error
+START_TRANSLATION = 0.22 * RADIUS  # standard deviations of a start's error
 START_LOG_SCALE = 0.08
 START_RADIANS = 0.12
 START_REACHES = (0.3, 1.3)  # least and most, as multiples of those
@@ -45,17 +45,17 @@ def cut_example(image: Floats, mean: Floats, points: Floats) -> Example:
     return Example(window.astype(np.float16), to_image.inverse()(points))
 
 
-def jolted(points: Floats, reach: float, rng: np.random.Generator) -> Floats:
-    """Points in a window, shifted, scaled and turned at random: at `reach` 1, like a poor start."""
+def perturbed(points: Floats, reach: float, rng: np.random.Generator) -> Floats:
+    """Points in a window under a random similarity transform: at `reach` 1, like a poor start."""
     x, y, size, angle = reach * rng.standard_normal(4)
     centre = points.mean(axis=0)
     matrix = np.exp(START_LOG_SCALE * size) * rotation(START_RADIANS * angle)
-    return np.asarray((points - centre) @ matrix.T + centre + START_SHIFT * np.array([x, y]))
+    return np.asarray((points - centre) @ matrix.T + centre + START_TRANSLATION * np.array([x, y]))
 
 
 def wrong_start(points: Floats, reach: float, rng: np.random.Generator) -> Floats:
-    """Points jolted by a random share of `reach`, as training needs good starts and bad."""
-    return jolted(points, reach * rng.uniform(*START_REACHES), rng)
+    """Points perturbed by a random share of `reach`, as training needs good starts and bad."""
+    return perturbed(points, reach * rng.uniform(*START_REACHES), rng)
 
 
 def random_start(model: ShapeModel, points: Floats, rng: np.random.Generator) -> Floats:

@@ -12,8 +12,8 @@ from scipy import ndimage
 
 from dsm.arrays import Floats, Ints, lengths, unit
 from dsm.image.frame import RADIUS, Pyramid, linear_part, pose_of, pyramid, radius, rotation
-from dsm.image.models.cascade import spread_sites
-from dsm.image.models.examples import Example, jolted
+from dsm.image.models.cascade import sample_sites
+from dsm.image.models.examples import Example, perturbed
 from dsm.image.models.orientations import CELL, DESCRIPTOR_LENGTH, DIRECTIONS, describe, histograms
 from dsm.image.models.ridge import ridge
 from dsm.image.pixels import resample, sample_grids
@@ -31,7 +31,7 @@ MOST_SAMPLES = 1_000_000  # at one size: this bounds the time for a long, thin p
 TRAINING_WINDOWS = 6000
 WINDOWS_EACH = (4, 100)  # least and most, from one example
 POSITIVE_SHARE = 0.25
-JOLT = 0.6  # of the windows that show the object, as a share of a poor start's
+PERTURBATION = 0.6  # of the windows that show the object, as a share of a poor start's
 PENALTY = 1.0
 FLAT_CONTRAST = 0.5  # of a cell, in a picture of deviation 1
 LIKENESS_STEP = 1.5  # frame pixels
@@ -52,13 +52,13 @@ class Finder:
     def candidates(
         self, mean: Floats, grey: Floats, angles: Sequence[float], count: int
     ) -> list[Floats]:
-        """The mean shape at the `count` likeliest places, turned by one of `angles` radians."""
+        """The mean shape at the `count` likeliest places, rotated by one of `angles` radians."""
         found: list[tuple[float, Floats]] = []
         for scale, small in _sizes(grey):
             for angle in angles:
                 for score, centre in self._peaks(small, rotation(angle), count):
-                    turned = (mean - _middle(mean)) @ rotation(angle).T / _step(mean)
-                    found.append((score, (turned + centre) * scale))
+                    rotated = (mean - _middle(mean)) @ rotation(angle).T / _step(mean)
+                    found.append((score, (rotated + centre) * scale))
         chosen: list[Floats] = []
         for _, shape in sorted(found, key=lambda pair: -pair[0]):
             if len(chosen) < count and not any(
@@ -71,11 +71,11 @@ class Finder:
         """About 1 where the picture looks at `points` as in training, and 0 where unrelated."""
         return float(_look(mean, levels, points, self.sites) @ self.look / self.usual)
 
-    def _peaks(self, small: Floats, turn: Floats, count: int) -> list[tuple[float, Floats]]:
+    def _peaks(self, small: Floats, axes: Floats, count: int) -> list[tuple[float, Floats]]:
         extent = np.array(small.shape[::-1])
-        size = (np.abs(turn.T) @ extent + SIDE / 2).astype(int).clip(min=SIDE)
-        origin = (extent - 1) / 2 - turn @ (size - 1) / 2
-        cells = _cells(resample(small, origin, turn, (size[0], size[1]))[..., None])[..., 0]
+        size = (np.abs(axes.T) @ extent + SIDE / 2).astype(int).clip(min=SIDE)
+        origin = (extent - 1) / 2 - axes @ (size - 1) / 2
+        cells = _cells(resample(small, origin, axes, (size[0], size[1]))[..., None])[..., 0]
         rows, columns = cells.shape[0] - CELLS + 1, cells.shape[1] - CELLS + 1
         parts = np.tensordot(self.template, cells, (2, 2))
         scores = np.zeros((rows, columns))
@@ -83,7 +83,7 @@ class Finder:
             scores += parts[y, x, y : y + rows, x : x + columns]
         peaks = np.argwhere(scores == ndimage.maximum_filter(scores, 3))
         best = peaks[np.argsort(-scores[tuple(peaks.T)], kind="stable")[:count]]
-        centres = origin + (CELL * best[:, ::-1] + (SIDE - 1) / 2) @ turn.T
+        centres = origin + (CELL * best[:, ::-1] + (SIDE - 1) / 2) @ axes.T
         return list(zip(scores[tuple(best.T)], centres, strict=True))
 
 
@@ -94,7 +94,7 @@ def overlap(first: Floats, second: Floats, radii: float) -> bool:
 
 def learn_finder(mean: Floats, examples: Sequence[Sequence[Example]]) -> Finder:
     """Learn to tell each object from its own parts and surroundings, at any size and angle."""
-    rng, sites = np.random.default_rng(0), spread_sites(mean)
+    rng, sites = np.random.default_rng(0), sample_sites(mean)
     copies = [copy for picture in examples for copy in picture]
     count = int(np.clip(TRAINING_WINDOWS // len(copies), *WINDOWS_EACH))
     is_object = np.arange(count) < POSITIVE_SHARE * count
@@ -102,7 +102,10 @@ def learn_finder(mean: Floats, examples: Sequence[Sequence[Example]]) -> Finder:
     looks = np.zeros((len(examples), len(sites) * DESCRIPTOR_LENGTH), dtype=np.float32)
     for index, copy in enumerate(copies):
         levels = copy.levels() if copy.window.ndim == 2 else pyramid(copy.window.mean(axis=2))
-        shapes = [jolted(copy.points, JOLT, rng) if on else _astray(copy, rng) for on in is_object]
+        shapes = [
+            perturbed(copy.points, PERTURBATION, rng) if on else _negative_window(copy, rng)
+            for on in is_object
+        ]
         patches = np.concatenate([_patch(mean, levels, shape) for shape in shapes], axis=2)
         features[index] = _cells(patches).reshape(-1, count).T
         looks[index // len(examples[0])] += _look(mean, levels, copy.points, sites)
@@ -128,11 +131,11 @@ def _step(mean: Floats) -> float:
     return float(CONTEXT * np.ptp(mean, axis=0).max() / SIDE)
 
 
-def _astray(example: Example, rng: np.random.Generator) -> Floats:
-    turn = rotation(rng.choice([0, 1]) * rng.uniform(0, 2 * np.pi)) * 2 ** rng.uniform(-2, 0.5)
+def _negative_window(example: Example, rng: np.random.Generator) -> Floats:
+    axes = rotation(rng.choice([0, 1]) * rng.uniform(0, 2 * np.pi)) * 2 ** rng.uniform(-2, 0.5)
     centre = example.points.mean(axis=0)
     away = rotation(rng.uniform(0, 2 * np.pi))[:, 0] * rng.uniform(0.6, 2.2) * RADIUS
-    return np.asarray((example.points - centre) @ turn.T + centre + away)
+    return np.asarray((example.points - centre) @ axes.T + centre + away)
 
 
 def _patch(mean: Floats, levels: Pyramid, points: Floats) -> Floats:

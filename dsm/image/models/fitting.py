@@ -15,7 +15,7 @@ from dsm.image.outline import as_outline
 from dsm.image.pixels import as_colour, as_grey
 
 UPRIGHT = np.radians([0, -25, 25]).tolist()
-TURNED = np.radians(np.arange(50, 311, 26)).tolist()  # tried only if nothing upright fits
+ROTATED = np.radians(np.arange(50, 311, 26)).tolist()  # tried only if nothing upright fits
 CANDIDATES = 5
 GOOD_LIKENESS = 0.72
 LEAST_LIKENESS = 0.6
@@ -66,7 +66,7 @@ def fit(model: ImageModel, image: ArrayLike, start: ArrayLike | None = None) -> 
         return _refine(model, pixels, _completed(model, start, pixels))
     grey = as_grey(pixels) if model.colour else pixels
     fits: list[ImageFit] = []
-    for angles in (UPRIGHT, TURNED):
+    for angles in (UPRIGHT, ROTATED):
         starts = model.finder.candidates(model.shape.mean, grey, angles, CANDIDATES)
         fits += [_refine(model, pixels, each) for each in starts]
         if not fits:

@@ -15,7 +15,7 @@ from dsm.parallel import Progress, silent
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.execution.workers import (
-    PATIENCE_S,
+    TIMEOUT_S,
     Lost,
     WorkerPool,
     as_finished,
@@ -52,7 +52,7 @@ class Cluster:
         job: Callable[[Item], Result],
         items: Sequence[Item],
         progress: Progress = silent,
-        patience_s: float = PATIENCE_S,
+        timeout_s: float = TIMEOUT_S,
     ) -> Iterator[tuple[Item, Result | Lost]]:
         """As `workers.run_each`. The items of a Dask worker that dies go to the others."""
         client, name = self.client, _plugin_name(self.client.id)
@@ -66,7 +66,7 @@ class Cluster:
 
         with self._plain_faults():
             client.register_plugin(_CleanupPlugin(), name="dsm-cleanup")
-            client.register_plugin(_PoolPlugin(pickle.dumps(job), patience_s), name=name)
+            client.register_plugin(_PoolPlugin(pickle.dumps(job), timeout_s), name=name)
             if not client.nthreads():
                 arrived = progress("Waiting for the cluster's first worker", 1)
                 client.wait_for_workers(1)
@@ -122,11 +122,11 @@ def connect(address: str, answer_s: float = ANSWER_S) -> Iterator[Cluster]:
 class _PoolPlugin(distributed.WorkerPlugin):
     """Dask sends it once to each worker, even to those that join later."""
 
-    def __init__(self, job: bytes, patience_s: float) -> None:
-        self.job, self.patience_s, self.version = job, patience_s, __version__
+    def __init__(self, job: bytes, timeout_s: float) -> None:
+        self.job, self.timeout_s, self.version = job, timeout_s, __version__
 
     def setup(self, worker: Any) -> None:
-        self.pool = WorkerPool(self.job, self.patience_s)
+        self.pool = WorkerPool(self.job, self.timeout_s)
 
     def teardown(self, worker: Any) -> None:
         self.pool.close()

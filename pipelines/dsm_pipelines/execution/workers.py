@@ -16,12 +16,12 @@ from threadpoolctl import threadpool_limits
 from dsm_pipelines.execution import worker_process
 from dsm_pipelines.execution.worker_process import Lost
 
-__all__ = ["PATIENCE_S", "Lost", "WorkerPool", "as_finished", "raised", "run_each"]
+__all__ = ["TIMEOUT_S", "Lost", "WorkerPool", "as_finished", "raised", "run_each"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-PATIENCE_S = 600.0  # for one item
+TIMEOUT_S = 600.0  # for one item
 ITEMS_FOR_A_WORKER = 2  # under way at once: one at work, and one at hand
 SIGNAL_CHECK_S = 0.2  # on Windows, Ctrl-C is not handled during a wait for a lock or a queue
 
@@ -32,7 +32,7 @@ _ONE_THREAD = dict.fromkeys(
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(31 << 20)}
 
 
-class Promise(Protocol):
+class Future(Protocol):
     """A future of Python's, or of Dask's."""
 
     def add_done_callback(self, callback: Callable[[Any], object], /) -> None: ...
@@ -42,7 +42,7 @@ def run_each(
     job: Callable[[Item], Result],
     items: Sequence[Item],
     jobs: int,
-    patience_s: float = PATIENCE_S,
+    timeout_s: float = TIMEOUT_S,
     isolated: bool = False,
 ) -> Iterator[tuple[Item, Result | Lost]]:
     """Each item with its result, as they finish. The job is sent once to each worker.
@@ -57,7 +57,7 @@ def run_each(
         return
     with (
         ThreadPoolExecutor(jobs) as threads,
-        closing(WorkerPool(pickle.dumps(job), patience_s)) as pool,
+        closing(WorkerPool(pickle.dumps(job), timeout_s)) as pool,
     ):
         for item, future in as_finished(
             lambda item: threads.submit(pool.attempt, item), items, lambda: jobs
@@ -66,7 +66,7 @@ def run_each(
 
 
 def as_finished(
-    submit: Callable[[Item], Promise], items: Sequence[Item], workers: Callable[[], int]
+    submit: Callable[[Item], Future], items: Sequence[Item], workers: Callable[[], int]
 ) -> Iterator[tuple[Item, Any]]:
     """Each item with its finished future. Few are under way at once, so memory stays bounded."""
     finished: SimpleQueue[tuple[Item, Any]] = SimpleQueue()
@@ -98,9 +98,9 @@ def raised(result: Any) -> Any:
 class WorkerPool:
     """Worker processes for one pickled job: as many as there are threads that call `attempt`."""
 
-    def __init__(self, job: bytes, patience_s: float) -> None:
+    def __init__(self, job: bytes, timeout_s: float) -> None:
         self.closed = False
-        self._job, self._patience_s = job, patience_s
+        self._job, self._timeout_s = job, timeout_s
         self._lock = threading.Lock()
         self._idle: list[subprocess.Popen[bytes]] = []
         self._busy: set[subprocess.Popen[bytes]] = set()
@@ -120,7 +120,7 @@ class WorkerPool:
             is_late.set()
             process.kill()
 
-        timer, is_alive = threading.Timer(self._patience_s, give_up), False
+        timer, is_alive = threading.Timer(self._timeout_s, give_up), False
         timer.start()
         try:
             for message in messages:
@@ -128,7 +128,7 @@ class WorkerPool:
             answer, is_alive = pickle.load(cast(IO[bytes], process.stdout)), True
         except (EOFError, OSError, pickle.UnpicklingError):
             if is_late.is_set():
-                return Lost(f"it took more than {self._patience_s:g} s, and was stopped")
+                return Lost(f"it took more than {self._timeout_s:g} s, and was stopped")
             return Lost("its worker crashed, perhaps for lack of memory")
         finally:
             timer.cancel()

@@ -45,19 +45,19 @@ def classify_study(
     known, notes = _read_classes(read_table(table), column, person, aliases)
     if doubtful := [name for name, record in records.items() if record.status == "check"]:
         notes.append(f"These fits are marked to check, and were used: {listed(doubtful)}.")
-    marks = [read_landmarks(study.landmarks(name)) for name in records]
-    for name, each in zip(records, marks, strict=True):
-        if each.labels != marks[0].labels or not each.placed.all():
+    fits = [read_landmarks(study.landmarks(name)) for name in records]
+    for name, each in zip(records, fits, strict=True):
+        if each.labels != fits[0].labels or not each.placed.all():
             raise CannotStart(f"{study.landmarks(name)} has other points than the rest, or gaps.")
     labels, people = ([pair[part] for pair in known.values()] for part in (0, 1))
     if len(set(labels)) < 2:
         raise CannotStart(f"The column {column!r} needs two or more classes among the pictures.")
     with threadpool_limits(1):
-        parameters = shape_parameters([as_outline(each.points) for each in marks])
+        parameters = shape_parameters([as_outline(each.points) for each in fits])
         rows = dict(zip(records, parameters, strict=True))
-        taught = [rows[name] for name in known]
-        tested = dict(zip(known, leave_people_out(taught, labels, people), strict=True))
-        predicted = learn_classifier(taught, labels).predict(parameters)
+        training = [rows[name] for name in known]
+        tested = dict(zip(known, leave_people_out(training, labels, people), strict=True))
+        predicted = learn_classifier(training, labels).predict(parameters)
     found = dict(zip(records, predicted, strict=True)) | tested
     confusion, classes = Counter(zip(labels, tested.values(), strict=True)), sorted(set(labels))
 
@@ -105,5 +105,5 @@ def _read_classes(
         if known.setdefault(aliases[key(name)], pair) != pair:
             raise CannotStart(f"{name} is given again, differently, on {table.where(row)}.")
     unfitted = [name for name in names if key(name) not in aliases]
-    notes = [f"Rows without a fit: {listed(unfitted)}."] * bool(unfitted)
+    notes = [f"Rows without a fit: {listed(unfitted)}."] if unfitted else []
     return dict(sorted(known.items())), notes

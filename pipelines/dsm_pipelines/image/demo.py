@@ -44,10 +44,10 @@ def run_demo(folder: Path, jobs: int = 1, progress: Progress = silent) -> ImageD
         (folder / name).mkdir(exist_ok=True)
     rng, truth, rows = np.random.default_rng(0), {}, []
     for person, expression in product(range(1, TRAINING_PEOPLE + UNSEEN_PEOPLE + 1), SMILES):
-        x, y, size, turn = rng.uniform(-1, 1, 4)
+        x, y, size, angle = rng.uniform(-1, 1, 4)
         face = draw_face(
             person, rng.uniform(*SMILES[expression]), size=SIZE, shift=(40 * x, 15 * y),
-            scale=1 + 0.15 * size, degrees=12 * turn,
+            scale=1 + 0.15 * size, degrees=12 * angle,
         )  # fmt: skip
         name = f"person{person:02}-{expression}"
         if person <= TRAINING_PEOPLE:
@@ -61,8 +61,8 @@ def run_demo(folder: Path, jobs: int = 1, progress: Progress = silent) -> ImageD
             rows.append((name, f"person{person:02}", expression))
     write_table(folder / "expressions.csv", ("picture", "person", "expression"), rows)
     for number, t in enumerate(np.linspace(0, 1, FRAMES), 1):
-        shift = (50 * np.sin(3 * t), -10 * t)
-        face = draw_face(99, t, size=SIZE, shift=shift, degrees=15 * t)
+        translation = (50 * np.sin(3 * t), -10 * t)
+        face = draw_face(99, t, size=SIZE, shift=translation, degrees=15 * t)
         _write(folder / "frames" / f"frame{number}", face)
     write_image(folder / "cells" / "cells.png", _cells(rng))
 

@@ -36,8 +36,8 @@ def model_for(output: Path, source: Path) -> ImageModel:
 def finding_of(model: ImageModel, result: ImageFit) -> Finding:
     """A fit, as it is written."""
     figures = {"likeness": result.likeness, "iterations": result.iterations}
-    marks, b = Landmarks(model.labels, result.points), result.coefficients.tolist()
-    return Finding(result.status, result.reason, figures, marks, coefficients=b)
+    landmarks, b = Landmarks(model.labels, result.points), result.coefficients.tolist()
+    return Finding(result.status, result.reason, figures, landmarks, coefficients=b)
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,8 +55,8 @@ def in_order(given: Landmarks, labels: Sequence[str]) -> Floats:
     is_numbered = given.labels == tuple(map(str, range(1, len(labels) + 1)))
     if is_numbered and set(labels) != set(given.labels):
         return np.array(given.points, dtype=float)
-    if strangers := [label for label in given.labels if label not in labels]:
-        raise FitError(f"It has points that the model lacks: {listed(strangers)}.")
+    if unknown := [label for label in given.labels if label not in labels]:
+        raise FitError(f"It has points that the model lacks: {listed(unknown)}.")
     known = dict(zip(given.labels, given.points, strict=True))
     return np.array([known.get(label, (np.nan, np.nan)) for label in labels])
 
@@ -71,13 +71,15 @@ class _PicturePairing(Pairing):
         """Points are linear in the picture's size, so two readings serve pictures of every size."""
         at_one, at_two = read_specimens(file, (1, 1)), read_specimens(file, (2, 2))
         sized = {}
-        for name, marks in at_one.items():
+        for name, landmarks in at_one.items():
             if (picture := owners.of(name)) and picture not in self:
                 try:
-                    growth = np.resize(np.subtract(image_size(picture), 1), marks.points.shape[1])
+                    scale = np.resize(
+                        np.subtract(image_size(picture), 1), landmarks.points.shape[1]
+                    )
                 except ReadError as error:
                     self.problems[picture] = str(error)
                     continue
-                points = marks.points + (at_two[name].points - marks.points) * growth
-                sized[name] = replace(marks, points=points)
+                points = landmarks.points + (at_two[name].points - landmarks.points) * scale
+                sized[name] = replace(landmarks, points=points)
         return sized

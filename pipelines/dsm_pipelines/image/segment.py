@@ -127,7 +127,7 @@ class _Segmenter:
         return im.Search(result.points * scale, result.iterations, result.converged)
 
     def _template(self, start: Floats) -> tuple[Curve, list[float]]:
-        """The circle or ellipse with the start's centre and spread."""
+        """The circle or ellipse with the start's centre and covariance."""
         even = im.resample_outline(start, 200)
         variances, axes = np.linalg.eigh(np.cov(even.T))
         if self.method == "circle":

@@ -119,5 +119,5 @@ class _ContourTracker:
             status, reason = "failed", "The contour has lost its object."
         elif state.likeness < GOOD_LIKENESS or not state.converged:
             status, reason = "check", "Part of the contour may have slipped or be hidden."
-        marks = Landmarks(tuple(map(str, range(1, len(state.points) + 1))), state.points)
-        return Finding(status, reason, {"likeness": state.likeness}, marks, [state.points])
+        landmarks = Landmarks(tuple(map(str, range(1, len(state.points) + 1))), state.points)
+        return Finding(status, reason, {"likeness": state.likeness}, landmarks, [state.points])

@@ -25,8 +25,10 @@ from dsm_pipelines.study.inputs import find_files, unique_names
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.outputs import check_suffix, make_room
 
-STRAY_LIKENESS = 0.45  # at a picture's own landmarks
-STRAY = "Its landmarks do not lie on the object as in the other pictures. Was it turned or resized?"
+OUTLIER_LIKENESS = 0.45  # at a picture's own landmarks
+OUTLIER = (
+    "Its landmarks do not lie on the object as in the other pictures. Was it rotated or resized?"
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def train_images(
     check_suffix(output, ".dsm")
     if colour and kind != "aam":
         raise CannotStart("--colour goes with --kind aam. The other kinds read grey levels.")
-    entries, notes = _marked(images, landmarks)
+    entries, notes = _landmarked(images, landmarks)
     make_room([output], overwrite)
     schemes = [entry.landmarks.labels for entry in entries if entry.landmarks]
     usual = Counter(map(frozenset, schemes)).most_common(1)
@@ -88,32 +90,32 @@ def train_images(
     with threadpool_limits(1):  # BLAS's sums depend on how it splits them
         model = learn()
         pairs = zip(shapes.items(), pictures("Checking landmarks"), strict=True)
-        strays = [e for (e, p), image in pairs if likeness(model, image, p) < STRAY_LIKENESS]
-        for entry in strays:
-            left_out[entry.name] = STRAY
+        outliers = [e for (e, p), image in pairs if likeness(model, image, p) < OUTLIER_LIKENESS]
+        for entry in outliers:
+            left_out[entry.name] = OUTLIER
             del shapes[entry]
-        model = learn() if strays else model
+        model = learn() if outliers else model
     save_model(output, model)
     return Training(model, [entry.name for entry in shapes], left_out, notes)
 
 
-def _marked(images: Sequence[Path], landmarks: Path | None) -> tuple[list[Entry], list[str]]:
+def _landmarked(images: Sequence[Path], landmarks: Path | None) -> tuple[list[Entry], list[str]]:
     paths = find_files(images, IMAGE_SUFFIXES, "pictures")
     named = [Entry(name, path, "") for name, path in zip(unique_names(paths), paths, strict=True)]
     entries, notes = with_points(named, landmarks)
-    marked = [entry for entry in entries if entry.landmarks or entry.problem]
-    if not marked:
+    landmarked = [entry for entry in entries if entry.landmarks or entry.problem]
+    if not landmarked:
         raise CannotStart(
             "No picture has landmarks. Put them beside it in a file of the same name, such as "
             "face.csv for face.jpg, or give --landmarks." + "".join(f"\n  {n}" for n in notes[:10])
         )
-    if len(marked) > MOST_PICTURES:
+    if len(landmarked) > MOST_PICTURES:
         raise CannotStart(
-            f"Training takes at most {MOST_PICTURES:,} pictures, not {len(marked):,}."
+            f"Training takes at most {MOST_PICTURES:,} pictures, not {len(landmarked):,}."
         )
     if bare := [entry.name for entry in entries if not (entry.landmarks or entry.problem)]:
         notes.append(f"Pictures without landmarks: {listed(bare)}.")
-    return marked, notes
+    return landmarked, notes
 
 
 def _usable_points(entry: Entry, labels: Sequence[str]) -> Floats:

@@ -1,4 +1,4 @@
-"""`dsm landmark`: the answers to the questions of web/editor.js."""
+"""`dsm landmark`: the answers to the requests of web/editor.js."""
 
 import os
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from dsm_pipelines.viewing.point_list import read_point_list
 from dsm_pipelines.viewing.scan_subjects import ScanSubjects
 from dsm_pipelines.viewing.subjects import Proposal, Subjects, labelled
 from dsm_viewer.app.landmark_meanings import meaning_of
-from dsm_viewer.app.server import App, BadQuestion, Question, index_in
+from dsm_viewer.app.server import App, BadRequest, Request, index_in
 
 FAR_APART = ("exocanthion_r", "exocanthion_l", "subnasale")  # Asked for first, to mend a fit.
 
@@ -60,7 +60,7 @@ def _images(given: Sequence[Path], model: str | None, only: bool) -> tuple[Subje
     from dsm.image import IMAGE_SUFFIXES, load_model
     from dsm_pipelines.viewing.image_subjects import ImageSubjects
 
-    suffixes = IMAGE_SUFFIXES + MESH_SUFFIXES * (not only)
+    suffixes = IMAGE_SUFFIXES if only else IMAGE_SUFFIXES + MESH_SUFFIXES
     paths = find_files(given, suffixes, "images" if only else "scans or images")
     if paths[0].suffix.lower() not in IMAGE_SUFFIXES:
         raise CannotStart(f"{given[0]} is not {'an image' if only else 'a scan or an image'}.")
@@ -77,18 +77,18 @@ class Editor:
     wanted: dict[str, str]
     _files: dict[Path, LandmarkFile] = field(default_factory=dict)
 
-    def contents(self, _: Question) -> dict[str, object]:
+    def contents(self, _: Request) -> dict[str, object]:
         """The list of scans, and which have a landmark file."""
         images = self.subjects.dimension == 2
         return {"title": self.title, "names": self._names, "saved": self._saved(), "images": images}
 
-    def item(self, question: Question) -> dict[str, object]:
+    def item(self, request: Request) -> dict[str, object]:
         """A scan or an image."""
-        return self.subjects.content(self.paths[self._index(question)])
+        return self.subjects.content(self.paths[self._index(request)])
 
-    def points(self, question: Question) -> dict[str, object]:
+    def points(self, request: Request) -> dict[str, object]:
         """A scan's points: those in its file, and the others from the fit. Nothing is written."""
-        index = self._index(question)
+        index = self._index(request)
         path, file = self.paths[index], self._file(index)
         with file.reading() as version:
             saved, problem = self._saved_points(index)
@@ -119,26 +119,26 @@ class Editor:
             "version": version,
         }
 
-    def refit(self, question: Question) -> dict[str, object]:
+    def refit(self, request: Request) -> dict[str, object]:
         """A fit from the points placed so far."""
-        path = self.paths[self._index(question)]
-        return _fit_content(self.subjects.propose(path, self._sent(question)))
+        path = self.paths[self._index(request)]
+        return _fit_content(self.subjects.propose(path, self._sent(request)))
 
-    def save(self, question: Question) -> dict[str, object]:
+    def save(self, request: Request) -> dict[str, object]:
         """Write the points that the page shows."""
-        index, landmarks = self._index(question), self._sent(question)
-        version = self._file(index).write(landmarks, question.get("version"))
-        placed = [p["label"] for p in question["points"] if p.get("state") == "placed"]
+        index, landmarks = self._index(request), self._sent(request)
+        version = self._file(index).write(landmarks, request.get("version"))
+        placed = [p["label"] for p in request["points"] if p.get("state") == "placed"]
         places = self.subjects.learn(self.paths[index], landmarks.select(placed))
         return self._written(index, version) | {"exists": True, "places": labelled(places)}
 
-    def restore(self, question: Question) -> dict[str, object]:
+    def restore(self, request: Request) -> dict[str, object]:
         """Put a file back as it was, once every change is undone."""
-        index = self._index(question)
-        version = self._file(index).restore(question.get("start"), question.get("version"))
+        index = self._index(request)
+        version = self._file(index).restore(request.get("start"), request.get("version"))
         return self._written(index, version) | {"exists": self._saved()[index]}
 
-    def guide(self, _: Question) -> dict[str, object]:
+    def guide(self, _: Request) -> dict[str, object]:
         """The guide face, or for images with points of their own kind, an example."""
         if self.subjects.dimension == 3 or any(map(meaning_of, self._list)):
             return self.subjects.guide()
@@ -211,27 +211,25 @@ class Editor:
         kept = self._file(index).kept
         return {"version": version, "kept": kept and f"{KEPT_FOLDER}/{kept.name}"}
 
-    def _index(self, question: Question) -> int:
-        return index_in(question, len(self.paths))
+    def _index(self, request: Request) -> int:
+        return index_in(request, len(self.paths))
 
-    def _sent(self, question: Question) -> Landmarks:
+    def _sent(self, request: Request) -> Landmarks:
         missing = [np.nan] * self.subjects.dimension
         try:
-            labels = tuple(each["label"] for each in question["points"])
-            points = np.array(
-                [each["point"] or missing for each in question["points"]], dtype=float
-            )
+            labels = tuple(each["label"] for each in request["points"])
+            points = np.array([each["point"] or missing for each in request["points"]], dtype=float)
             is_named = all(label and label == label.strip() for label in labels)
             if is_named and points.shape == (len(set(labels)), len(missing)):
                 return Landmarks(labels, points)
         except (KeyError, TypeError, ValueError, AttributeError):
             pass
-        raise BadQuestion("These are not points that can be saved.")
+        raise BadRequest("These are not points that can be saved.")
 
 
 def _respelled(labels: tuple[str, ...], known: Sequence[str]) -> tuple[str, ...]:
     """Labels in the spelling of those `known`, never matched by order."""
-    unmatched = [""] * (len(labels) == len(known))
+    unmatched = [""] if len(labels) == len(known) else []
     return Landmarks(labels, np.zeros((len(labels), 1))).named_as([*known, *unmatched]).labels
 
 

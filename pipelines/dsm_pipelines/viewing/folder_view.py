@@ -15,7 +15,7 @@ from dsm_pipelines.study.pairing import landmarks_beside
 from dsm_pipelines.viewing.front import find_front
 from dsm_viewer.app.scene import Scene
 from dsm_viewer.app.scenes import ASPECT, mesh_scene, series_scene
-from dsm_viewer.app.server import App, Question, index_in
+from dsm_viewer.app.server import App, Request, index_in
 
 SLIDER_TABLE = "slider.csv"
 ANALYSIS_SETTINGS = "analysis.json"
@@ -37,14 +37,14 @@ def folder_app(folder: Path) -> App:
     names = [each.name for each in sliders] + [m.relative_to(root).as_posix() for m in meshes]
     contents = {"title": root.name, "names": names, "sliders": len(sliders)}
 
-    def scene(question: Question) -> Scene:
-        path = items[index_in(question, len(items))]
+    def scene(request: Request) -> Scene:
+        path = items[index_in(request, len(items))]
         return slider_scene(path) if path in sliders else file_scene(path)
 
     routes = {
         "contents": lambda _: contents,
-        "scene": lambda question: scene(question).content(),
-        "face": lambda question: find_front(scene(question).mesh),
+        "scene": lambda request: scene(request).content(),
+        "face": lambda request: find_front(scene(request).mesh),
     }
     return App("gallery", routes)
 

@@ -3,8 +3,8 @@
 from dsm.errors import DsmError
 from dsm.surface.mesh import Mesh
 from dsm.units import MILLIMETRES
-from dsm_viewer.app.scene import view_content
 from dsm_viewer.app.scenes import facing
+from dsm_viewer.web.content import view_content
 
 
 def find_front(mesh: Mesh) -> dict[str, object]:

@@ -19,7 +19,7 @@ from dsm.io import (
 )
 from dsm.landmarks import Landmarks
 from dsm_pipelines.study.names import key
-from dsm_viewer.app.server import BadQuestion
+from dsm_viewer.app.server import BadRequest
 
 KEPT_FOLDER = "replaced-landmarks"
 NO_FILE = ""  # The version of a file that is not there.
@@ -60,7 +60,7 @@ class LandmarkFile:
     def restore(self, version: object, knew: object) -> str:
         """Put the file back as it was when it was opened, or remove it if there was none."""
         if not isinstance(version, str) or version not in self._opened:
-            raise BadQuestion(f"{self.path.name} was never opened in that state.")
+            raise BadRequest(f"{self.path.name} was never opened in that state.")
         with self._lock:
             self._keep(knew)
             if (content := self._opened[version]) is None:

@@ -13,8 +13,8 @@ from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.study.pairing import pair_landmarks
 from dsm_pipelines.viewing.subjects import Proposal, labelled
-from dsm_viewer.app.scene import surface_content, view_content
 from dsm_viewer.app.scenes import facing, with_triangles
+from dsm_viewer.web.content import surface_content, view_content
 
 if TYPE_CHECKING:
     from dsm.fitting.fitter import Fitter
@@ -72,7 +72,7 @@ class ScanSubjects:
 
     def propose(self, path: Path, given: Landmarks | None) -> Proposal:
         """The fit's landmarks, and the points carried over from other scans."""
-        clicks = tuple(
+        rows = tuple(
             (each["label"], *each["point"])
             for each in labelled(given)
             if each["label"] in self.labels
@@ -80,7 +80,7 @@ class ScanSubjects:
         with self._lock:
             self._fitted.pop(path, None)
             try:
-                fit = self._found(path, clicks)
+                fit = self._found(path, rows)
             except FitError as error:
                 return Proposal("failed", str(error))
             if fit.status == "failed":
@@ -104,22 +104,22 @@ class ScanSubjects:
         own = [p for p in zip(placed.labels, placed.points, strict=True) if p[0] not in self.labels]
         for label, point in own:
             if fitted and np.isfinite(point).all():
-                mark = pin(fitted, point[None])
-                gap = np.linalg.norm(mark.interpolate(fitted.vertices) - point)
+                place = pin(fitted, point[None])
+                gap = np.linalg.norm(place.interpolate(fitted.vertices) - point)
                 if gap < CARRIED_REACH * fitted.radius():
-                    self._carried = self._carried | {label: mark}
+                    self._carried = self._carried | {label: place}
         return self._with_carried(model.landmarks, model.mean) if self._carried else None
 
     def guide(self) -> dict[str, object]:
         """The model's mean."""
         return guide_content(self._fitter.model)
 
-    def _fit(self, path: Path, clicks: tuple[tuple[Any, ...], ...]) -> "Fit":
-        """Each click is a label and its coordinates, by which the result can be remembered."""
+    def _fit(self, path: Path, rows: tuple[tuple[Any, ...], ...]) -> "Fit":
+        """Each row is a label and its coordinates, by which the result can be remembered."""
         from dsm.scan import Scan
 
-        labels, points = tuple(row[0] for row in clicks), np.array([row[1:] for row in clicks])
-        given = Landmarks(labels, points) if clicks else None
+        labels, points = tuple(row[0] for row in rows), np.array([row[1:] for row in rows])
+        given = Landmarks(labels, points) if rows else None
         return self._fitter.register(self._prepared(path), Scan(self._mesh(path), given))
 
     def _prepare(self, path: Path) -> "PreparedScan":
@@ -129,7 +129,7 @@ class ScanSubjects:
 
     def _with_carried(self, landmarks: Landmarks, mesh: Mesh) -> Landmarks:
         carried = self._carried
-        more = [mark.interpolate(mesh.vertices) for mark in carried.values()]
+        more = [place.interpolate(mesh.vertices) for place in carried.values()]
         return Landmarks((*landmarks.labels, *carried), np.vstack([landmarks.points, *more]))
 
 

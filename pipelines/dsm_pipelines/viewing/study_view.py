@@ -14,7 +14,7 @@ from dsm_pipelines.study.hashes import content_of
 from dsm_pipelines.study.review import read_review, write_decision
 from dsm_viewer.app.scene import Scene
 from dsm_viewer.app.scenes import mesh_scene, on_scan, with_triangles
-from dsm_viewer.app.server import App, BadQuestion, Question, index_in
+from dsm_viewer.app.server import App, BadRequest, Request, index_in
 from dsm_viewer.figures.colour_maps import fit_maps
 from dsm_viewer.reports.fit_quality import HEADINGS, RANKED_BY, STATUSES, figure_text, rank
 
@@ -58,7 +58,7 @@ def scan_scene(study: Study, name: str) -> Scene:
 
 @dataclass(frozen=True)
 class StudyView:
-    """The answers to the questions of web/study.js. A scan is known by its index in `rows`."""
+    """The answers to the requests of web/study.js. A scan is known by its index in `rows`."""
 
     study: Study
 
@@ -82,7 +82,7 @@ class StudyView:
         rows = zip(ranks, table.column("scan"), statuses, table.column("reason"), strict=True)
         return [row[1:] for row in sorted(rows)]
 
-    def contents(self, _: Question) -> dict[str, object]:
+    def contents(self, _: Request) -> dict[str, object]:
         """The list of scans."""
         if not self.rows:
             raise ReadError(f"{self.study.folder} has no scans yet.")
@@ -96,9 +96,9 @@ class StudyView:
             "decisions": [review.get(name, "") for name in names],
         }
 
-    def scene(self, question: Question) -> dict[str, object]:
+    def scene(self, request: Request) -> dict[str, object]:
         """A scan's scene, and the heading, text and meaning of each of its figures."""
-        name = self._name(question)
+        name = self._name(request)
         figures = _record(self.study, name).figures
         shown = [
             (heading, text, meaning)
@@ -107,7 +107,7 @@ class StudyView:
         ]
         return scan_scene(self.study, name).content() | {"figures": shown}
 
-    def scores(self, _: Question) -> dict[str, object]:
+    def scores(self, _: Request) -> dict[str, object]:
         """The first coefficients of each scan, or NaN."""
         table = read_table(self.study.folder / "coefficients.csv")
         headings = [heading for heading in table.header if heading != "scan"][:SCATTER_MODES]
@@ -116,14 +116,14 @@ class StudyView:
         columns = [np.append(table.numbers(heading), np.nan)[rows] for heading in headings]
         return {"modes": len(headings), "scores": np.array(columns, dtype=np.float32).T}
 
-    def decide(self, question: Question) -> None:
+    def decide(self, request: Request) -> None:
         """Save a decision, or withdraw it."""
-        if question.get("decision") not in ("accepted", "excluded", None):
-            raise BadQuestion("A scan is either accepted or excluded.")
-        write_decision(self.study, self._name(question), question.get("decision"))
+        if request.get("decision") not in ("accepted", "excluded", None):
+            raise BadRequest("A scan is either accepted or excluded.")
+        write_decision(self.study, self._name(request), request.get("decision"))
 
-    def _name(self, question: Question) -> str:
-        return self.rows[index_in(question, len(self.rows))][0]
+    def _name(self, request: Request) -> str:
+        return self.rows[index_in(request, len(self.rows))][0]
 
 
 def _record(study: Study, name: str) -> Record:

@@ -115,3 +115,14 @@ def test_the_classifier_learns_expression_and_not_who_is_shown():
     assert im.leave_people_out(x, smiles, names) == smiles.tolist()
     with pytest.raises(BuildError, match="Only one person"):
         im.leave_people_out(x, np.where(people, "a", "b"), names)
+
+
+@pytest.mark.parametrize("counts", [(30, 4), (20, 5, 1), (1, 1), (1, 1, 1)])
+def test_halfway_between_two_means_both_classes_are_as_likely_whatever_their_sizes(counts):
+    rng, which = np.random.default_rng(0), np.repeat(np.arange(len(counts)), counts)
+    x = rng.normal(size=(len(which), 6)) * np.arange(1, 7) + 9 * np.eye(6)[which]
+    means = np.array([x[which == index].mean(axis=0) for index in range(len(counts))])
+    classifier = im.learn_classifier(x, list(map(str, which)))
+    assert classifier.predict(means) == list(classifier.classes)
+    scores = means[:2].mean(axis=0) @ classifier.weights + classifier.offsets
+    assert scores[0] == pytest.approx(scores[1], abs=1e-9 * np.abs(classifier.offsets).max())

@@ -9,25 +9,26 @@ import numpy as np
 from dsm.arrays import Floats
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh, SurfacePoints
+from dsm_viewer.app.window import open_window
 from dsm_viewer.figures.colour_maps import ColourMap
 from dsm_viewer.figures.view import View
+from dsm_viewer.web.content import offsets, points_content, surface_content, view_content
 from dsm_viewer.web.page import app_page
 
 NOTEBOOK_HEIGHT_PIXELS = 600
 MODE_STEPS = 32767  # Modes travel as 16-bit integers: steps of under a micrometre on a face.
-SHORT_INDEX_VERTICES = 65535
 
 
 @dataclass(frozen=True, eq=False)
 class Modes:
     """`moves` is (k, v, 3), for one standard deviation. `shares` are of the total variance.
 
-    `marks` are the places of the scene's landmarks, which move with the surface.
+    `landmarks` are the scene's, as points on the surface, with which they move.
     """
 
     moves: Floats
     shares: Floats
-    marks: SurfacePoints | None = None
+    landmarks: SurfacePoints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Scene:
 
     def content(self) -> dict[str, object]:
         """The scene as the plain values and arrays that its page is sent."""
-        origin, marks, series = self.view.centre, self.landmarks, self.series
+        origin, named, series = self.view.centre, self.landmarks, self.series
         return {
             "title": self.title,
             "note": self.note,
@@ -69,10 +70,10 @@ class Scene:
             "mm": self.mm,
             "surface": surface_content(self.mesh, origin),
             "scan": self.scan and surface_content(self.scan, origin),
-            "landmarks": marks and {"labels": marks.labels, "points": points_content(marks)},
+            "landmarks": named and {"labels": named.labels, "points": points_content(named)},
             "maps": [vars(each) | {"values": each.values.astype(np.float32)} for each in self.maps],
             "modes": self.modes and _modes_content(self.modes),
-            "series": series and vars(series) | {"vertices": _offsets(series.vertices, origin)},
+            "series": series and vars(series) | {"vertices": offsets(series.vertices, origin)},
         }
 
     def html(self) -> str:
@@ -80,10 +81,14 @@ class Scene:
         return app_page("single", self.content())
 
     def plotter(self, **options: Any) -> Any:
-        """A `pyvista.Plotter` with these options, whose `show` opens a window. Needs `desktop`."""
-        from dsm_viewer.app.window import scene_plotter
-
-        return scene_plotter(self, **options)
+        """A `pyvista.Plotter` with these options, whose `show` opens a window."""
+        window = open_window(self.title, self.mesh, self.maps, self.scan, self.landmarks, options)
+        if self.modes:
+            window.add_mode_sliders(self.mesh.vertices, self.modes.moves, self.modes.landmarks)
+        if series := self.series:
+            window.add_series_slider(series.name, series.vertices, series.labels, self.maps)
+        window.set_camera(self.view, roomy=bool(self.scan or self.maps))
+        return window.plotter
 
     def _repr_html_(self) -> str:
         size = f"width:100%;height:{NOTEBOOK_HEIGHT_PIXELS}px;border:0"
@@ -93,45 +98,14 @@ class Scene:
         )
 
 
-def view_content(view: View, upright: bool) -> dict[str, object]:
-    """A camera, as web/viewport.js takes it."""
-    rotation, centre = view.rotation.ravel().tolist(), view.centre.tolist()
-    return {"rotation": rotation, "centre": centre, "extent": view.extent, "upright": upright}
-
-
-def surface_content(mesh: Mesh, origin: Floats) -> dict[str, object]:
-    """A mesh, as web/surface.js takes it. `origin` is near it, so single precision is enough."""
-    vertices, triangles = _offsets(mesh.vertices, origin), mesh.triangles
-    if not np.isfinite(vertices).all():
-        finite = np.asarray(np.isfinite(vertices).all(axis=1))
-        vertices[~finite], triangles = 0, triangles[finite[triangles].all(axis=1)]
-    index = np.uint16 if len(vertices) <= SHORT_INDEX_VERTICES else np.uint32
-    return {
-        "origin": origin.tolist(),
-        "vertices": vertices,
-        "triangles": triangles.astype(index),
-        "colours": mesh.colours,
-    }
-
-
-def points_content(landmarks: Landmarks) -> list[list[float] | None]:
-    """Each point's coordinates, or None if it is not placed."""
-    rows = zip(landmarks.points.tolist(), landmarks.placed, strict=True)
-    return [point if placed else None for point, placed in rows]
-
-
-def _offsets(points: Floats, origin: Floats) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return (points - origin).astype(np.float32)
-
-
 def _modes_content(modes: Modes) -> dict[str, object]:
     steps = np.abs(modes.moves).max(axis=(1, 2)) / MODE_STEPS
     counts = modes.moves / np.where(steps > 0, steps, 1)[:, None, None]
-    marks = modes.marks
+    places = modes.landmarks
     return {
         "moves": np.rint(counts, out=counts).astype(np.int16),
         "steps": steps.tolist(),
         "shares": modes.shares.tolist(),
-        "marks": marks and {"corners": marks.corners.tolist(), "weights": marks.weights.tolist()},
+        "landmarks": places
+        and {"corners": places.corners.tolist(), "weights": places.weights.tolist()},
     }

@@ -1,4 +1,4 @@
-"""Serving one page and its questions on the loopback address, to whoever has the token.
+"""Serving one page and its requests on the loopback address, to whoever has the token.
 
 A request names a route and never a file, so nothing can be reached that an `App` does not offer.
 """
@@ -22,32 +22,32 @@ from dsm_viewer.web.page import Screen, app_page
 
 LOOPBACK = "127.0.0.1"
 MOST_REQUEST_BYTES = 4_000_000
-PATIENCE_S = 60  # for a silent connection
+TIMEOUT_S = 60  # for a silent connection
 
-Question = Mapping[str, Any]
+Request = Mapping[str, Any]
 
 
-class BadQuestion(DsmError):
+class BadRequest(DsmError):
     """A request that the page would never make."""
 
 
 @dataclass(frozen=True)
 class App:
-    """A screen, and by name the functions that answer its questions with a packet's content.
+    """A screen, and by name the functions that answer its requests with a packet's content.
 
-    `prepare` does ahead, while the browser starts, some work that the first questions will need.
+    `prepare` does ahead, while the browser starts, some work that the first requests will need.
     """
 
     screen: Screen
-    routes: Mapping[str, Callable[[Question], object]]
+    routes: Mapping[str, Callable[[Request], object]]
     prepare: Callable[[], object] = lambda: None
 
 
-def index_in(question: Question, count: int) -> int:
-    """Which of `count` items a question is about."""
-    index = question.get("index")
+def index_in(request: Request, count: int) -> int:
+    """Which of `count` items a request is about."""
+    index = request.get("index")
     if type(index) is not int or not 0 <= index < count:
-        raise BadQuestion("There is no such item.")
+        raise BadRequest("There is no such item.")
     return index
 
 
@@ -87,7 +87,7 @@ class Server(ThreadingTCPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
-    timeout = PATIENCE_S
+    timeout = TIMEOUT_S
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
@@ -109,7 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._fail(HTTPStatus.NOT_FOUND, "There is no such page.")
             return
         try:
-            answer = packet(self.server.app.routes[route](self._question()))
+            answer = packet(self.server.app.routes[route](self._body()))
         except DsmError as error:
             self._fail(HTTPStatus.BAD_REQUEST, str(error))
         except OSError as error:
@@ -136,14 +136,14 @@ class _Handler(BaseHTTPRequestHandler):
         self._fail(HTTPStatus.FORBIDDEN, "Open the whole address that dsm printed, with its token.")
         return False
 
-    def _question(self) -> Question:
+    def _body(self) -> Request:
         try:
             length = int(self.headers.get("Content-Length", 0))
             if 0 <= length <= MOST_REQUEST_BYTES:
                 return dict(json.loads(self.rfile.read(length) or b"{}"))
         except (ValueError, TypeError, RecursionError):
             pass
-        raise BadQuestion("The request is not a JSON object of a usual size.")
+        raise BadRequest("The request is not a JSON object of a usual size.")
 
     def _fail(self, status: HTTPStatus, message: str) -> None:
         self._send(status, message.encode(errors="replace"))

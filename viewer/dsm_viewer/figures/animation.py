@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from dsm.arrays import Floats, Ints
 from dsm.surface.mesh import Mesh
-from dsm_viewer.figures.faces import FRONT, SIDE, turned, upright
+from dsm_viewer.figures.faces import FRONT, SIDE, rotated, upright
 from dsm_viewer.figures.picture import INK
 from dsm_viewer.figures.render import render
 
@@ -20,18 +20,18 @@ DOT_RADIUS_PIXELS = 3
 
 def animation(frames: Sequence[Floats], triangles: Ints) -> bytes:
     """A GIF that swings through upright shapes and back, from the front and the side."""
-    turns = (FRONT, SIDE) if frames[0].shape[1] == 3 else (FRONT,)
+    angles = (FRONT, SIDE) if frames[0].shape[1] == 3 else (FRONT,)
     (width, height), everything, images = PIXELS, np.concatenate(frames), []
-    views = [upright(turn).framing(turned(everything, 0), width / height) for turn in turns]
+    views = [upright(angle).framing(rotated(everything, 0), width / height) for angle in angles]
     extent = max(view.extent for view in views)
     for points in frames:
-        image = Image.new("L", (width * len(turns), height), 255)
+        image = Image.new("L", (width * len(angles), height), 255)
         for index, view in enumerate(views):
             if len(triangles):
                 face = render(Mesh(points, triangles), replace(view, extent=extent), PIXELS)
                 image.paste(face.convert("L"), (index * width, 0))
                 continue
-            flat = ((turned(points, 0) - view.centre) @ view.rotation.T)[:, :2] * height / extent
+            flat = ((rotated(points, 0) - view.centre) @ view.rotation.T)[:, :2] * height / extent
             for centre in flat * (1, -1) + ((index + 0.5) * width, height / 2):
                 box = *(centre - DOT_RADIUS_PIXELS), *(centre + DOT_RADIUS_PIXELS)
                 ImageDraw.Draw(image).ellipse(box, fill=INK)

@@ -57,7 +57,9 @@ def scree_chart(percents: Floats) -> Figure:
     modes = np.arange(1, len(percents) + 1)
     each.bar(modes[:CHARTED_MODES], percents[:CHARTED_MODES], color=GROUP_COLOURS[0])
     each.set(xlabel="Mode", ylabel="Variance (%)")
-    total.plot(modes, np.cumsum(percents), color=GROUP_COLOURS[0], marker="." * (len(modes) < 60))
+    total.plot(
+        modes, np.cumsum(percents), color=GROUP_COLOURS[0], marker="." if len(modes) < 60 else ""
+    )
     total.set(xlabel="Modes", ylabel="Cumulative variance (%)", ylim=(0, 102))
     for axes in (each, total):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -117,12 +119,14 @@ def roc_chart(panels: Mapping[str, Mapping[str, Roc]]) -> Figure:
 
 
 @pictured
-def strip_chart(values: Mapping[str, Floats], label: str, marks: Sequence[float] = (0,)) -> Figure:
-    """A line of dots for each name, with their mean, against dotted `marks`."""
+def strip_chart(
+    values: Mapping[str, Floats], label: str, references: Sequence[float] = (0,)
+) -> Figure:
+    """A line of dots for each name, with their mean, against dotted `references`."""
     figure, (axes,) = _grid(1, 1, 0.8 + (0.17 if len(values) > 10 else 0.28) * len(values))
     rng = np.random.default_rng(0)
-    for mark in marks:
-        axes.axvline(mark, color=FAINT, linewidth=0.6, linestyle=":")
+    for reference in references:
+        axes.axvline(reference, color=FAINT, linewidth=0.6, linestyle=":")
     for row, own in enumerate(values.values()):
         own = own[np.isfinite(own)]
         heights = row + rng.uniform(-0.25, 0.25, len(own)) * (len(own) > 1)

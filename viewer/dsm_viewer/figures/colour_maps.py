@@ -96,4 +96,4 @@ def _label(name: str) -> str:
     """A name as words, with its unit. A lone letter, such as z or p, keeps its case."""
     words = _LABELS.get(name) or name.removesuffix("_mm").replace("_", " ")
     words = words[0].upper() + words[1:] if words[1:2].isalpha() else words
-    return words + " (mm)" * name.endswith("_mm")
+    return f"{words} (mm)" if name.endswith("_mm") else words

@@ -59,7 +59,7 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """Upright (v, d) `points`, turned by `degrees`. `values` are coloured only where `shown`.
+    """Upright (v, d) `points`, rotated by `degrees`. `values` are coloured only where `shown`.
 
     `colours` are the skin's own. Landmarks get lines from their `origin`, and magnified `arrows`.
     """
@@ -92,7 +92,7 @@ def around(panel: Panel) -> list[Panel]:
 
 
 def towards(points: Floats, values: Floats, degrees: float = OBLIQUE) -> float:
-    """The turn that shows the side on which a map is greatest."""
+    """The angle that shows the side on which a map is greatest."""
     peak = points[np.nan_to_num(np.abs(values)).argmax(), 0]
     return -degrees if peak > (points[:, 0].min() + points[:, 0].max()) / 2 else degrees
 
@@ -104,7 +104,7 @@ def face_figure(rows: Sequence[Row], triangles: Ints) -> Figure:
     panels = [panel for row in rows for panel in row.panels]
     columns = max(FEWEST_COLUMNS, *(len(row.panels) for row in rows))
     width = (WIDTH_INCHES - BAR_SPACE * any(row.scale for row in rows)) / columns
-    spans = np.max([np.ptp(turned(p.points, p.degrees)[:, :2], axis=0) for p in panels], axis=0)
+    spans = np.max([np.ptp(rotated(p.points, p.degrees)[:, :2], axis=0) for p in panels], axis=0)
     height = width * float(np.clip(spans[1] / spans[0], FLATTEST, TALLEST))
     height = max(height, SHORTEST_BAR_INCHES)
     extent = float(max(spans[1], spans[0] * height / width)) * (1.06 if len(triangles) else 1.3)
@@ -151,11 +151,11 @@ def _drawable(panels: Sequence[Panel]) -> list[Panel]:
 
 
 def upright(degrees: float) -> View:
-    """The view of an upright shape, turned by so many degrees."""
-    return View(np.eye(3), np.zeros(3), 1.0).turned(degrees)
+    """The view of an upright shape, rotated by so many degrees."""
+    return View(np.eye(3), np.zeros(3), 1.0).rotated(degrees)
 
 
-def turned(points: Floats, degrees: float) -> Floats:
+def rotated(points: Floats, degrees: float) -> Floats:
     """(v, d) points in the three axes of that view."""
     return np.pad(points, ((0, 0), (0, 3 - points.shape[1]))) @ upright(degrees).rotation.T
 
@@ -196,14 +196,14 @@ def _scale_bar(figure: Figure, extent_mm: float, mm_per_inch: float) -> None:
 def _dots(
     figure: Figure, box: Box, panel: Panel, colours: Floats | None, mm_per_inch: float
 ) -> None:
-    axes, flat = _axes(figure, box), turned(panel.points, panel.degrees)[:, :2]
+    axes, flat = _axes(figure, box), rotated(panel.points, panel.degrees)[:, :2]
     if panel.origin is not None:
-        lines = np.stack([turned(panel.origin, panel.degrees)[:, :2], flat])
+        lines = np.stack([rotated(panel.origin, panel.degrees)[:, :2], flat])
         axes.plot(lines[..., 0], lines[..., 1], color=FAINT, linewidth=0.8, zorder=0)
     if panel.arrows is not None:
         arrows = np.nan_to_num(panel.arrows)
         arrows *= ARROW_SHARE * np.ptp(flat, axis=0).max() / (lengths(arrows).max() or 1)
-        for start, step in zip(flat, turned(arrows, panel.degrees)[:, :2], strict=True):
+        for start, step in zip(flat, rotated(arrows, panel.degrees)[:, :2], strict=True):
             axes.annotate(
                 "", start + step, start, arrowprops=_ARROW, annotation_clip=False, zorder=0
             )

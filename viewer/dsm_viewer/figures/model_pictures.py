@@ -84,7 +84,7 @@ def _views(
     """The named views, each centred on `points`, at the largest scale at which all show them."""
     front = front_view(mean, landmarks)
     views = {
-        name: front.turned(degrees).framing(points, aspect=size[0] / size[1])
+        name: front.rotated(degrees).framing(points, aspect=size[0] / size[1])
         for name, degrees in MEAN_TURNS_DEGREES.items()
     }
     extent = max(view.extent for view in views.values())

@@ -13,7 +13,7 @@ from dsm_viewer.figures.palette import DISTANCE_RAMP, LANDMARK, PAPER, Colour
 SIDE_PIXELS = (640, 1024)  # least and most, of the longer side
 CONTEXT = 3.0  # a picture is cut to this many times the size of the points
 LEAST_REACH_PIXELS = 16  # each way, of such a cut
-MARK: Colour = (255, 221, 64)
+HIGHLIGHT: Colour = (255, 221, 64)
 WARNING = DISTANCE_RAMP[-1]
 DOT_PIXELS = 3.0
 LINE_PIXELS = 2
@@ -41,20 +41,20 @@ def overlay(
     longer = (high - low).max()
     size = np.maximum(((high - low) * np.clip(longer, *SIDE_PIXELS) / longer).astype(int), 1)
     picture = Image.fromarray(shown).resize(size.tolist())
-    marks = Image.new("RGBA", (FINENESS * size).tolist())
-    pen = ImageDraw.Draw(marks)
+    layer = Image.new("RGBA", (FINENESS * size).tolist())
+    pen = ImageDraw.Draw(layer)
 
     def placed(where: Floats) -> Floats:
         return np.asarray((where - low + 0.5) * FINENESS * size / (high - low) - 0.5)
 
-    for colour, extra in ((LANDMARK, 1), (MARK, 0)):
+    for colour, extra in ((LANDMARK, 1), (HIGHLIGHT, 0)):
         for outline in outlines:
             path = placed(np.vstack([outline, outline[:1]])).round().ravel().tolist()
             pen.line(path, colour, FINENESS * (LINE_PIXELS + extra))
         for x, y in () if points is None else placed(points).round():
             r = FINENESS * (DOT_PIXELS - 1 + extra)
             pen.ellipse((x - r, y - r, x + r, y + r), colour)
-    picture = Image.alpha_composite(picture.convert("RGBA"), marks.reduce(FINENESS)).convert("RGB")
+    picture = Image.alpha_composite(picture.convert("RGBA"), layer.reduce(FINENESS)).convert("RGB")
     return _captioned(picture, warning) if warning else picture
 
 

@@ -38,11 +38,11 @@ class View:
     centre: Floats
     extent: float
 
-    def turned(self, degrees: float) -> "View":
-        """The view with the shape turned about the upright, its front to the picture's right."""
+    def rotated(self, degrees: float) -> "View":
+        """The view with the shape rotated about the upright, its front to the picture's right."""
         cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-        turn = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
-        return replace(self, rotation=turn @ self.rotation)
+        yaw = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+        return replace(self, rotation=yaw @ self.rotation)
 
     def framing(self, points: Floats, aspect: float = 1.0) -> "View":
         """The view moved and zoomed so that `points` fill a picture `aspect` times as wide as high.
@@ -94,8 +94,8 @@ def _surface_axes(mesh: Mesh) -> Floats:
         return np.eye(3)
     areas, centres = lengths(normals), corners.mean(axis=1)
     offsets = centres - np.average(centres, axis=0, weights=areas)
-    spread = (offsets.T * areas) @ offsets
-    shortest = np.linalg.eigh(spread).eigenvectors[:, 0]
+    covariance = (offsets.T * areas) @ offsets
+    shortest = np.linalg.eigh(covariance).eigenvectors[:, 0]
 
     # The winding cannot be trusted, so normals are pointed away from the centre, and a surface
     # that is flat or closed is seen along its shortest axis.
@@ -103,7 +103,7 @@ def _surface_axes(mesh: Mesh) -> Floats:
     mean_normal = outwards @ normals / areas.sum()
     front = unit(mean_normal) if lengths(mean_normal) > MIN_MEAN_NORMAL else shortest
     plane = np.linalg.svd(front[None]).Vh[1:]
-    up = np.linalg.eigh(plane @ spread @ plane.T).eigenvectors[:, -1] @ plane
+    up = np.linalg.eigh(plane @ covariance @ plane.T).eigenvectors[:, -1] @ plane
     up *= np.sign(up[np.abs(up).argmax()])
     return np.array([np.cross(up, front), up, front])
 

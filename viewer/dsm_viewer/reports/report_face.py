@@ -1,4 +1,4 @@
-"""The face in a report that can be turned and reshaped, at a size that can be mailed."""
+"""The face in a report that can be rotated and reshaped, at a size that can be mailed."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from dsm_viewer.app.scene import Modes
 from dsm_viewer.app.scenes import mesh_scene, with_room
 
 MOST_VERTICES = 8000  # With four modes, 0.5 MB of the page.
-CELL_GROWTH = 1.1
+CELL_FACTOR = 1.1
 
 
 def face_content(
@@ -26,13 +26,13 @@ def face_content(
 
 
 def _coarser(mean: Mesh, modes: Floats) -> tuple[Mesh, Floats]:
-    """The vertices in each cell of a grid become one (Rossignac and Borrel 1993)."""
+    """Vertex clustering: each cell of a grid gives one vertex (Rossignac and Borrel 1993)."""
     side = np.sqrt(mean.areas().sum() / MOST_VERTICES)
     while True:
         cells = np.unique(np.floor(mean.vertices / side), axis=0, return_inverse=True)[1].ravel()
         if cells.max() < MOST_VERTICES:
             break
-        side *= CELL_GROWTH
+        side *= CELL_FACTOR
     triangles = cells[mean.triangles]
     triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
     coarse = Mesh(group_means(cells, mean.vertices), triangles)

@@ -16,10 +16,10 @@ class Editor {
   constructor(contents) {
     Object.assign(this, contents);
     this.noun = this.images ? "image" : "scan";
-    this.fewest = this.images ? 2 : 3; // Clicks that a fit needs.
+    this.fewest = this.images ? 2 : 3; // Landmarks that a fit needs.
     this.list = new List({
       noun: this.images ? "an image" : "a scan",
-      marks: (index) => this.#mark(index),
+      badges: (index) => this.#badge(index),
       onChoose: (index) => this.#open(index),
     });
     this.#layOut();
@@ -73,7 +73,7 @@ class Editor {
     this.texture = checkbox("Texture", true, () => this.#update());
     const { keep, missing, undo, refit, rotate, finish } = this.actions;
     const views = this.images ? button("Whole image", () => stage.look()) : viewButtons(stage);
-    const hint = this.images ? "Drag to move · Scroll to zoom" : TURN_HINT;
+    const hint = this.images ? "Drag to move · Scroll to zoom" : DRAG_HINT;
     [this.heading, this.meaning] = [element("h2.point"), element("p.meaning")];
     [this.message, this.rows] = [element("p.message", { role: "status" }), element("div.scroll")];
     this.centre = element("div.centre",
@@ -87,7 +87,7 @@ class Editor {
     this.#update();
   }
 
-  #mark(index) {
+  #badge(index) {
     const sheet = this.sheets.get(index);
     if (sheet?.error) return badge("failed", "Not saved");
     if (sheet?.history.length && !sheet.isComplete) return badge("check", "Begun");

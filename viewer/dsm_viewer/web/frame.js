@@ -2,7 +2,7 @@
 
 const TOKEN = new URLSearchParams(location.search).get("token");
 const STATUS_WORDS = { ok: "OK", check: "Check", failed: "Failed" };
-const TURN_HINT = "Drag to turn · Scroll to zoom · Shift-drag to move";
+const DRAG_HINT = "Drag to rotate · Scroll to zoom · Shift-drag to move";
 
 async function ask(route, question = {}) {
   const request = { method: "POST", body: JSON.stringify(question) };

@@ -5,7 +5,7 @@ const sceneOf = remembering("scene");
 let sliders = 0;
 const list = new List({
   noun: "a result",
-  marks: (index) => index < sliders && badge("none", "Slider"),
+  badges: (index) => index < sliders && badge("none", "Slider"),
   onChoose: (index) => view.load(sceneOf(index), () => ask("face", { index })),
 });
 frame.main.append(

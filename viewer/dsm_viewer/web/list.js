@@ -8,9 +8,9 @@ class List {
   shown = [];
   keeps = () => true; // A filter on indices, besides the search.
 
-  // `marks(index)` gives what follows a row's name. `words(index)` is what else a search finds.
-  constructor({ noun, onChoose, marks = () => [], words = () => "" }) {
-    Object.assign(this, { names: [], onChoose, marks, words });
+  // `badges(index)` gives what follows a row's name. `words(index)` is what else a search finds.
+  constructor({ noun, onChoose, badges = () => [], words = () => "" }) {
+    Object.assign(this, { names: [], onChoose, badges, words });
     this.search = element("input", { type: "search", placeholder: `Find ${noun}` });
     this.search.ariaLabel = this.search.placeholder;
     this.search.oninput = () => this.filter();
@@ -66,7 +66,7 @@ class List {
     const inSight = this.shown.slice(first, first + this.node.clientHeight / ROW_PIXELS + 2);
     this.rows.replaceChildren(...inSight.map((index, i) => {
       const name = element("span.name", { title: this.names[index] }, this.names[index]);
-      const row = element("div.row", { role: "option" }, name, this.marks(index));
+      const row = element("div.row", { role: "option" }, name, this.badges(index));
       row.ariaSelected = String(index === this.current);
       row.onpointerdown = () => this.choose(index);
       row.style.top = `${(first + i) * ROW_PIXELS}px`;

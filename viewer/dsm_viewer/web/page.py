@@ -34,7 +34,10 @@ def app_page(screen: Screen, content: object = None) -> str:
 def head(title: str, style: str, code: str = "", served: bool = False) -> str:
     """A page up to its body. Only `code` may run, and only a `served` page may ask its server."""
     policy = f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; "
-    policy += f"script-src '{_digest(code)}'; " * bool(code) + "connect-src 'self'; " * served
+    if code:
+        policy += f"script-src '{_digest(code)}'; "
+    if served:
+        policy += "connect-src 'self'; "
     policy += "base-uri 'none'; form-action 'none'"
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'

@@ -18,7 +18,7 @@ class SceneView {
     const host = element("div.stage");
     this.stage = new Stage(host);
     this.cover = element("p.cover", "Loading…");
-    this.hint = element("p.footer", { role: "status" }, TURN_HINT);
+    this.hint = element("p.footer", { role: "status" }, DRAG_HINT);
     this.measure = button("Measure", () => this.#setRuler(this.ruler ? null : []),
       { title: "The distance between two clicks" });
     this.rotate = button("Rotate", () => this.stage.spin(2, -Math.PI / 2), { title: "A quarter turn" });
@@ -144,10 +144,10 @@ class SceneView {
     const own = (each) => (chosen.texture ? each.texture : null);
     surface.setColours(key ? mapColours(key, key.values) : own(surface));
     scan?.setColours(own(scan));
-    const marks = scene.modes?.marks;
-    const place = (i) => surface.at({ corners: marks.corners[i], weights: marks.weights[i] });
+    const onSurface = scene.modes?.landmarks;
+    const place = (i) => surface.at({ corners: onSurface.corners[i], weights: onSurface.weights[i] });
     const dots = !chosen.landmarks || !scene.landmarks ? [] : scene.landmarks.labels
-      .map((label, i) => ({ label, point: marks ? place(i) : scene.landmarks.points[i] }))
+      .map((label, i) => ({ label, point: onSurface ? place(i) : scene.landmarks.points[i] }))
       .filter(({ point }) => point);
     const overlaid = [{ surface: scan }, { surface, wire: !key, lift: OVERLAY_LIFT_SHARE }];
     const panels = !scan ? [[{ surface }]]
@@ -160,7 +160,7 @@ class SceneView {
     this.measure.ariaPressed = String(Boolean(places));
     this.stage.host.classList.toggle("aiming", Boolean(places));
     const prompts = ["Click the first point", "Click the second point"];
-    this.hint.textContent = !places ? TURN_HINT
+    this.hint.textContent = !places ? DRAG_HINT
       : prompts[places.length] ?? "Click to measure again, or press Esc to stop";
     this.stage.redecorate();
   }

@@ -214,9 +214,9 @@ function linked(gl, fragment) {
   return program;
 }
 
-// The buttons that turn a face. A profile is named for the side of the subject that it shows.
+// The buttons that rotate a face. A profile is named for the side of the subject that it shows.
 function viewButtons(stage) {
-  const turns = { "Right profile": 90, Front: 0, "Three-quarters": -40, "Left profile": -90 };
-  return element("div.group", Object.entries(turns).map(([name, degrees]) =>
+  const angles = { "Right profile": 90, Front: 0, "Three-quarters": -40, "Left profile": -90 };
+  return element("div.group", Object.entries(angles).map(([name, degrees]) =>
     button(name, () => stage.look(degrees))));
 }

@@ -19,7 +19,7 @@ const details = element("section.details");
 const list = new List({
   noun: "a scan",
   words: (i) => scans.reasons[i],
-  marks: (i) => [
+  badges: (i) => [
     scans.statuses[i] !== "ok" && badge(scans.statuses[i]),
     scans.decisions[i] && badge(scans.decisions[i], DECISION_WORDS[scans.decisions[i]]),
   ].filter(Boolean),

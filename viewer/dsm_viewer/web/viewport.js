@@ -14,8 +14,8 @@ const transposed = (m) => [0, 3, 6, 1, 4, 7, 2, 5, 8].map((i) => m[i]);
 const product = (a, b) => [0, 3, 6].flatMap((r) => applied(transposed(b), a.slice(r, r + 3)));
 const minus = (a, b) => a.map((value, i) => value - b[i]);
 
-// A turn about the picture's x (0), y (1) or z (2) axis.
-function turning(axis, radians) {
+// A rotation about the picture's x (0), y (1) or z (2) axis.
+function axisRotation(axis, radians) {
   const [i, j, m] = [(axis + 1) % 3, (axis + 2) % 3, [...IDENTITY]];
   m[4 * i] = m[4 * j] = Math.cos(radians);
   m[3 * j + i] = Math.sin(radians);
@@ -27,8 +27,8 @@ function turning(axis, radians) {
 class Viewport {
   view = { rotation: IDENTITY, centre: [0, 0, 0], extent: 1, upright: true };
   // The user's part of the camera is relative to the view, so it carries over between scans.
-  turn = IDENTITY;
-  shift = [0, 0, 0];
+  orbit = IDENTITY;
+  pan = [0, 0, 0];
   zoom = 1;
   touched = false;
   columns = 1;
@@ -53,7 +53,7 @@ class Viewport {
   get width() { return this.host.clientWidth; }
   get height() { return this.host.clientHeight; }
   get panelWidth() { return this.width / this.columns; }
-  get rotation() { return product(this.turn, this.view.rotation); }
+  get rotation() { return product(this.orbit, this.view.rotation); }
 
   // Pixels for one unit of length.
   get scale() {
@@ -64,7 +64,7 @@ class Viewport {
   // The point at the middle of each panel.
   get target() {
     const { rotation, centre, extent } = this.view;
-    return applied(transposed(rotation), this.shift).map((value, i) => centre[i] + extent * value);
+    return applied(transposed(rotation), this.pan).map((value, i) => centre[i] + extent * value);
   }
 
   columnAt(x) { return clamp(Math.floor(x / this.panelWidth), 0, this.columns - 1); }
@@ -75,15 +75,16 @@ class Viewport {
     return [(column + 0.5) * this.panelWidth + x, this.height / 2 - y, z];
   }
 
-  // Show the whole, turned by `degrees` from the front.
+  // Show the whole, rotated by `degrees` from the front.
   look(degrees = 0) {
-    Object.assign(this, { turn: turning(1, (degrees * Math.PI) / 180), shift: [0, 0, 0], zoom: 1 });
+    const orbit = axisRotation(1, (degrees * Math.PI) / 180);
+    Object.assign(this, { orbit, pan: [0, 0, 0], zoom: 1 });
     this.redraw();
   }
 
-  // Turn about one of the picture's axes.
+  // Rotate about one of the picture's axes.
   spin(axis, radians) {
-    this.turn = product(turning(axis, radians), this.turn);
+    this.orbit = product(axisRotation(axis, radians), this.orbit);
     this.touched = true;
     this.redraw();
   }
@@ -93,8 +94,8 @@ class Viewport {
     const [rotation, target, scale] = [this.rotation, this.target, this.scale];
     this.view = view;
     if (still) {
-      this.turn = product(rotation, transposed(view.rotation));
-      this.shift = applied(view.rotation, minus(target, view.centre)).map((v) => v / view.extent);
+      this.orbit = product(rotation, transposed(view.rotation));
+      this.pan = applied(view.rotation, minus(target, view.centre)).map((v) => v / view.extent);
       this.zoom *= scale / this.scale;
     }
     this.redraw();
@@ -135,11 +136,11 @@ class Viewport {
   }
 
   #move(right, down, towards = 0) {
-    const step = applied(transposed(this.turn), [right, -down, towards]);
-    this.shift = this.shift.map((value, i) => value + step[i] / this.scale / this.view.extent);
+    const step = applied(transposed(this.orbit), [right, -down, towards]);
+    this.pan = this.pan.map((value, i) => value + step[i] / this.scale / this.view.extent);
   }
 
-  // Turn about the surface at the middle of the picture, so that a close-up stays in sight.
+  // Rotate about the surface at the middle of the picture, so that a close-up stays in sight.
   #pivot() {
     const hit = this.zoom > 1.5 && this.pick(this.panelWidth / 2, this.height / 2);
     if (hit) this.#move(0, 0, this.project(hit.point)[2]);
@@ -148,9 +149,9 @@ class Viewport {
   #drag(dx, dy, pans) {
     if (pans) this.#move(-dx, -dy);
     else {
-      const yaw = turning(1, dx * RADIANS_PER_PIXEL);
-      this.turn = this.view.upright ? product(this.turn, yaw) : product(yaw, this.turn);
-      this.turn = product(turning(0, dy * RADIANS_PER_PIXEL), this.turn);
+      const yaw = axisRotation(1, dx * RADIANS_PER_PIXEL);
+      this.orbit = this.view.upright ? product(this.orbit, yaw) : product(yaw, this.orbit);
+      this.orbit = product(axisRotation(0, dy * RADIANS_PER_PIXEL), this.orbit);
     }
     this.touched = true;
     this.redraw();
