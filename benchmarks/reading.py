@@ -51,6 +51,9 @@ def writers(mesh: Mesh) -> Iterator[tuple[str, Callable[[str], object]]]:
     yield "zlib.vtp", vtk.save
     yield "base64.vtp", lambda path: vtk.save(path, compression=None)
     yield "text.vtp", lambda path: vtk.save(path, binary=False)
+    yield "zlib.vtu", vtk.cast_to_unstructured_grid().save
+    for name in "plain.dae", "plain.3mf":
+        yield name, theirs.export
     yield "plain.wrl", lambda path: Path(path).write_text(vrml(mesh))
     for name in "cloud.ply", "cloud.xyz", "cloud-binary.pcd":
         yield name, lambda path: save(path, cloud)
@@ -93,7 +96,7 @@ def by_dsm(path: Path, is_cloud: bool, colour: bool = False) -> int:
 
 
 def by_trimesh(path: Path, is_cloud: bool) -> int:
-    if path.suffix == ".vtk":  # It would hand the file to meshio, which exits.
+    if path.suffix in (".vtk", ".vtu"):  # It would hand the file to meshio, which exits.
         return 0
     scene = trimesh.load_scene(path, process=False, skip_materials=True)
     return sum(len(part.vertices if is_cloud else part.faces) for part in scene.geometry.values())

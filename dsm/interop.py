@@ -1,6 +1,5 @@
 """Meshes to and from trimesh, pyvista and Open3D. None is imported until it is needed."""
 
-import importlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,18 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsm.errors import DsmError
 from dsm.io import read_mesh
 from dsm.io.meshes.colours import as_colours
-from dsm.io.meshes.counted_lists import counted_lists
-from dsm.io.meshes.polygons import cell_triangles
+from dsm.io.meshes.polydata import dataset_colours, dataset_triangles, to_polydata
 from dsm.io.meshes.vertex_values import checked_values
 from dsm.surface.mesh import Mesh
+from dsm.surface.open3d_extra import import_open3d
 
 __all__ = ["as_mesh", "to_open3d", "to_pyvista", "to_trimesh"]
 
 _NO_TRIANGLES = np.empty((0, 3), np.int32)
-_OPEN3D_LIBRARIES = "libusb-1.0-0 libegl1 libgl1 libgomp1"
 
 
 def as_mesh(anything: object) -> Mesh:
@@ -49,10 +46,13 @@ def to_trimesh(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None)
     """A `Trimesh` with the (v,) values as `vertex_attributes` or, for a cloud, a `PointCloud` with
     them as `metadata`.
     """
-    trimesh, values = _library("trimesh"), checked_values(mesh, vertex_values)
+    import trimesh
+
+    values: dict[str, Any] = checked_values(mesh, vertex_values)
     vertices, colours = mesh.vertices.copy(), mesh.colours
     if not len(mesh.triangles):
-        return trimesh.PointCloud(vertices, colors=colours, metadata=values)
+        cloud: Any = trimesh.PointCloud
+        return cloud(vertices, colors=colours, metadata=values)
     return trimesh.Trimesh(
         vertices, mesh.triangles, vertex_colors=colours, vertex_attributes=values, process=False
     )
@@ -60,12 +60,7 @@ def to_trimesh(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None)
 
 def to_pyvista(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
     """A `PolyData` with the (v,) values, and the colours as `RGB`, in its `point_data`."""
-    faces = np.insert(mesh.triangles, 0, 3, axis=1).ravel() if len(mesh.triangles) else None
-    theirs = _library("pyvista").PolyData(mesh.vertices.copy(), faces)
-    if mesh.colours is not None:
-        theirs.point_data["RGB"] = mesh.colours.copy()
-    theirs.point_data.update(checked_values(mesh, vertex_values))
-    return theirs
+    return to_polydata(mesh, checked_values(mesh, vertex_values))
 
 
 def to_open3d(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) -> Any:
@@ -84,29 +79,6 @@ def to_open3d(mesh: Mesh, vertex_values: Mapping[str, ArrayLike] | None = None) 
     for name, values in checked_values(mesh, vertex_values).items():
         attributes[name] = open3d.core.Tensor(values[:, None])
     return theirs if vertex_values else theirs.to_legacy()
-
-
-def import_open3d() -> Any:
-    """The open3d module, or a DsmError that says what to install."""
-    try:
-        return importlib.import_module("open3d")
-    except ModuleNotFoundError as error:
-        raise DsmError(
-            "This needs Open3D, from the extra 'clouds': "
-            "pip install 'dense-surface-models[clouds]'."
-        ) from error
-    except (ImportError, OSError) as error:
-        raise DsmError(
-            f"Open3D is installed but cannot load its system libraries ({error}). "
-            f"On Debian or Ubuntu: sudo apt install {_OPEN3D_LIBRARIES}."
-        ) from error
-
-
-def _library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        raise DsmError(f"This needs {name}: pip install {name}.") from error
 
 
 def _mesh(vertices: ArrayLike, triangles: ArrayLike, colours: ArrayLike | None) -> Mesh:
@@ -128,11 +100,7 @@ def _from_trimesh(theirs: Any) -> Mesh:
 
 
 def _from_pyvista(theirs: Any) -> Mesh:
-    polygons = counted_lists(theirs.faces, theirs.GetNumberOfPolys())
-    strips = counted_lists(theirs.strips, theirs.GetNumberOfStrips())
-    arrays = (np.asarray(theirs.point_data[name]) for name in theirs.point_data)
-    colours = next((a for a in arrays if a.dtype == np.uint8 and a.ndim == 2), None)
-    return _mesh(theirs.points, cell_triangles(polygons, strips), colours)
+    return _mesh(theirs.points, dataset_triangles(theirs), dataset_colours(theirs))
 
 
 def _from_open3d(theirs: Any) -> Mesh:

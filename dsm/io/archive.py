@@ -21,6 +21,7 @@ Header = Mapping[str, Any]
 FORMAT_VERSION = 1
 MOST_BYTES = 8 << 30  # unpacked
 HEADER = "header.json"
+_UNIX = 3  # zip's code for the system that made a member
 
 
 def write_archive(path: str | Path, kind: str, header: Header, arrays: Arrays) -> None:
@@ -35,11 +36,17 @@ def archive_bytes(kind: str, header: Header, arrays: Arrays) -> bytes:
     text = json.dumps({"format": FORMAT_VERSION, "kind": kind, **header}, indent=1)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(HEADER), text)
+        archive.writestr(_member(HEADER), text)
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+            with archive.open(_member(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, np.ascontiguousarray(array), allow_pickle=False)
     return buffer.getvalue()
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)
+    member.create_system = _UNIX  # Else Windows writes other bytes.
+    return member
 
 
 def read_archive(

@@ -1,9 +1,11 @@
 """Whole files in and out, whatever their format."""
 
+import errno
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,12 +15,14 @@ Content = TypeVar("Content")
 
 MAX_FILE_BYTES = 4_000_000_000
 _NAME_BYTES = 8  # random ones, of a file being written
+_IN_USE = (5, 32)  # Windows' ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
+_WAITS_SECONDS = (0.01, 0.03, 0.1, 0.3, 1.0, 0.0)  # after each try to replace such a file
 
 # What a file that could not be read really is, by its first bytes, and the suffixes of its kind.
 _SIGNATURES = {
     rb"version https://git-lfs": ("a Git LFS pointer, not the data: run 'git lfs pull'", ""),
     rb"\x89PNG|\xff\xd8\xff": ("an image", ""),
-    rb"PK\x03\x04": ("a zip archive or an Excel workbook", ".xlsx .dsm"),
+    rb"PK\x03\x04": ("a zip archive or an Excel workbook", ".xlsx .dsm .3mf"),
     rb"\x1f\x8b": ("a gzip archive", ""),
     rb"%PDF": ("a PDF document", ""),
     rb"glTF": ("a GLB file", ".glb .gltf"),
@@ -27,7 +31,8 @@ _SIGNATURES = {
     rb"#VRML": ("a VRML file", ".wrl"),
     rb"C?N?OFF\s+\d": ("an OFF file", ".off"),
     rb"# vtk DataFile": ("a legacy VTK file", ".vtk"),
-    rb"(<\?xml.*\s*)?<VTKFile": ("a VTK XML file", ".vtp"),
+    rb"(<\?xml.*\s*)?<VTKFile": ("a VTK XML file", ".vtp .vtu"),
+    rb"(<\?xml.*\s*)?<COLLADA": ("a COLLADA file", ".dae"),
     rb"# \.PCD": ("a PCD file", ".pcd"),
     rb"(?i)\s*<(!doctype html|html)": ("a web page", ""),
     rb"\x00\x05\x16\x07": ("a macOS resource file", ""),
@@ -87,16 +92,35 @@ def write_atomically(path: str | Path, data: bytes) -> None:
 
 @contextmanager
 def appearing_whole(path: str | Path) -> Iterator[Path]:
-    """A hidden file to write bit by bit, which becomes `path` unless there is an error."""
+    """A hidden file to write bit by bit, which becomes `path` unless there is an error.
+
+    Close it, and any memory map of it, within the block: Windows cannot rename an open file.
+    """
     temporary = Path(path).with_name(f".{os.urandom(_NAME_BYTES).hex()}.tmp")
     try:
         yield temporary
-        temporary.replace(path)
+        _replace(temporary, path)
     except BaseException as error:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows cannot remove an open file. The first error matters.
+            temporary.unlink()
         if isinstance(error, OSError) and str(error.filename or temporary) == str(temporary):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
+
+
+def _replace(temporary: Path, path: str | Path) -> None:
+    """Windows refuses while any program has either file open. A virus scanner or the viewer lets
+    go in a moment, and a spreadsheet does not.
+    """
+    for wait in _WAITS_SECONDS:
+        try:
+            temporary.replace(path)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                raise
+        time.sleep(wait)
+    raise PermissionError(errno.EACCES, "It is read-only, or open in another program: close it")
 
 
 def remove_unfinished(folder: Path) -> None:

@@ -12,6 +12,7 @@ from dsm.surface.closest import triangle_tree
 from dsm.surface.distinct_points import distinct_points
 from dsm.surface.fans import join_fans
 from dsm.surface.mesh import Mesh
+from dsm.surface.open3d_extra import import_open3d
 from dsm.surface.planes import local_planes
 from dsm.surface.topology import ON_BORDER, agreement, border
 
@@ -63,8 +64,6 @@ def reconstruct(cloud: Mesh) -> Mesh:
     """A smooth surface through a cloud, on new vertices, by Open3D (Kazhdan and Hoppe 2013). It
     needs the extra `clouds`. Rims and holes stay open, and colours are kept.
     """
-    from dsm.interop import import_open3d
-
     open3d = import_open3d()
     rough = triangulate(cloud)
     rough, used = rough.select(np.ones(len(rough.vertices), dtype=bool))

@@ -1,4 +1,4 @@
-"""Merging a mesh's vertices cube by cube (Rossignac and Borrel 1993), in two passes over it."""
+"""Simplification by vertex clustering on a uniform grid (Rossignac and Borrel 1993)."""
 
 import numpy as np
 
@@ -6,21 +6,21 @@ from dsm.arrays import Floats, Ints, Mask, group_means, lengths
 from dsm.compiled import compiled
 from dsm.surface.mesh import Mesh, corners_of
 
-CUBE_BITS = 11  # for each axis
+CELL_BITS = 11  # for each axis
 INDEX_BITS = 29
 SAMPLES = 1000  # from which the middle of a mesh is found
 CANCELLED = 0.1  # net area, as a share of what one side would have
 
 
 def cluster_vertices(mesh: Mesh, side: float, keep: Mask | None = None) -> Mesh:
-    """The mesh with the vertices in each cube merged at their mean, and only those to `keep`.
+    """One vertex, at their mean, for the vertices to `keep` in each grid cell of this `side`.
 
-    Seams close, and no hole opens. Vertices that are not finite, or that lie a thousand cubes
+    Seams close, and no hole opens. Vertices that are not finite, or that lie a thousand cells
     from the middle, stay as they are.
     """
     kept = slice(None) if keep is None else np.flatnonzero(keep)
     points = mesh.vertices[kept]
-    own, cells = _cubes(points, side), np.full(len(mesh.vertices), -1, np.int32)
+    own, cells = _grid_cells(points, side), np.full(len(mesh.vertices), -1, np.int32)
     cells[kept] = own
     colours = None
     if mesh.colours is not None:
@@ -29,18 +29,18 @@ def cluster_vertices(mesh: Mesh, side: float, keep: Mask | None = None) -> Mesh:
 
 
 def two_sided_share(mesh: Mesh, areas: Floats, side: float) -> float:
-    """The share of the triangles' `areas` in cubes whose normals cancel, as in a thin plate.
+    """The share of the triangles' `areas` in grid cells whose normals cancel, as in a thin plate.
 
-    Noise adds area and folds, but leaves a cube's net area as it was.
+    Noise adds area and folds, but leaves a cell's net area as it was.
     """
-    cube = _cubes(mesh.vertices.take(mesh.triangles[:, 0], axis=0), side)
-    gross = np.bincount(cube, areas)
-    net = lengths(group_means(cube, mesh.area_vectors())) * np.bincount(cube)
+    cell = _grid_cells(mesh.vertices.take(mesh.triangles[:, 0], axis=0), side)
+    gross = np.bincount(cell, areas)
+    net = lengths(group_means(cell, mesh.area_vectors())) * np.bincount(cell)
     return float(gross @ (net < CANCELLED * np.minimum(gross, side**2)) / gross.sum())
 
 
-def _cubes(points: Floats, side: float) -> Ints:
-    """A number for each point, which those in the same cube share."""
+def _grid_cells(points: Floats, side: float) -> Ints:
+    """A number for each point, which those in the same grid cell share."""
     some = points[:: 1 + len(points) // SAMPLES]
     some = some[np.isfinite(some).all(axis=1)]
     keys = _keys(points, np.median(some, axis=0) if len(some) else np.zeros(3), side)
@@ -50,14 +50,14 @@ def _cubes(points: Floats, side: float) -> Ints:
 
 @compiled
 def _keys(points: Floats, middle: Floats, side: float) -> Ints:
-    """Each point's cube, or else -1, above its index."""
-    keys, cubes = np.empty(len(points), np.int64), 1 << CUBE_BITS
+    """Each point's cell, or else -1, above its index."""
+    keys, per_axis = np.empty(len(points), np.int64), 1 << CELL_BITS
     for i in range(len(points)):
         code, is_inside = 0, True
         for axis in range(3):
-            place = (points[i, axis] - middle[axis]) * (1 / side) + cubes / 2
-            is_inside &= 0 <= place < cubes
-            code = code << CUBE_BITS | (int(place) if is_inside else 0)
+            place = (points[i, axis] - middle[axis]) * (1 / side) + per_axis / 2
+            is_inside &= 0 <= place < per_axis
+            code = code << CELL_BITS | (int(place) if is_inside else 0)
         keys[i] = (code if is_inside else -1) << INDEX_BITS | i
     return keys
 
@@ -66,9 +66,9 @@ def _keys(points: Floats, middle: Floats, side: float) -> Ints:
 def _numbered(keys: Ints) -> Ints:
     cells, count, last = np.empty(len(keys), np.int32), -1, -1
     for key in keys:
-        cube = key >> INDEX_BITS
-        count += (cube != last) | (cube < 0)
-        cells[key & (1 << INDEX_BITS) - 1], last = count, cube
+        cell = key >> INDEX_BITS
+        count += (cell != last) | (cell < 0)
+        cells[key & (1 << INDEX_BITS) - 1], last = count, cell
     return cells
 
 

@@ -55,7 +55,7 @@ def smoothed(mesh: Mesh, passes: int, rim_only: bool = False) -> Mesh:
 
 
 def coarsen(mesh: Mesh, spacing: float) -> Mesh:
-    """Merge the vertices in each cube of side `spacing`: quick, and uneven."""
+    """Vertex clustering on a grid of this `spacing`: quick, and uneven."""
     return _without_flaps(cluster_vertices(mesh, spacing))
 
 

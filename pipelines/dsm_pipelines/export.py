@@ -22,7 +22,7 @@ from dsm.io import (
     write_table,
 )
 from dsm.io.files import Malformed, appearing_whole, remove_unfinished
-from dsm.io.meshes.vtp import vtp_space
+from dsm.io.meshes.vtk_xml import vtp_space
 from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
@@ -215,7 +215,7 @@ def _is_ras(scan: Path | None) -> bool | None:
         with scan.open("rb") as file:
             header = file.read(HEADER_BYTES)
         if scan.suffix.lower() == ".vtp" and b'Name="SPACE"' in header:
-            return b"RAS" in vtp_space(scan.read_bytes())
+            return vtp_space(scan.read_bytes()) == "RAS"
     except (OSError, Malformed):
         return None
     return b"SPACE=RAS" in header

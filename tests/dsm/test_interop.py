@@ -3,12 +3,14 @@ import sys
 
 import numpy as np
 import pytest
+import pyvista
 import trimesh
 
 from dsm.errors import DsmError
-from dsm.interop import as_mesh, import_open3d, to_open3d, to_pyvista, to_trimesh
+from dsm.interop import as_mesh, to_open3d, to_pyvista, to_trimesh
 from dsm.io import write_mesh
 from dsm.surface.mesh import Mesh
+from dsm.surface.open3d_extra import import_open3d
 
 POINTS = np.array([[9, 9, 9], [0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0]], float)
 COLOURS = np.random.default_rng(0).integers(0, 256, (6, 3), np.uint8)
@@ -65,7 +67,6 @@ def test_a_trimesh_scene_is_read_where_it_stands():
 
 
 def test_pyvista_quads_become_triangles():
-    pyvista = pytest.importorskip("pyvista")
     found = as_mesh(pyvista.PolyData(POINTS, [4, 1, 2, 3, 4]))
     assert found.triangles.tolist() == [[1, 2, 3], [1, 3, 4]]
 

@@ -91,7 +91,8 @@ def zipped_vtp(space):
     return (
         b'<VTKFile type="PolyData" compressor="vtkZLibDataCompressor"><PolyData><FieldData>'
         b'<Array type="String" Name="SPACE" NumberOfTuples="1" format="appended" offset="0"/>'
-        b'</FieldData></PolyData><AppendedData encoding="base64">_%s%s</AppendedData></VTKFile>'
+        b'</FieldData><Piece NumberOfPoints="0"/></PolyData>'
+        b'<AppendedData encoding="base64">_%s%s</AppendedData></VTKFile>'
     ) % (base64.b64encode(header), base64.b64encode(packed))
 
 

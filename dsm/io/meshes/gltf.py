@@ -25,9 +25,9 @@ from dsm.io.meshes.scene import Part, Texture, assemble, check_part_count
 from dsm.io.meshes.source import Source
 from dsm.surface.mesh import Mesh
 
-COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
-POINTS, TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _ABOUT_LOOKS = ("material", "texture", "light")  # Extensions so named leave the geometry alone.
 
 _Json = dict[str, Any]
@@ -89,7 +89,7 @@ def _parts(file: _File) -> Iterator[Part]:
         primitives = file.item("meshes", node["mesh"])["primitives"] if "mesh" in node else []
         check_part_count(count := count + 1 + len(primitives))
         for primitive in primitives:
-            if primitive.get("mode", TRIANGLES) in (POINTS, TRIANGLES, _STRIP, _FAN):
+            if primitive.get("mode", _TRIANGLES) in (POINTS, _TRIANGLES, _STRIP, _FAN):
                 yield _part(file, primitive, index, matrix)
 
 
@@ -120,13 +120,13 @@ def _part(file: _File, primitive: _Json, node: int, matrix: Floats) -> Part:
 
 
 def _triangles(file: _File, primitive: _Json, count: int) -> Ints:
-    mode = primitive.get("mode", TRIANGLES)
+    mode = primitive.get("mode", _TRIANGLES)
     if mode == POINTS:
         return np.empty((0, 3), np.int32)
     corners: Ints = np.arange(0 if "indices" in primitive else count, dtype=np.int32)
     if "indices" in primitive:
         corners = vertex_numbers(_accessor(file, primitive["indices"]).ravel(), count)
-    if mode == TRIANGLES:
+    if mode == _TRIANGLES:
         return corners.reshape(-1, 3)
     return (strip_triangles if mode == _STRIP else fan_triangles)(corners, np.array([len(corners)]))
 
@@ -205,7 +205,7 @@ def _view(file: _File, index: int) -> memoryview:
 
 def _array(file: _File, where: _Json, component: int, shape: tuple[int, int]) -> NDArray[Any]:
     """A view of the bytes, whose bounds NumPy checks."""
-    kind = np.dtype(COMPONENTS[component])
+    kind = np.dtype(_COMPONENTS[component])
     stride = file.item("bufferViews", where["bufferView"]).get("byteStride")
     stride, offset = stride or shape[1] * kind.itemsize, where.get("byteOffset", 0)
     if not (0 < stride < 256 and 0 <= offset < 2**40):
@@ -219,12 +219,12 @@ def _array(file: _File, where: _Json, component: int, shape: tuple[int, int]) ->
 def _accessor(file: _File, index: int) -> NDArray[Any]:
     accessor = file.item("accessors", index)
     check_triangle_count(accessor["count"] // 3)
-    component, shape = accessor["componentType"], (accessor["count"], WIDTHS[accessor["type"]])
+    component, shape = accessor["componentType"], (accessor["count"], _WIDTHS[accessor["type"]])
     sparse = accessor.get("sparse")
     if "bufferView" in accessor or not sparse:
         values = _array(file, accessor, component, shape)
     else:
-        values = np.zeros(shape, COMPONENTS[component])
+        values = np.zeros(shape, _COMPONENTS[component])
     if sparse:
         where, count, values = sparse["indices"], sparse["count"], values.copy()
         rows = _array(file, where, where["componentType"], (count, 1))[:, 0]

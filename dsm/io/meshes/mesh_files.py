@@ -7,6 +7,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from dsm.io.files import read_file, write_atomically
+from dsm.io.meshes.dae import parse_dae
 from dsm.io.meshes.glb_writer import encode_glb
 from dsm.io.meshes.gltf import parse_gltf
 from dsm.io.meshes.obj import parse_obj
@@ -17,11 +18,11 @@ from dsm.io.meshes.ply import parse_ply, parse_ply_values
 from dsm.io.meshes.ply_writer import encode_ply
 from dsm.io.meshes.source import Source
 from dsm.io.meshes.stl import parse_stl
+from dsm.io.meshes.threemf import parse_3mf
 from dsm.io.meshes.vertex_values import VertexValues, checked_values, stored_values
 from dsm.io.meshes.vrml import parse_vrml
 from dsm.io.meshes.vtk_legacy import parse_vtk
-from dsm.io.meshes.vtp import parse_vtp
-from dsm.io.meshes.vtp_writer import encode_vtp
+from dsm.io.meshes.vtk_xml import encode_vtp, parse_vtk_xml
 from dsm.io.meshes.xyz import parse_xyz
 from dsm.surface.mesh import Mesh
 
@@ -33,7 +34,10 @@ _PARSERS = {
     ".gltf": parse_gltf,
     ".off": parse_off,
     ".vtk": parse_vtk,
-    ".vtp": parse_vtp,
+    ".vtp": parse_vtk_xml,
+    ".vtu": parse_vtk_xml,
+    ".dae": parse_dae,
+    ".3mf": parse_3mf,
     ".wrl": parse_vrml,
     ".xyz": parse_xyz,
     ".pcd": parse_pcd,

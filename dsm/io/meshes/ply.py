@@ -157,7 +157,7 @@ def _colours(
             count,
             polygons.flat()[np.repeat(has_places, sizes)].astype(np.int64),
             places.flat()[np.repeat(has_places, places.sizes())].reshape(-1, 2),
-            np.repeat(chosen, sizes * has_places),
+            np.repeat(chosen[has_places], sizes[has_places]),
             pictures,
         )
     elif pictures and (on_vertices := _first_of(vertex, _PLACES)) is not None:

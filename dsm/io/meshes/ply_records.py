@@ -123,7 +123,8 @@ def _measure(
     starts, lengths = np.empty((2, len(layout), count), np.int64)
     raw = np.frombuffer(body.toreadonly(), np.uint8)
     walk = _walk if count == 1 else _compiled_walk  # Loading compiled code outlasts most reads.
-    end = walk(raw, raw[: len(raw) * is_text].view(float), at, np.array(layout), starts, lengths)
+    numbers = (raw if is_text else raw[:0]).view(float)
+    end = walk(raw, numbers, at, np.array(layout), starts, lengths)
     if end < 0:
         raise _cut_off(element)
     return starts, lengths, end

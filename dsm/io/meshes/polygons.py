@@ -14,6 +14,7 @@ Cells = tuple[NDArray[Any], Ints]  # All their corners in turn, and how many eac
 MAX_VERTICES = 20_000_000
 MAX_TRIANGLES = 3 * MAX_VERTICES
 UNFINISHED = "it seems cut off inside its last line; if it is whole, end it with a line break"
+_POLYGON_CELLS, _STRIP_CELL, _LAST_LINE_CELL = (5, 7, 9), 6, 4
 
 
 def check_vertex_count(count: int) -> None:
@@ -96,6 +97,16 @@ def cell_triangles(polygons: Cells, strips: Cells) -> NDArray[Any]:
     """(t, 3): the triangles of VTK's polygons, and then those of its strips."""
     fans, others = fan_triangles(*polygons), strip_triangles(*strips)
     return np.concatenate([fans, others]) if len(others) else fans
+
+
+def grid_triangles(cells: Cells, types: NDArray[Any]) -> NDArray[Any]:
+    """(t, 3): the triangles of an unstructured grid, whose cells have VTK's `types`."""
+    corners, sizes = cells
+    is_polygon, is_strip = np.isin(types, _POLYGON_CELLS), types == _STRIP_CELL
+    if not (is_polygon | is_strip | (types <= _LAST_LINE_CELL)).all():
+        raise Malformed("it has cells that are not polygons: extract its surface first")
+    polygons, strips = ((corners[np.repeat(m, sizes)], sizes[m]) for m in (is_polygon, is_strip))
+    return cell_triangles(polygons, strips)
 
 
 def ended_lists(values: NDArray[Any]) -> tuple[Mask, Ints]:

@@ -19,6 +19,7 @@ from dsm.io.meshes.polygons import (
     cell_triangles,
     check_last_corner,
     check_vertex_count,
+    grid_triangles,
     offset_sizes,
     triangle_mesh,
 )
@@ -36,7 +37,6 @@ _TYPES = {
 }
 _WIDTHS = {"vectors": 3, "normals": 3, "tensors": 9, "tensors6": 6}
 _WIDTHS |= {"global_ids": 1, "pedigree_ids": 1, "edge_flags": 1}
-_POLYGON_CELLS, _STRIP_CELL, _LAST_LINE_CELL = (5, 7, 9), 6, 4
 
 
 @dataclass
@@ -175,11 +175,6 @@ def _triangles(reader: _Reader) -> NDArray[Any]:
     if not cells.keys() - {"lines"}:
         raise Malformed("it has no polygons or vertex cells, so it may be cut off")
     if "cells" in cells:
-        (corners, sizes), types = cells["cells"], reader.arrays["types"]
-        is_polygon, is_strip = np.isin(types, _POLYGON_CELLS), types == _STRIP_CELL
-        if not (is_polygon | is_strip | (types <= _LAST_LINE_CELL)).all():
-            raise Malformed("it has cells that are not polygons: extract its surface first")
-        kinds = {"polygons": is_polygon, "triangle_strips": is_strip}
-        cells = {name: (corners[np.repeat(m, sizes)], sizes[m]) for name, m in kinds.items()}
+        return grid_triangles(cells["cells"], reader.arrays["types"])
     none = np.empty(0, np.int32), np.empty(0, np.int32)
     return cell_triangles(cells.get("polygons", none), cells.get("triangle_strips", none))

@@ -40,7 +40,7 @@ def test_any_separator_reads_alike_with_or_without_title_header_and_labels(
 ):
     title = title if separator.strip(" ") else title.replace(" 2024", "")
     text = title + text.replace(",", separator)
-    for variant in [text] + [text.replace(".", ",")] * ("," not in separator):
+    for variant in [text] if "," in separator else [text, text.replace(".", ",")]:
         landmarks = read(variant)
         assert landmarks.points.tolist() == POINTS
         assert landmarks.labels == (("nose tip", "chin", "耳") if "耳" in text else ("1", "2", "3"))

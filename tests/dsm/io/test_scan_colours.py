@@ -1,8 +1,10 @@
 import struct
 
+import collada
 import numpy as np
 import pytest
 import trimesh
+from collada.source import InputList
 from PIL import Image
 
 from dsm.io import read_mesh
@@ -135,6 +137,32 @@ def test_a_glb_texture_is_the_right_way_up(folder):
     theirs = trimesh.Trimesh(np.c_[PLACES, np.zeros(4)], [[0, 1, 2], [0, 2, 3]], process=False)
     theirs.visual = trimesh.visual.TextureVisuals(np.array(PLACES, float), image=picture())
     assert colours(folder, theirs.export(file_type="glb"), "a.glb") == QUARTERS
+
+
+def test_a_dae_texture_comes_only_from_the_scans_folder(folder):
+    dae = collada.Collada()
+    image = collada.material.CImage("image", "NAME")
+    surface = collada.material.Surface("surface", image)
+    sampler = collada.material.Sampler2D("sampler", surface)
+    skin = collada.material.Map(sampler, "uv")
+    effect = collada.material.Effect("effect", [surface, sampler], "lambert", diffuse=skin)
+    material = collada.material.Material("material", "skin", effect)
+    points = collada.source.FloatSource("p", np.c_[PLACES, np.zeros(4)].ravel(), tuple("XYZ"))
+    places = collada.source.FloatSource("t", np.ravel(PLACES[::-1]) * 1.0, tuple("ST"))
+    shape, inputs = collada.geometry.Geometry(dae, "g", "g", [points, places]), InputList()
+    inputs.addInput(0, "VERTEX", "#p")
+    inputs.addInput(1, "TEXCOORD", "#t")
+    corners = np.array([[k, 3 - k] for k in (0, 1, 2, 0, 2, 3)]).ravel()
+    shape.primitives.append(shape.createTriangleSet(corners, inputs, "a"))
+    instance = collada.scene.GeometryNode(shape, [collada.scene.MaterialNode("a", material, [])])
+    dae.scene = collada.scene.Scene("s", [collada.scene.Node("n", [instance])])
+    dae.images, dae.effects, dae.materials = [image], [effect], [material]
+    dae.geometries, dae.scenes = [shape], [dae.scene]
+    dae.write(str(folder / "a.dae"))
+    text = (folder / "a.dae").read_text()
+    assert colours(folder, text.replace("NAME", "maps/my%20skin%20%C3%A9.png"), "a.dae") == QUARTERS
+    for name in "../outside.png", (folder.parent / "outside.png").as_uri():
+        assert colours(folder, text.replace("NAME", name), "a.dae") is None
 
 
 def test_real_scans_have_the_colours_that_trimesh_finds(shared):

@@ -1,9 +1,13 @@
-"""glTF, OFF, VTK, VTP, VRML and the point-cloud formats, from files written out by hand."""
+"""The formats other than PLY, OBJ and STL, from files written out by hand."""
 
 import base64
+import io
 import json
 import lzma
 import struct
+import subprocess
+import sys
+import zipfile
 import zlib
 
 import numpy as np
@@ -81,15 +85,15 @@ def gltf_text(uri=None):
 
 def vtk(binary=False, new=False, grid=False, colours=True):
     def array(values, kind):
-        return (
-            np.array(values, kind).tobytes() if binary else rows([np.ravel(values)]).encode()
-        ) + b"\n" * binary
+        if binary:
+            return np.array(values, kind).tobytes() + b"\n"
+        return rows([np.ravel(values)]).encode()
 
     name = b"CELLS" if grid else b"POLYGONS"
     data = b"# vtk DataFile Version %b\n\n" % (b"5.1" if new else b"3.0")
     data += b"BINARY\n" if binary else b"ASCII\n"
     data += b"DATASET " + (b"UNSTRUCTURED_GRID\n" if grid else b"POLYDATA\n")
-    data += b"FIELD FieldData 1\nSPACE 1 1 string\n" + b"\xc3" * binary + b"LPS\n"
+    data += b"FIELD FieldData 1\nSPACE 1 1 string\n" + (b"\xc3LPS\n" if binary else b"LPS\n")
     data += b"POINTS 6 float\n" + array(POINTS, ">f4") + b"METADATA\nINFORMATION 0\n\n"
     if new:
         data += name + b" 3 7\nOFFSETS vtktypeint64\n" + array([0, *ENDS], ">i8")
@@ -127,8 +131,7 @@ def vtp(style, compressor="", order="<", word="UInt32", cells="Polys", points=6)
     text = (
         f'<?xml version="1.0"?>\n<VTKFile type="PolyData" header_type="{word}" '
         f'byte_order="{"Big" if order == ">" else "Little"}Endian" '
-        + f'compressor="vtk{compressor}DataCompressor"'
-        * bool(compressor)
+        + (f'compressor="vtk{compressor}DataCompressor"' if compressor else "")
         + f'><PolyData><Piece NumberOfPoints="{points}" NumberOf{cells}="2">'
         f"<PointData>{array('c', COLOURS, 'UInt8', 3)}</PointData>"
         f"<Points>{array('p', POINTS, 'Float32', 3)}</Points><{cells}>"
@@ -141,6 +144,44 @@ def vtp(style, compressor="", order="<", word="UInt32", cells="Polys", points=6)
             b"".join(appended),
         )
     return text + b"</VTKFile>\n"
+
+
+def vtu(types="5 9"):
+    data = vtp("ascii").replace(b"PolyData", b"UnstructuredGrid").replace(b"Polys", b"Cells")
+    array = f'<DataArray type="UInt8" Name="types" format="ascii">{types}</DataArray></Cells>'
+    return data.replace(b"</Cells>", array.encode())
+
+
+def dae(nodes='<node><instance_geometry url="#g"/></node>'):
+    def source(name, values, columns):
+        parameters = "".join(f'<param name="{each}" type="float"/>' for each in columns)
+        return f"""<source id="{name}">
+          <float_array id="{name}s" count="18">{rows(values)}</float_array><technique_common>
+          <accessor source="#{name}s" count="6" stride="3">{parameters}</accessor>
+          </technique_common></source>"""
+
+    return f"""<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="1.4.1">
+      <library_geometries><geometry id="g"><mesh>
+        {source("p", POINTS, "XYZ")}{source("c", FRACTIONS, "RGB")}
+        <vertices id="v"><input semantic="POSITION" source="#p"/></vertices>
+        <polylist count="2"><input semantic="VERTEX" source="#v" offset="0"/>
+          <input semantic="COLOR" source="#c" offset="0"/>
+          <vcount>3 4</vcount><p>{rows([CORNERS])}</p></polylist>
+      </mesh></geometry></library_geometries>
+      <library_visual_scenes><visual_scene id="s">{nodes}</visual_scene></library_visual_scenes>
+      <scene><instance_visual_scene url="#s"/></scene></COLLADA>"""
+
+
+def three_mf(items='<item objectid="1"/>', triangles=TRIANGLES, start=""):
+    vertices = "".join('<vertex x="{}" y="{}" z="{}"/>'.format(*each) for each in POINTS)
+    faces = "".join('<triangle v1="{}" v2="{}" v3="{}"/>'.format(*each) for each in triangles)
+    mesh = f"<mesh><vertices>{vertices}</vertices><triangles>{faces}</triangles></mesh>"
+    model = f"""{start}<model xmlns="http://schemas.microsoft.com/3dmanufacturing/core/2015/02">
+      <resources><object id="1">{mesh}</object><object id="2">{mesh}</object></resources>
+      <build>{items}</build></model>"""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("3D/3dmodel.model"), model, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
 
 
 def pcd(style, count=6):
@@ -187,10 +228,14 @@ MESHES = {
     **{f"{style}.vtp": vtp(style) for style in ("ascii", "binary", "raw", "base64")},
     **{f"zlib-{style}.vtp": vtp(style, "ZLib") for style in ("binary", "raw", "base64")},
     "lzma.vtp": vtp("binary", "LZMA", ">", "UInt64"),
+    "plain.vtu": vtu(),
+    "plain.dae": dae(),
+    "plain.3mf": three_mf(),
 }
 CLOUDS = {
     "cloud.ply": PLY_CLOUD,
     **{f"{style}.pcd": pcd(style) for style in ("ascii", "binary", "binary_compressed")},
+    "old.pcd": pcd("ascii").replace(b"VERSION 0.7", b"VERSION .5").replace(b"\n", b" \r\n"),
     "points.glb": glb(*gltf(primitives=[{"mode": 0}])),
     "points.wrl": VRML + FACE_SET.replace("IndexedFaceSet", "PointSet").replace("coordIndex", "x"),
     "plain.xyz": rows(POINTS, COLOURS),
@@ -214,7 +259,11 @@ def test_the_same_scan_reads_alike_from_every_format(read, name):
     mesh = read(suffix(name), FILES[name])
     assert mesh.vertices.tolist() == POINTS
     assert mesh.triangles.tolist() == (TRIANGLES if name in MESHES else [])
-    assert mesh.colours.tolist() == COLOURS
+    if name == "plain.3mf":
+        assert mesh.colours is None
+    else:  # In COLLADA a colour belongs to a corner, so the unused vertex has none.
+        count = 5 if name == "plain.dae" else 6
+        assert mesh.colours.tolist()[:count] == COLOURS[:count]
     assert mesh.vertices.flags.writeable and mesh.triangles.flags.writeable
     assert read(suffix(name), FILES[name], colour=False).colours is None
 
@@ -280,6 +329,72 @@ def test_a_sparse_gltf_accessor_replaces_the_rows_that_it_names(read):
     assert read(".glb", glb(content, buffer)).vertices.tolist() == [POINTS[0]] * 2 + POINTS[2:]
 
 
+def test_dae_nodes_nest_and_each_instance_has_its_own_vertices(read):
+    shape = '<instance_geometry url="#g"/>'
+    mirrored = f"<node><scale>-1 2 1</scale>{shape}</node>"
+    mesh = read(".dae", dae(f"<node><translate>1 2 3</translate>{shape}{mirrored}</node>"))
+    expected = np.r_[POINTS, np.multiply(POINTS, [-1, 2, 1])] + np.array([1, 2, 3])
+    assert (mesh.vertices == expected).all()
+    assert (mesh.triangles[3:, ::-1] - 6).tolist() == TRIANGLES
+
+
+def test_3mf_objects_come_in_order_where_the_build_puts_them(read):
+    items = '<item objectid="2" transform="0 1 0 -1 0 0 0 0 1 5 0 0"/><item objectid="1"/>'
+    mesh = read(".3mf", three_mf(items))
+    assert mesh.vertices.tolist() == POINTS + [[5 - y, x, z] for x, y, z in POINTS]
+    assert (mesh.triangles[3:] - 6).tolist() == TRIANGLES
+
+
+@pytest.mark.parametrize("name", ["ascii.vtp", "plain.vtu", "ascii.pcd"])
+def test_coordinates_in_text_keep_every_digit(read, name):
+    mesh = read(suffix(name), FILES[name].replace(b"9.5", b"9.123456789"))
+    assert mesh.vertices[5, 2] == 9.123456789
+
+
+@pytest.mark.parametrize("word", ["UInt32", "UInt64"])
+def test_no_size_in_a_vtp_header_brings_the_process_down(read, word):
+    data = vtp("raw", "ZLib", word=word)
+    start, width = data.index(b"\n _") + 3, np.dtype(word.lower()).itemsize
+    for place in 0, 2, 3:  # The count of blocks, the last one's size, and the first one's length.
+        at = start + (place + 1) * width - 1
+        with pytest.raises(ReadError, match="damaged"):
+            read(".vtp", data[:at] + b"\x7f" + data[at + 1 :])
+
+
+def test_a_wild_last_offset_in_a_vtp_file_does_not_reach_vtk(read):
+    ends = struct.pack("<2i", *ENDS)
+    with pytest.raises(ReadError, match="do not match their offsets"):
+        read(".vtp", vtp("raw").replace(ends, ends[:-1] + b"\x7f"))
+
+
+def test_a_library_loads_only_for_its_formats_and_vtk_neither_renders_nor_prints(tmp_path):
+    (tmp_path / "a.vtp").write_bytes(vtp("ascii"))
+    (tmp_path / "bad.vtp").write_bytes(vtp("ascii").replace(b"offsets", b"other"))
+    (tmp_path / "a.ply").write_text(PLY_CLOUD)
+    code = """if True:
+        import contextlib, os, sys
+        from dsm.errors import ReadError
+        from dsm.io import read_mesh, write_mesh
+        os.chdir(sys.argv[1])
+        write_mesh("b.ply", read_mesh("a.ply"))
+        print(*{"trimesh", "pyvista", "vtkmodules", "collada", "pypcd4"} & set(sys.modules), end="")
+        write_mesh("b.vtp", read_mesh("a.vtp"))
+        with contextlib.suppress(ReadError):
+            print(read_mesh("bad.vtp"))
+        print(*(name for name in sys.modules if "vtkRendering" in name), end="")
+    """
+    result = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+def test_an_xml_entity_brings_in_no_other_file(read, tmp_path):
+    (tmp_path / "more.xml").write_text('<item objectid="2"/>')
+    start = f'<!DOCTYPE a [<!ENTITY more SYSTEM "{(tmp_path / "more.xml").as_uri()}">]>'
+    assert len(read(".3mf", three_mf('<item objectid="1"/>&more;', start=start)).vertices) == 6
+    with pytest.raises(ReadError, match="Entities"):
+        read(".dae", start + dae("&more;"))
+
+
 def test_strips_keep_one_winding(read):
     strip = [[0, 1, 2], [2, 1, 3]]
     assert read(".vtp", vtp("ascii", cells="Strips")).triangles.tolist()[1:] == strip
@@ -341,10 +456,19 @@ FAULTS = [
     (".vtk", vtk().replace(b"POLYDATA", b"STRUCTURED_POINTS"), "not a surface"),
     (".vtk", vtk(grid=True).replace(b"5 9", b"5 10"), "not polygons"),
     (".vtk", vtk(True, True).replace(bytes(7) + b"\4", b"\0\0\0\1\0\0\0\4"), "out of range"),
-    (".vtp", vtp("raw", "ZLib", points=5), "longer than"),
-    (".vtp", vtp("raw", "LZ4"), "save it with zlib"),
+    (".vtp", vtp("raw", "ZLib", points=5), "18 coordinates, not 15"),
+    (".vtp", vtp("raw", "Zstd"), "save it with zlib"),
     (".vtp", vtp("ascii").replace(b"\n", b'<!DOCTYPE a [<!ENTITY b "c">]>', 1), "damaged"),
     (".vtp", vtk(), "legacy VTK"),
+    (".vtp", vtp("raw").replace(b'Components="1"', b'Components="0"'), "components"),
+    (".vtu", vtu("5 10"), "not polygons"),
+    (".vtp", vtp("ascii").replace(b"1 4 2", b"1 6 2"), "vertex 6"),
+    (".vtp", vtp("ascii").replace(b"3 7", b"3 8"), "damaged"),
+    (".dae", dae().replace("9 9 9.5", ""), "15 numbers, not 18"),
+    (".dae", dae().replace("<p>1 4", "<p>1 -4"), "vertex -4"),
+    (".dae", dae(""), "no triangles"),
+    (".3mf", three_mf(triangles=[[0, 1, 6]]), "vertex 6"),
+    (".3mf", three_mf(""), "damaged"),
     (".wrl", "#VRML V1.0 ascii\nSeparator {}", "VRML 1"),
     (".wrl", VRML + FACE_SET + 'Inline { url "more.wrl" }', "another file"),
     (".wrl", VRML + f"PROTO P [] {{ {FACE_SET} }} P {{}}", "PROTO"),

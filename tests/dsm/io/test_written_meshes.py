@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import pytest
+import pyvista
 import trimesh
 
 from dsm.io import WRITTEN_MESH_SUFFIXES, read_mesh, read_vertex_values, write_mesh
@@ -56,11 +59,24 @@ def test_trimesh_opens_a_written_mesh(tmp_path, suffix):
 
 
 def test_vtk_opens_a_written_mesh_and_its_values(tmp_path):
-    pyvista = pytest.importorskip("pyvista")
     write_mesh(tmp_path / "a.vtp", MESH, VALUES)
     theirs = pyvista.read(tmp_path / "a.vtp")
     assert_is_the_mesh(theirs.points, theirs.regular_faces, theirs["RGB"])
     assert all((theirs[name] == VALUES[name]).all() for name in VALUES)
+
+
+@pytest.mark.parametrize("triangles", [MESH.triangles, np.empty((0, 3))])
+def test_a_glb_is_strict_json_with_its_values_and_a_matt_material(tmp_path, triangles):
+    vertices = np.r_[MESH.vertices[:6], [[np.nan] * 3]]
+    write_mesh(tmp_path / "a.glb", Mesh(vertices, triangles), VALUES | {"gap": vertices[:, 0]})
+    data = (tmp_path / "a.glb").read_bytes()
+    text = data[20:][: int.from_bytes(data[12:16], "little")]
+    tree = json.loads(text, parse_constant=pytest.fail)
+    attributes = tree["meshes"][0]["primitives"][0]["attributes"]
+    assert set(attributes) == {"POSITION", "_SEEN", "_UNCERTAINTY<MM>", "_GAP"}
+    bound = tree["accessors"][attributes["POSITION"]]["max"]
+    np.testing.assert_allclose(bound, vertices[:6].max(axis=0), rtol=1e-6)
+    assert tree["materials"][0]["pbrMetallicRoughness"]["metallicFactor"] == 0
 
 
 def test_an_unknown_suffix_is_refused(tmp_path):

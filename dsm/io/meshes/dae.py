@@ -1,0 +1,85 @@
+"""COLLADA, by pycollada: the meshes of the scene, where it puts them.
+
+trimesh reads it with the same library, but gives each triangle vertices of its own.
+"""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+from defusedxml.ElementTree import fromstring
+
+from dsm.arrays import Colours, Floats
+from dsm.io.files import Malformed, faults_as_damage
+from dsm.io.meshes.colours import as_colours, corner_colours
+from dsm.io.meshes.polygons import vertex_numbers
+from dsm.io.meshes.scene import Part, Texture, assemble, check_part_count
+from dsm.io.meshes.source import Source
+from dsm.surface.mesh import Mesh
+
+
+def parse_dae(data: bytes, source: Source) -> Mesh:
+    """The mesh in a DAE file."""
+    import collada
+
+    damage = SyntaxError, RuntimeError, collada.DaeError
+    with faults_as_damage("COLLADA", *damage), np.errstate(all="ignore"):
+        _check_counts(data)
+        scene = collada.Collada(io.BytesIO(data)).scene
+        return assemble(_parts(scene.nodes if scene else [], source))
+
+
+def _check_counts(data: bytes) -> None:
+    """pycollada ignores the counts. Parsing here first also refuses XML entities."""
+    for array in fromstring(data).iterfind(".//{*}mesh/{*}source/{*}float_array"):
+        count, found = int(array.attrib["count"]), len((array.text or "").split())
+        if found != count:
+            raise Malformed(f"it is damaged: an array has {found:,} numbers, not {count:,}")
+
+
+def _parts(roots: list[Any], source: Source) -> Iterator[Part]:
+    from collada import lineset, scene
+
+    waiting, count = [(node, np.eye(4)) for node in reversed(roots)], 0
+    while waiting:
+        node, matrix = waiting.pop()
+        check_part_count(count := count + 1)
+        if isinstance(node, scene.Node):
+            waiting += [(child, matrix @ node.matrix) for child in reversed(node.children)]
+        elif isinstance(node, scene.ControllerNode):
+            raise Malformed("it has a skinned or morphed mesh: export it as a plain one")
+        elif isinstance(node, scene.GeometryNode):
+            for primitive in node.geometry.primitives:
+                if len(primitive) and not isinstance(primitive, lineset.LineSet):
+                    yield _part(node, count, primitive, matrix, source)
+
+
+def _part(node: Any, number: int, primitive: Any, matrix: Floats, source: Source) -> Part:
+    faces = primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
+    triangles = vertex_numbers(faces.vertex_index, len(faces.vertex))
+    colours = texture = None
+    if source.colour:
+        colours, texture = _colours(faces), _texture(node, faces, source)
+    positions = faces.sources["VERTEX"][0][2]  # The name of their array.
+    return Part((number, positions), faces.vertex, triangles, colours, texture, matrix)
+
+
+def _colours(faces: Any) -> Colours | None:
+    if not faces.sources.get("COLOR"):
+        return None
+    column, *_, values = faces.sources["COLOR"][0]
+    at_corners = as_colours(values.data[:, :3])[faces.index[:, :, column].ravel()]
+    return corner_colours(len(faces.vertex), faces.vertex_index.ravel(), at_corners)
+
+
+def _texture(node: Any, faces: Any, source: Source) -> Texture | None:
+    materials = {each.symbol: each.target for each in node.materials}
+    diffuse = materials[faces.material].effect.diffuse if faces.material in materials else None
+    if diffuse is None or not hasattr(diffuse, "sampler") or not faces.texcoordset:
+        return None
+    name = diffuse.sampler.surface.image.path.removeprefix("file://")
+    places = faces.texcoordset[0][faces.texcoord_indexset[0].ravel()]
+    picture = source.find(unquote(name)) or source.find(name)
+    return Texture(picture, faces.vertex_index.ravel(), places)
