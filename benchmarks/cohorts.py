@@ -15,8 +15,8 @@ from measuring import DSM, markdown, measured
 from threadpoolctl import threadpool_limits
 
 import dsm
-from dsm.fitting.scan import prepare
-from dsm.fitting.solve import HESSIAN_NODES, LEVELS
+from dsm.fitting.prepare import prepare
+from dsm.fitting.settings import DEFAULT
 from dsm.pretrained.sculpted import make_face, neutral_head
 from dsm.surface.remesh import split_long_edges
 from dsm_pipelines.demo import scan_cohort
@@ -29,8 +29,8 @@ STAGES = {
     "Mend the scan and build its tree": ("prepare",),
     "Find the pose": ("poses",),
     "Fit pose and shape": ("solve",),
-    "Snap to the scan": ("snap",),
-    "Judge, and describe": ("examine", "conclude", "described"),
+    "Project onto the scan": ("project",),
+    "Assess, and describe": ("assess", "conclude", "describe"),
     "Write the results": ("write_mesh", "write_landmarks"),
 }
 
@@ -137,9 +137,9 @@ def stage_floors(path, prior):
     on_scan = mesh.vertices[: len(prior.surface.vertices)]
 
     def products():
-        for level in LEVELS:
+        for level in DEFAULT.solver.levels:
             rows = modes[: int(level.share * len(modes)), :, : level.modes]
-            some = np.ascontiguousarray(rows[:HESSIAN_NODES, 0])
+            some = np.ascontiguousarray(rows[: DEFAULT.solver.hessian_points, 0])
             some.T @ some
             for _ in range(level.steps):
                 rows @ rows[0, 0]

@@ -16,9 +16,10 @@ from measuring import DSM, markdown, measured
 from PIL import Image
 
 import dsm
+from dsm.building.build import training_sample
+from dsm.building.methods import METHODS
 from dsm.pretrained.sculpted import make_face, neutral_head
 from dsm.surface.remesh import split_long_edges
-from dsm_pipelines.build import learning_names
 from dsm_pipelines.demo import scan_cohort
 from dsm_pipelines.study import Study
 
@@ -69,7 +70,7 @@ class Inputs:
     def __init__(self, work, large):
         self.work, self.out = work, work / "out"
         names = [f"{i:05d}" for i in range(large)]
-        self.few = learning_names(names, "default")
+        self.few = [names[i] for i in training_sample(names, METHODS["default"])]
         self.like = {name: self.few[i % len(self.few)] for i, name in enumerate(names)}
         self.like |= {name: name for name in self.few}
 

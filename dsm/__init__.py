@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from dsm.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from dsm.api import build as build
     from dsm.api import fit as fit
     from dsm.api import load_model as load_model
     from dsm.building.build import Build as Build
-    from dsm.building.build import build as build
     from dsm.errors import DsmError as DsmError
     from dsm.fitting.fitter import Fitter as Fitter
     from dsm.fitting.registration import Fit as Fit
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from dsm.surface.mesh import Mesh as Mesh
 
 _NAMES = {
-    "api": ("fit", "load_model"),
-    "building.build": ("Build", "build"),
+    "api": ("build", "fit", "load_model"),
+    "building.build": ("Build",),
     "errors": ("DsmError",),
     "fitting.fitter": ("Fitter",),
     "fitting.registration": ("Fit",),

@@ -1,16 +1,21 @@
-"""The main job in one call."""
+"""The main jobs, each in one call."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from dsm.building.build import Build, build_model
+from dsm.building.methods import METHODS
+from dsm.building.start import Origin
 from dsm.errors import ReadError
-from dsm.fitting.fitter import Fitter, Method
+from dsm.fitting.fitter import Fitter, Method, check_method
 from dsm.fitting.registration import Fit
 from dsm.io import read_landmarks
 from dsm.landmarks import Landmarks
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.file import read_model
-from dsm.parallel import Progress, silent
+from dsm.parallel import Progress, core_count, silent, threads
 from dsm.pretrained.builtin import builtin_model
 from dsm.scan import Scan
 from dsm.units import Units
@@ -50,9 +55,38 @@ def fit(
     if isinstance(landmarks, str | Path):
         landmarks = read_landmarks(landmarks)
     given = Scan(given.surface, landmarks or given.landmarks, units or given.units)
+    return _fitter(model, method, _file_version(model)).fit(given)
+
+
+def build(
+    scans: Iterable[object],
+    base: object = None,
+    *,
+    start: DenseSurfaceModel | None = None,
+    method: Method = "default",
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Build:
+    """Build a model. Each of the `scans`, and the `base`, is a `Scan` or just a surface.
+
+    The model has the vertices of `base`, or else of the model `start`, or of a remeshed scan if
+    any has landmarks, or of the built-in model. Failed scans stay out of it.
+    """
+    check_method(method)
+    origin = Origin(None if base is None else Scan.of(base), start, builtin_model)
+    with threads(jobs or core_count()) as pool:
+        return build_model(list(map(Scan.of, scans)), origin, METHODS[method], pool, progress)
+
+
+@lru_cache(maxsize=2)
+def _fitter(model: DenseSurfaceModel | str | Path, method: Method, version: object) -> Fitter:
+    """A loop over scans sets each model up once, and again when its file's `version` changes."""
+    return Fitter(model if isinstance(model, DenseSurfaceModel) else load_model(model), method)
+
+
+def _file_version(model: DenseSurfaceModel | str | Path) -> tuple[object, ...]:
     if not isinstance(model, DenseSurfaceModel):
-        model = load_model(model)
-    return _fitter(model, method).fit(given)
-
-
-_fitter = lru_cache(maxsize=2)(Fitter)  # a loop over scans sets each model up once
+        with suppress(OSError):
+            file = Path(model).stat()
+            return Path(model).resolve(), file.st_ino, file.st_size, file.st_mtime_ns
+    return ()

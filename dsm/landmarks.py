@@ -1,6 +1,6 @@
 """Named points on a scan or an image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,11 +22,16 @@ _SIDES = {"l": "l", "left": "l", "r": "r", "right": "r"}
 
 
 @dataclass(frozen=True, eq=False)
-class Landmarks:
-    """`points` is (n, d), a row for each of the `labels`. A point not placed is a row of NaN."""
+class Landmarks(Mapping[str, Floats]):
+    """`points` is (n, d), a row for each of the `labels`. A point not placed is a row of NaN.
+
+    It is also a mapping from label to point.
+    """
 
     labels: tuple[str, ...]
     points: Floats
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # a mapping's own cannot compare arrays
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "labels", tuple(self.labels))
@@ -37,6 +42,12 @@ class Landmarks:
     def __getitem__(self, label: str) -> Floats:
         """The point with this label."""
         return np.asarray(dict(zip(self.labels, self.points, strict=True))[label])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.labels)
+
+    def __len__(self) -> int:
+        return len(self.labels)
 
     @property
     def placed(self) -> Mask:

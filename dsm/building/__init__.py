@@ -1,1 +1,1 @@
-"""Building a model from scans: `stages` is the outline, and `classic` the classic steps."""
+"""Building a model from scans. Read `build` first; `learning` and `classic` are its two methods."""

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Mask, dots, lengths, unit
 from dsm.errors import BuildError
-from dsm.fitting.scan import PreparedScan
+from dsm.fitting.prepare import PreparedScan
 from dsm.parallel import Threads
 from dsm.shape import centroid_size, procrustes, thin_plate_spline
 from dsm.surface.mesh import Mesh
@@ -32,17 +32,17 @@ SMALL_GAP = 0.05  # share of the area
 
 
 def choose_base(
-    scans: Sequence[PreparedScan], clicks: Floats, mean: Floats, threads: Threads
+    scans: Sequence[PreparedScan], landmarks: Floats, mean: Floats, threads: Threads
 ) -> tuple[int, Mesh]:
-    """Which scan is the base, and its even mesh, given (s, m, 3) `clicks` and their `mean`.
+    """Which scan is the base, and its even mesh, given (s, m, 3) `landmarks` and their `mean`.
 
     Of the scans whose landmarks are nearest the mean, it is the one that shares the most surface.
     """
-    misfits = [np.linalg.norm(procrustes(own, mean, scale=True)(own) - mean) for own in clicks]
+    misfits = [np.linalg.norm(procrustes(own, mean, scale=True)(own) - mean) for own in landmarks]
     candidates = [int(i) for i in np.argsort(misfits, kind="stable")[:CANDIDATES]]
-    votes = threads.map(lambda i: _votes(scans[i], clicks[i], scans, clicks), candidates)
+    votes = threads.map(lambda i: _votes(scans[i], landmarks[i], scans, landmarks), candidates)
     shared = [
-        (share > LEAST_SHARE).sum() * scans[i].areas.sum() / _radius(clicks[i]) ** 2
+        (share > LEAST_SHARE).sum() * scans[i].areas.sum() / _radius(landmarks[i]) ** 2
         for i, (_, share) in zip(candidates, votes, strict=True)
     ]
     chosen, (points, share) = candidates[np.argmax(shared)], votes[np.argmax(shared)]
@@ -57,7 +57,7 @@ def choose_base(
     if len(mesh.vertices) > MOST_VERTICES:
         mesh = coarsen(mesh, np.sqrt(2 * mesh.areas().sum() / MOST_VERTICES))
     mesh = mesh.select(largest_piece(mesh))[0]
-    rim = min(LONGEST_RIM * _radius(clicks[chosen]), 1.5 * np.sqrt(mesh.areas().sum()))
+    rim = min(LONGEST_RIM * _radius(landmarks[chosen]), 1.5 * np.sqrt(mesh.areas().sum()))
     mesh = smoothed(fill_holes(mesh, rim), SMOOTHING_PASSES, rim_only=True)
     mesh = remesh(smoothed(mesh, SMOOTHING_PASSES // 3), BASE_VERTICES)
     return chosen, mesh.select(largest_piece(mesh))[0]
@@ -68,14 +68,14 @@ def _radius(landmarks: Floats) -> float:
 
 
 def _votes(
-    scan: PreparedScan, own: Floats, others: Sequence[PreparedScan], clicks: Floats
+    scan: PreparedScan, own: Floats, others: Sequence[PreparedScan], landmarks: Floats
 ) -> tuple[Floats, Floats]:
     """Points spread over a scan, and for each the share of the scans that have its like."""
     places = even_points(scan.tree.mesh, SAMPLES, scan.areas)
     points = places.interpolate(scan.tree.mesh.vertices)
     near = lengths(points[:, None] - own).min(axis=1) < REACH * _radius(own)
     normals, votes = unit(places.interpolate(scan.normals))[near], np.zeros(SAMPLES)
-    for other, theirs in zip(others, clicks, strict=True):
+    for other, theirs in zip(others, landmarks, strict=True):
         pose = procrustes(own, theirs, scale=True)
         # Far corners that move with the pose keep the spline tame beyond the landmarks.
         frame = own.mean(axis=0) + 6 * _radius(own) * np.r_[np.eye(3), -np.eye(3)]

@@ -1,16 +1,30 @@
-"""Building a model from scans, in memory."""
+"""A build's three stages: learn a template, register every scan to it, and model the shapes.
 
-from collections.abc import Iterable
+`build_model` runs them in memory. `dsm build` runs the same stages, and saves its work as it goes.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
 
-from dsm.building.stages import Enroller, learn_template, model_shapes
-from dsm.errors import DsmError
-from dsm.fitting.fitter import Method, check_method, described
-from dsm.fitting.registration import Fit, Registration
-from dsm.fitting.scan import prepare
+from dsm.arrays import Floats
+from dsm.building.first_fits import first_fits
+from dsm.building.methods import BuildMethod
+from dsm.building.start import Origin, first_template
+from dsm.building.statistics import shape_statistics
+from dsm.errors import BuildError, DsmError
+from dsm.fitting.fit import Registrar
+from dsm.fitting.prepare import prepare
+from dsm.fitting.registration import Fit, Registration, describe
+from dsm.io.names import unique_names
 from dsm.model.dense_surface_model import DenseSurfaceModel
-from dsm.parallel import Progress, core_count, silent, threads
+from dsm.model.template import Template
+from dsm.parallel import Progress, Threads
 from dsm.scan import Scan
+
+LEAST_SCANS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,45 +36,72 @@ class Build:
     failures: dict[int, str]
 
 
-def build(
-    scans: Iterable[object],
-    base: object = None,
-    *,
-    start: DenseSurfaceModel | None = None,
-    method: Method = "default",
-    jobs: int | None = None,
-    progress: Progress = silent,
+def build_model(
+    scans: Sequence[Scan], origin: Origin, method: BuildMethod, threads: Threads, progress: Progress
 ) -> Build:
-    """Build a model. Each of the `scans`, and the `base`, is a `Scan` or just a surface.
+    """All three stages. Failed scans stay out of the model."""
+    training = [scans[i] for i in training_sample(_names(scans), method)]
+    template = learn_template(training, origin, method, threads, progress)
+    results, failures = _register(method.registrar(template), scans, threads, progress)
+    shapes = list(results.values())
+    model = model_shapes(template, lambda i: shapes[i].vertices_mm, len(shapes), method)
+    return Build(model, {i: describe(result, model) for i, result in results.items()}, failures)
 
-    The model has the vertices of `base`, or else of the model `start`, or of a remeshed scan if
-    any has landmarks, or of the built-in model. Failed scans stay out of it.
-    """
-    check_method(method)
-    given = [Scan.of(scan) for scan in scans]
-    with threads(jobs or core_count()) as pool:
-        template = learn_template(
-            given,
-            None if base is None else Scan.of(base),
-            start.template if start else None,
-            method,
-            pool,
-            progress,
-        )
-        enroller, advance = Enroller(template, method), progress("Registering", len(given))
 
-        def register(scan: Scan) -> Registration | str:
-            try:
-                result = enroller.register(prepare(scan.mesh()), scan)
-            except DsmError as error:
-                return str(error)
-            finally:
-                advance()
-            return result.reason if result.status == "failed" else result
+def training_sample(names: Sequence[str], method: BuildMethod) -> list[int]:
+    """Which scans to learn from, by a hash of their names, so that one more seldom changes them."""
+    hashes = [sha256(ascii((name,)).encode()).digest() for name in names]
+    return sorted(sorted(range(len(names)), key=hashes.__getitem__)[: method.held_scans])
 
-        results = dict(enumerate(pool.map(register, given)))
-        good = {i: result for i, result in results.items() if isinstance(result, Registration)}
-        shapes = list(good.values())
-        model = model_shapes(template, lambda i: shapes[i].vertices_mm, len(shapes), method)
-        fits = {i: described(result, model) for i, result in good.items()}
-    return Build(model, fits, {i: why for i, why in results.items() if isinstance(why, str)})
+
+def learn_template(
+    scans: Sequence[Scan], origin: Origin, method: BuildMethod, threads: Threads, progress: Progress
+) -> Template:
+    """Stage 1, on the training scans. Those that cannot be read or fitted are passed over."""
+    advance = progress("Preparing the base mesh", 1)
+    template = first_template(scans, origin, threads)
+    advance()
+    fits = first_fits(template, scans, method.held_scans is not None, threads, progress)
+    return method.learn(template, fits, threads, progress) if len(fits) >= LEAST_SCANS else template
+
+
+def model_shapes(
+    template: Template, shape_of: Callable[[int], Floats], count: int, method: BuildMethod
+) -> DenseSurfaceModel:
+    """Stage 3: the model of `count` registered (v, 3) shapes in mm, asked for by index."""
+    if count < LEAST_SCANS:
+        raise BuildError(f"A model needs {LEAST_SCANS} registered scans, and has {count}.")
+    shape, quality = shape_statistics(shape_of, count, template.prior.surface.vertices)
+    template = method.for_model(template, shape, count)
+    source = f"{count} scans, by the {method.name} method"
+    return DenseSurfaceModel(template, shape, quality, source, shape.modes[:0])
+
+
+def _register(
+    registrar: Registrar, scans: Sequence[Scan], threads: Threads, progress: Progress
+) -> tuple[dict[int, Registration], dict[int, str]]:
+    """Stage 2: by each scan's position, its registration or the reason it failed."""
+    advance = progress("Registering", len(scans))
+
+    def register(scan: Scan) -> Registration | str:
+        try:
+            result = registrar.register(prepare(scan.mesh()), scan)
+        except DsmError as error:
+            return str(error)
+        finally:
+            advance()
+        return result.reason if result.status == "failed" else result
+
+    results = list(enumerate(threads.map(register, scans)))
+    failures = {i: why for i, why in results if isinstance(why, str)}
+    return {i: result for i, result in results if isinstance(result, Registration)}, failures
+
+
+def _names(scans: Sequence[Scan]) -> list[str]:
+    """The names that a study would give them. A scan that is no file is named by its position."""
+    return unique_names(
+        [
+            Path(scan.surface if isinstance(scan.surface, str | PathLike) else str(i)).absolute()
+            for i, scan in enumerate(scans)
+        ]
+    )

@@ -1,10 +1,13 @@
-"""The classic build, step by step (Hutton, Buxton and Hammond 2003)."""
+"""The classic build, step by step (Hutton, Buxton and Hammond 2003).
 
-from collections.abc import Iterable, Sequence
+`build_classic` runs the steps on meshes in memory, and `classic_stages` on a study's files.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from dsm.arrays import Floats, Ints
+from dsm.arrays import Floats, Ints, Mask
 from dsm.errors import BuildError
 from dsm.landmarks import Landmarks
 from dsm.shape import ShapeModel, centroid_size, generalised_procrustes, pca, thin_plate_spline
@@ -20,23 +23,53 @@ def build_classic(
     scans: Sequence[Mesh], landmarks: Sequence[Landmarks], base: Mesh, base_landmarks: Landmarks
 ) -> tuple[ShapeModel, Mesh, Ints]:
     """All seven steps, in memory: the model, its mean surface, and the base vertices it kept."""
-    clicks = landmark_configurations(landmarks, base_landmarks.labels)
-    mean = mean_landmarks(clicks)
-    base = warp_onto_mean(base, base_landmarks.points, mean)
-    warped = (warp_onto_mean(scan, own, mean) for scan, own in zip(scans, clicks, strict=True))
-    sampled = [resample(base, *pair) for pair in zip(warped, scans, strict=True)]
-    trimmed, kept = trim(base, (distances for _, distances in sampled))
-    aligned = align_dense(np.array([shape[kept] for shape, _ in sampled]))
-    model = principal_components(aligned)
-    return model, trimmed.with_vertices(model.mean), kept
+    given = landmark_configurations(landmarks, base_landmarks.labels)
+    mean = mean_landmarks(given)
+    base, kept = shared_base(base, base_landmarks.points, mean, scans.__getitem__, given)
+    shapes = [correspond(base, mean, *pair)[0] for pair in zip(scans, given, strict=True)]
+    model = principal_components(align_dense(np.array(shapes)))
+    return model, base.with_vertices(model.mean), kept
+
+
+def shared_base(
+    base: Mesh,
+    base_landmarks: Floats,
+    mean: Floats,
+    scan_of: Callable[[int], Mesh],
+    landmarks: Floats,
+    exempt: Mask | np.bool_ = np.False_,
+    each: Callable[[Callable[[int], Floats], range], Iterable[Floats]] = map,
+) -> tuple[Mesh, Ints]:
+    """Steps 3 to 5: the base mesh, warped onto the mean and trimmed, and the vertices it kept.
+
+    Scans are asked for by index, through `each`, so they need not all be in memory. `landmarks` is
+    (s, m, 3), and `exempt` vertices are never trimmed.
+    """
+    try:
+        base = warp_onto_mean(base, base_landmarks, mean)
+    except ValueError as error:
+        raise BuildError(
+            f"The classic method needs four or more landmarks that span a volume, but {error}."
+        ) from error
+
+    def distances(index: int) -> Floats:
+        own = correspond(base, mean, scan_of(index), landmarks[index])[1]
+        return np.where(exempt, 0, own).astype(np.float32)
+
+    return trim(base, each(distances, range(len(landmarks))))
+
+
+def correspond(base: Mesh, mean: Floats, scan: Mesh, landmarks: Floats) -> tuple[Floats, Floats]:
+    """Steps 3 and 4 for one scan: the base's vertices on it, and how far each had to go."""
+    return resample(base, warp_onto_mean(scan, landmarks, mean), scan)
 
 
 def landmark_configurations(landmarks: Sequence[Landmarks], labels: Sequence[str]) -> Floats:
     """Step 1: each scan's landmarks in one order, as an (s, m, 3) array."""
-    clicks = np.array([own.named_as(labels).select(labels).points for own in landmarks])
-    for scan, point in np.argwhere(np.isnan(clicks).any(axis=2))[:1]:
+    given = np.array([own.named_as(labels).select(labels).points for own in landmarks])
+    for scan, point in np.argwhere(np.isnan(given).any(axis=2))[:1]:
         raise BuildError(f"Scan number {scan + 1} lacks the landmark {labels[point]}.")
-    return clicks
+    return given
 
 
 def mean_landmarks(clicks: Floats) -> Floats:

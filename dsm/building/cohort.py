@@ -1,206 +1,109 @@
-"""Fit many scans at once, each held to what the others have shown.
+"""Gathering first fits into a cohort, on the base mesh and on the margin that the scans share."""
 
-Surfaces alone do not say how skin slides. But a population is simplest to describe in its true
-correspondence (Davies, Twining, Cootes, Waterton and Taylor 2002), so the scans' coefficients C,
-a row for each scan, are moved to lower log det(CᵀC + εI) while staying on their scans. That
-is done in turn with the covariance between modes, which moves each scan towards the rest, and
-with the covariance between scans, which turns a whole mode of the population at once.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import solve
 
-from dsm.arrays import Floats, unit
-from dsm.fitting.matching import Matches, match
-from dsm.fitting.scan import PreparedScan
-from dsm.fitting.solve import CLICK_MM, POSE_DAMPING, REACH, moved, pose_modes, pose_rows
-from dsm.model.prior import Nodes
+from dsm.arrays import Floats
+from dsm.building.groupwise import Cohort, recentre, step
+from dsm.building.margin import margin_points
+from dsm.fitting.prepare import PreparedScan
+from dsm.model.control_points import (
+    ControlPoints,
+    interleave,
+    interpolation_matrix,
+    seamless_normals,
+)
+from dsm.model.gaussian_process import gp_modes
+from dsm.model.template import SurfaceLandmarks
 from dsm.parallel import Threads
 from dsm.shape import Similarity
+from dsm.surface.mesh import Mesh
+from dsm.surface.symmetry import mirror_plane
 
-BLOCK_SCANS = 50  # to a matrix product; fixed, so that results do not depend on the threads
-ITERATIONS = 8  # of conjugate gradients, in a step
+BASIS_MODES = 800
+MARGIN_CANDIDATES = 5  # typical scans; the one with the median margin gives it
+SETTLING_MM = (2.0, 1.0, 0.5)
+MARGIN_LEAST_SEEN = 0.6  # share of the scans
+MARGIN_WORST_MM = 0.6  # residual; hair and collars exceed it
+SKIN_MM = 0.25  # the residual at which a point's noise begins to count
+MEDIAN_TO_SD = 1.48
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
-    """Scans, and their current fits: `poses`, and (s, k) `coefficients` of the (n, 3, k) `modes`.
+class TrainingScan:
+    """A scan with its first fit: a `pose`, and the (n, 3) `displacements` of the control points.
 
-    `clicks` is (s, m, 3), NaN where missing, and `marks` is the (m, n) matrix that takes the
-    nodes' displacements to those of the landmarks, whose mean places are `landmarks`.
+    `given` is (m, 3): its landmarks in the model's order, NaN where missing.
     """
 
-    scans: Sequence[PreparedScan]
-    clicks: Floats
-    nodes: Nodes
-    modes: Floats
-    marks: Floats
-    landmarks: Floats
-    poses: Sequence[Similarity]
-    coefficients: Floats
-    matches: Sequence[Matches | None]
-
-    def displacements(self) -> Floats:
-        """Each scan's (s, n, 3) displacements of the nodes."""
-        flat = self.coefficients @ self.modes.reshape(-1, self.modes.shape[2]).T
-        return flat.reshape(len(flat), -1, 3)
-
-    def match(self, points: Floats, threads: Threads) -> list[Matches]:
-        """Match each scan's (s, n, 3) nodes."""
-        return threads.map(
-            lambda i: match(
-                self.scans[i], points[i], self.nodes.normals, self.poses[i], self.matches[i]
-            ),
-            range(len(points)),
-        )
+    scan: PreparedScan
+    pose: Similarity
+    displacements: Floats
+    given: Floats
 
 
-def step(
-    cohort: Cohort,
-    noise: float,
+def gather(
+    surface: Mesh,
+    controls: ControlPoints,
+    landmarks: SurfaceLandmarks,
+    training: Sequence[TrainingScan],
     threads: Threads,
-    between_modes: Floats | None = None,
-    between_scans: Floats | None = None,
-) -> Cohort:
-    """One Gauss-Newton step for every scan, with a (k, k) or an (s, s) precision as the prior."""
-    count = len(cohort.scans)
-    displacements = cohort.displacements()
-    points = cohort.nodes.points + displacements
-    matches = cohort.match(points, threads)
-    system = _System.of(cohort, points, displacements, matches, noise * cohort.nodes.noise)
-
-    # With every scan's normals taken as the mean's, the system splits into two eigenproblems.
-    stiffness, axes = eigh(system.typical_hessian(), between_modes, check_finite=False)
-    tension, mixes = np.linalg.eigh(np.eye(count) if between_scans is None else between_scans)
-    axes, mixes = axes.astype(np.float32), mixes.astype(np.float32)
-    softness = (1 / np.add.outer(tension, np.maximum(stiffness, 0))).astype(np.float32)
-
-    def pull(c: Floats) -> Floats:
-        c = c if between_modes is None else c @ between_modes
-        return (c if between_scans is None else between_scans @ c).astype(np.float32)
-
-    def by_block(job: Callable[[slice], Floats]) -> Floats:
-        parts = -(-count // (2 * BLOCK_SCANS)) * 2
-        blocks = [slice(i * count // parts, (i + 1) * count // parts) for i in range(parts)]
-        return np.concatenate(threads.map(job, [b for b in blocks if b.stop > b.start]))
-
-    change = _conjugate_gradients(
-        lambda c: by_block(lambda b: system.backward(system.forward(c[b], b), b)) + pull(c),
-        lambda g: mixes @ (mixes.T @ g @ axes * softness) @ axes.T,
-        by_block(lambda b: system.backward(system.misfit[b], b)) - pull(cohort.coefficients),
-        axis=1 if between_scans is None else None,
+) -> tuple[Cohort, ControlPoints]:
+    """The cohort, with each control point's noise measured, and where they lay around `surface`."""
+    moves = np.array([each.displacements[~controls.margin] for each in training], np.float32)
+    controls = _with_margin(surface, controls[~controls.margin], moves, training, threads)
+    modes = gp_modes(controls.points, controls.normals, mirror_plane(surface), BASIS_MODES)
+    basis = modes[~controls.margin].reshape(-1, modes.shape[2])
+    gram = (basis.T @ basis).astype(float) + np.eye(modes.shape[2])
+    projected = solve(gram, basis.T @ moves.reshape(len(moves), -1).T, assume_a="pos").T
+    points = landmarks.interpolate(surface.vertices)
+    normals = landmarks.places.interpolate(seamless_normals(surface))
+    cohort = Cohort(
+        scans=[each.scan for each in training],
+        given=np.array([each.given for each in training]),
+        controls=controls,
+        modes=modes,
+        to_landmarks=interpolation_matrix(controls, points, normals).toarray(),
+        landmarks=points,
+        poses=[each.pose for each in training],
+        coefficients=projected.astype(np.float32),
+        matches=[None] * len(training),
     )
-    turns = by_block(
-        lambda b: system.pose_terms(system.misfit[b] - system.forward(change[b], b), b)
-    )
-    poses = [moved(pose, t.astype(float)) for pose, t in zip(cohort.poses, turns, strict=True)]
-    return replace(cohort, poses=poses, coefficients=cohort.coefficients + change, matches=matches)
+    for noise in SETTLING_MM:
+        cohort = recentre(step(cohort, noise, threads), noise, threads)
 
-
-def recentre(cohort: Cohort, noise: float, threads: Threads) -> Cohort:
-    """Move the nodes to the mean of the scans, and give them the scans' mean normals."""
-    displacements = cohort.displacements()
-    matches = cohort.match(cohort.nodes.points + displacements, threads)
-    weights = np.array([m.weights(REACH * noise * cohort.nodes.noise) for m in matches])
-    offsets = np.einsum("sn,snd->nd", weights, np.array([m.offsets for m in matches]))
-    normals = np.einsum("sn,snd->nd", weights, np.array([m.normals for m in matches]))
-    shift = displacements.mean(axis=0) + offsets / (weights.sum(axis=0)[:, None] + 0.5)
-    normals = unit(normals + 0.5 * cohort.nodes.normals)
-    return replace(
+    matches = cohort.match(cohort.controls.points + cohort.displacements(), threads)
+    gaps = np.sort([np.where(m.valid, m.distances, np.inf) for m in matches], axis=0)
+    found = np.isfinite(gaps).sum(axis=0)
+    median = gaps[np.maximum(found - 1, 0) // 2, np.arange(len(found))]
+    residual = np.where(found > 0, MEDIAN_TO_SD * median, MARGIN_WORST_MM)
+    shared = (found > MARGIN_LEAST_SEEN * len(gaps)) & (residual < MARGIN_WORST_MM)
+    keep = ~controls.margin | shared
+    noises = np.sqrt(0.8 + (residual / SKIN_MM) ** 2)  # about one on smooth skin
+    cohort = replace(
         cohort,
-        matches=matches,
-        nodes=replace(cohort.nodes, points=cohort.nodes.points + shift, normals=normals),
-        landmarks=cohort.landmarks + cohort.marks @ shift,
-        coefficients=cohort.coefficients - cohort.coefficients.mean(axis=0),
+        controls=replace(cohort.controls, noise=noises)[keep],
+        modes=modes[keep],
+        to_landmarks=interpolation_matrix(controls[keep], points, normals).toarray(),
+        matches=[m[keep] for m in matches],
     )
+    return cohort, controls[keep]
 
 
-@dataclass(frozen=True, eq=False)
-class _System:
-    """The linearised problem. A scan has a row for each node, then three for each landmark.
+def _with_margin(
+    surface: Mesh,
+    controls: ControlPoints,
+    moves: Floats,
+    training: Sequence[TrainingScan],
+    threads: Threads,
+) -> ControlPoints:
+    def around(i: int) -> ControlPoints:
+        fitted = controls.points + moves[i]
+        return margin_points(surface, controls, training[i].scan, training[i].pose, fitted)
 
-    Each scan's pose is eliminated: `forward` and `backward` work on what no pose can explain.
-    """
-
-    modes: Floats  # (3n, k)
-    click_modes: Floats  # (3m, k)
-    directions: Floats  # (s, n, 3), weighted
-    click_weights: Floats  # (s, 3m)
-    pose_rows: Floats  # (s, rows, 7)
-    pose_inverse: Floats  # (s, 7, 7)
-    misfit: Floats  # (s, rows)
-
-    @staticmethod
-    def of(
-        cohort: Cohort, points: Floats, displacements: Floats, matches: list[Matches], noise: Floats
-    ) -> "_System":
-        count, terms = cohort.coefficients.shape
-        scaling = np.array([np.sqrt(m.weights(REACH * noise)) / noise for m in matches], np.float32)
-        directions = np.array([m.normals for m in matches], np.float32) * scaling[..., None]
-        landmarks = cohort.landmarks + cohort.marks @ displacements
-        clicks = [pose.inverse()(c) for pose, c in zip(cohort.poses, cohort.clicks, strict=True)]
-        misses = (np.array(clicks) - landmarks).reshape(count, -1)
-        click_weights = (np.isfinite(misses) / CLICK_MM).astype(np.float32)
-        click_rows = pose_modes(landmarks).reshape(count, -1, 7) * click_weights[..., None]
-        rows = [pose_rows(points.astype(np.float32), directions), click_rows]
-        poses = np.concatenate(rows, axis=1, dtype=np.float32)
-        inverse = np.linalg.inv((poses.mT @ poses).astype(float) + np.diag(POSE_DAMPING))
-        heights = np.array([m.heights for m in matches]) * scaling
-        misfit = np.hstack([heights, np.nan_to_num(misses) * click_weights], dtype=np.float32)
-        click_modes = np.tensordot(cohort.marks.astype(np.float32), cohort.modes, 1)
-        modes, click_modes = cohort.modes.reshape(-1, terms), click_modes.reshape(-1, terms)
-        return _System(modes, click_modes, directions, click_weights, poses, inverse, misfit)
-
-    def forward(self, coefficients: Floats, scans: slice) -> Floats:
-        """How the coefficients move each row."""
-        directions = self.directions[scans]
-        moves = (coefficients @ self.modes.T).reshape(directions.shape) * directions
-        clicks = coefficients @ self.click_modes.T * self.click_weights[scans]
-        return np.hstack([moves[..., 0] + moves[..., 1] + moves[..., 2], clicks])
-
-    def pose_terms(self, values: Floats, scans: slice) -> Floats:
-        """The (s, 7) change of pose that best explains values on the rows."""
-        return (values[:, None] @ self.pose_rows[scans] @ self.pose_inverse[scans])[:, 0]
-
-    def backward(self, values: Floats, scans: slice) -> Floats:
-        """The transpose of `forward`, on what is left of the values once the pose has moved."""
-        terms = self.pose_terms(values, scans).astype(np.float32)
-        left = values - (self.pose_rows[scans] @ terms[..., None])[..., 0]
-        nodes, clicks = np.split(left, [self.directions.shape[1]], axis=1)
-        forces = (self.directions[scans] * nodes[..., None]).reshape(len(left), -1)
-        return forces @ self.modes + (clicks * self.click_weights[scans]) @ self.click_modes
-
-    def typical_hessian(self) -> Floats:
-        """The (k, k) Hessian of the mean scan."""
-        directions = self.directions.mean(axis=0)[:, None]
-        nodes = (directions @ self.modes.reshape(len(directions), 3, -1))[:, 0]
-        rows = np.r_[nodes, self.click_modes * self.click_weights.mean(axis=0)[:, None]]
-        poses = np.linalg.qr(self.pose_rows.mean(axis=0))[0]
-        rows -= poses @ (poses.T @ rows)
-        return np.asarray(rows.T @ rows, dtype=float)
-
-
-def _conjugate_gradients(
-    apply: Callable[[Floats], Floats],
-    precondition: Callable[[Floats], Floats],
-    residual: Floats,
-    axis: int | None,
-) -> Floats:
-    """Solve apply(x) = residual, as one system or, with `axis` 1, as one for each row."""
-
-    def dot(a: Floats, b: Floats) -> Floats:
-        return np.asarray(np.maximum((a * b).sum(axis=axis, keepdims=True), np.float32(1e-20)))
-
-    solution, direction = np.zeros_like(residual), precondition(residual)
-    size = dot(residual, direction)
-    for _ in range(ITERATIONS):
-        pushed = apply(direction)
-        length = size / dot(direction, pushed)
-        solution, residual = solution + length * direction, residual - length * pushed
-        eased = precondition(residual)
-        size, previous = dot(residual, eased), size
-        direction = eased + size / previous * direction
-    return solution
+    typical = np.argsort(np.einsum("snd,snd->s", moves, moves))[:MARGIN_CANDIDATES]
+    margins = sorted(threads.map(around, typical), key=lambda margin: len(margin.points))
+    return interleave(controls, margins[len(margins) // 2])[0]

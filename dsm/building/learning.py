@@ -1,4 +1,4 @@
-"""The repeated build: learn a prior from scans, refitting them all as it improves."""
+"""The default method's template: learn a prior from scans, by groupwise registration."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,53 +8,63 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats
-from dsm.building.cohort import Cohort, recentre, step
-from dsm.building.gathering import Example, gather
+from dsm.building.cohort import TrainingScan, gather
+from dsm.building.first_fits import FirstFit, with_extra_labels
+from dsm.building.groupwise import Cohort, recentre, step
 from dsm.fitting.matching import match
-from dsm.fitting.solve import REACH
+from dsm.fitting.settings import DEFAULT
+from dsm.model.control_points import ControlPoints, interpolation_matrix, seamless_normals
 from dsm.model.gaussian_process import local_modes
 from dsm.model.prior import (
+    GP_MODES,
     LEARNED_MODES,
-    SMOOTH_MODES,
-    Nodes,
     Prior,
     combine,
-    seamless_normals,
-    smoothness_for,
-    spreading,
+    gp_scale_for,
 )
-from dsm.model.template import SurfaceLandmarks, pin
-from dsm.parallel import Threads
+from dsm.model.template import SurfaceLandmarks, Template, pin
+from dsm.parallel import Progress, Threads
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
 from dsm.surface.symmetry import mirror_plane
 
 ROUNDS = 8
 NOISE_MM = 0.4
-MODE_FLOOR = 0.02  # ε between modes, as a share of the smooth modes' variance
+MODE_FLOOR = 0.02  # ε between modes, as a share of the Gaussian process's variance
 SCAN_FLOOR = 0.003  # ε between scans
 HELD_MODES = 60  # in a step between modes; with them all, each scan would only hold itself
 DETAIL_SCANS = 40
-TWIN_MM = 8.0  # from a node's mirror image to the nearest node
+TWIN_MM = 8.0  # from a control point's mirror image to the nearest control point
+
+
+def groupwise_template(
+    first: Template, fits: Sequence[FirstFit], threads: Threads, progress: Progress
+) -> Template:
+    """The template with the prior of these scans, and with all of their landmarks."""
+    advance = progress("Learning the correspondence", ROUNDS + 1)
+    training = [fit.training for fit in fits if fit.training]
+    prior, landmarks = learn_prior(first.prior, first.surface_landmarks, training, threads, advance)
+    labelled = with_extra_labels(replace(first, surface_landmarks=landmarks), fits)
+    return replace(labelled, prior=prior)
 
 
 def learn_prior(
     start: Prior,
     landmarks: SurfaceLandmarks,
-    examples: Sequence[Example],
+    training: Sequence[TrainingScan],
     threads: Threads,
-    advance: Callable[[], None] = lambda: None,
+    advance: Callable[[], None],
 ) -> tuple[Prior, SurfaceLandmarks]:
-    """The prior of scans that `start` has fitted, and where on it their clicks put the landmarks.
+    """The prior of scans that `start` has fitted, and where on it their landmarks lie.
 
     `advance` is called once, and then after each of the ROUNDS.
     """
-    first = np.array([example.displacements for example in examples])
-    shift = first.mean(axis=0)
-    surface = start.surface.with_vertices(start.surface.vertices + start.spread @ shift)
-    nodes = replace(start.nodes, points=start.nodes.points + shift)
-    examples = [replace(e, displacements=e.displacements - shift) for e in examples]
-    cohort, before = gather(surface, nodes, landmarks, examples, threads)
+    first = np.array([each.displacements for each in training])
+    mean_move = first.mean(axis=0)
+    surface = start.surface.with_vertices(start.surface.vertices + start.interpolation @ mean_move)
+    controls = replace(start.controls, points=start.controls.points + mean_move)
+    training = [replace(e, displacements=e.displacements - mean_move) for e in training]
+    cohort, before = gather(surface, controls, landmarks, training, threads)
     advance()
 
     for _ in range(ROUNDS):
@@ -63,38 +73,41 @@ def learn_prior(
         advance()
     cohort = recentre(cohort, NOISE_MM, threads)
 
-    spread = spreading(before, surface.vertices, seamless_normals(surface))
-    vertices = surface.vertices + spread @ (cohort.nodes.points - before.points)
-    surface = _detail(surface.with_vertices(vertices), spread, cohort, threads)
+    interpolation = interpolation_matrix(before, surface.vertices, seamless_normals(surface))
+    vertices = surface.vertices + interpolation @ (cohort.controls.points - before.points)
+    surface = _detail(surface.with_vertices(vertices), interpolation, cohort, threads)
     axes, deviations = _principal_axes(cohort, LEARNED_MODES)
     learned = cohort.modes @ (axes * deviations).astype(np.float32)
-    learned = _with_mirror_images(learned, cohort.nodes, mirror_plane(surface))
-    local = local_modes(cohort.nodes.points, cohort.landmarks)
-    smooth = np.concatenate([cohort.modes[..., :SMOOTH_MODES], local], axis=2)
-    smooth *= smoothness_for(len(examples))
-    prior = combine(surface, start.size, cohort.nodes, learned, smooth)
-    return prior, _at_clicks(landmarks, surface, cohort)
+    learned = _with_mirror_images(learned, cohort.controls, mirror_plane(surface))
+    local = local_modes(cohort.controls.points, cohort.landmarks)
+    generic = np.concatenate([cohort.modes[..., :GP_MODES], local], axis=2)
+    generic *= gp_scale_for(len(training))
+    prior = combine(surface, start.size, cohort.controls, learned, generic)
+    return prior, _mean_landmarks(landmarks, surface, cohort)
 
 
-def _with_mirror_images(modes: Floats, nodes: Nodes, mirror: Similarity | None) -> Floats:
+def _with_mirror_images(
+    modes: Floats, controls: ControlPoints, mirror: Similarity | None
+) -> Floats:
     """The leading (n, 3, k) modes of a population in which each shape's mirror image counts too."""
     if mirror is None:
         return modes
-    points = mirror(nodes.points)
-    spread = spreading(nodes, points, nodes.normals @ mirror.rotation)
-    images = mirror.rotation @ (spread @ modes.reshape(len(modes), -1)).reshape(modes.shape)
-    twinned = KDTree(nodes.points).query(points)[0] < TWIN_MM
+    points = mirror(controls.points)
+    interpolation = interpolation_matrix(controls, points, controls.normals @ mirror.rotation)
+    images = mirror.rotation @ (interpolation @ modes.reshape(len(modes), -1)).reshape(modes.shape)
+    twinned = KDTree(controls.points).query(points)[0] < TWIN_MM
     both = np.concatenate([modes, np.where(twinned[:, None, None], images, modes)], axis=2)
     flat = both.reshape(-1, both.shape[2])
     axes = np.linalg.eigh(flat.T @ flat)[1][:, ::-1][:, :LEARNED_MODES]
     return np.asarray(both @ axes / np.sqrt(2))
 
 
-def _at_clicks(landmarks: SurfaceLandmarks, surface: Mesh, cohort: Cohort) -> SurfaceLandmarks:
-    """The landmarks at the mean of the scans' clicks, the old place counting as one more click."""
-    clicks = np.array([p.inverse()(c) for p, c in zip(cohort.poses, cohort.clicks, strict=True)])
+def _mean_landmarks(landmarks: SurfaceLandmarks, surface: Mesh, cohort: Cohort) -> SurfaceLandmarks:
+    """The mean of the given landmarks, with the old place counting as one more scan's."""
+    given = np.array([p.inverse()(c) for p, c in zip(cohort.poses, cohort.given, strict=True)])
     places = np.r_[
-        clicks - cohort.marks @ cohort.displacements(), [landmarks.interpolate(surface.vertices)]
+        given - cohort.to_landmarks @ cohort.displacements(),
+        [landmarks.interpolate(surface.vertices)],
     ]
     return pin(surface, np.nanmean(places, axis=0))
 
@@ -117,15 +130,15 @@ def _between_scans(cohort: Cohort) -> Floats:
     return np.asarray(np.linalg.inv(c @ c.T / c.shape[1] + SCAN_FLOOR * np.eye(len(c))))
 
 
-def _detail(surface: Mesh, spread: csr_array, cohort: Cohort, threads: Threads) -> Mesh:
-    """Give the vertices between the nodes the scans' mean relief too."""
+def _detail(surface: Mesh, interpolation: csr_array, cohort: Cohort, threads: Threads) -> Mesh:
+    """Give the vertices between the control points the scans' mean relief too."""
     displacements = cohort.displacements()[:DETAIL_SCANS]
     normals = seamless_normals(surface)
 
     def pull(i: int) -> Floats:
-        points = surface.vertices + spread @ displacements[i]
-        matches = match(cohort.scans[i], points, normals, cohort.poses[i])
-        weights = matches.weights(2 * REACH * NOISE_MM)
+        points = surface.vertices + interpolation @ displacements[i]
+        matches = match(cohort.scans[i], points, normals, cohort.poses[i], DEFAULT.matching)
+        weights = matches.weights(2 * DEFAULT.solver.robust_scale * NOISE_MM)
         return np.column_stack([weights * matches.heights, weights])
 
     heights, weights = np.sum(threads.map(pull, range(len(displacements))), axis=0).T

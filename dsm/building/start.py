@@ -1,21 +1,24 @@
 """The template that a build starts from: a base mesh with landmarks, in millimetres."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dsm.arrays import Floats, Mask, lengths
 from dsm.building.base import choose_base
 from dsm.errors import BuildError, DsmError
-from dsm.fitting.given_landmarks import OFF_SURFACE_MM, in_scan_axes, trusted
-from dsm.fitting.registrar import Registrar
-from dsm.fitting.scan import PreparedScan, prepare
+from dsm.fitting.fit import Registrar
+from dsm.fitting.given_landmarks import in_scan_axes, inliers
+from dsm.fitting.prepare import PreparedScan, prepare
+from dsm.fitting.settings import DEFAULT
+from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
+from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.prior import FACE_RADIUS_MM, make_prior
 from dsm.model.template import Template, pin
 from dsm.parallel import Threads
-from dsm.pretrained.builtin import builtin_model
 from dsm.scan import Scan
 from dsm.shape import centroid_size, generalised_procrustes
 from dsm.surface.closest import closest_points
@@ -28,15 +31,29 @@ SURVEY_SCANS = 16
 LANDMARK_RADIUS_MM = 50.0  # of a face's landmarks
 SURELY_MM = 25.0  # no face in another unit has so large a radius
 LEAST_VERTICES, MOST_VERTICES = 100, 250_000
+OFF_SURFACE_MM = DEFAULT.landmarks.off_surface_mm
 OFF_BASE_MM = 2 * OFF_SURFACE_MM  # a base mesh may be coarse, or trimmed
 
 
-def first_template(
-    scans: Sequence[Scan], base: Scan | None, start: Template | None, threads: Threads
-) -> Template:
-    """The given base, or else `start`, or a landmarked scan, or the built-in model's template."""
+FaceModel = Callable[[], DenseSurfaceModel]  # called only if it is needed
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a build may start from: a `base` mesh, a `model`, or for want of either a `face`."""
+
+    base: Scan | None
+    model: DenseSurfaceModel | None
+    face: FaceModel
+
+
+def first_template(scans: Sequence[Scan], origin: Origin, threads: Threads) -> Template:
+    """That of the given base, or else of the given model, a landmarked scan, or the face."""
+    base = origin.base
+    if base is None and origin.model is not None:
+        return origin.model.template
     if base is None:
-        return start or _from_scans(scans, threads) or builtin_model().template
+        return _from_scans(scans, origin.face, threads) or origin.face().template
     mesh = base.mesh()
     mesh = mesh if len(mesh.triangles) else reconstruct(mesh)
     if len(mesh.vertices) > MOST_VERTICES:
@@ -50,10 +67,10 @@ def first_template(
     if base.landmarks is not None and base.landmarks.placed.any():
         if base.landmarks.points.shape[1] != 3:
             raise BuildError("The base mesh's landmarks have two coordinates, not three.")
-        units = base.units or _units(mesh, scans)
+        units = base.units or _units(mesh, scans, origin.face)
         return _template(mesh, in_scan_axes(base.landmarks, surface), units)
-    guide = first_template(scans, None, start, threads)
-    found = Registrar(guide).register(surface, units=base.units)
+    guide = first_template(scans, replace(origin, base=None), threads)
+    found = Registrar(Source(guide)).register(surface, Scan(mesh, units=base.units))
     if found.status == "failed":
         raise BuildError(
             f"The base mesh has no landmarks, and none could be found on it: {found.reason}. "
@@ -73,8 +90,8 @@ def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
         names = ", ".join(np.array(labels)[far])
         raise BuildError(f"These landmarks of the base mesh are far from its surface: {names}.")
     prior = make_prior(orient(mesh.with_vertices(mesh.vertices * MILLIMETRES[units])))
-    marks = pin(mesh, landmarks.points[landmarks.placed])
-    return Template(prior, labels, marks, np.arange(len(mesh.vertices)))
+    pinned = pin(mesh, landmarks.points[landmarks.placed])
+    return Template(prior, labels, pinned, np.arange(len(mesh.vertices)))
 
 
 def _off(mesh: Mesh, points: Floats, limit_mm: float) -> Mask:
@@ -82,7 +99,7 @@ def _off(mesh: Mesh, points: Floats, limit_mm: float) -> Mask:
     return closest_points(mesh, points).distances > limit_mm / FACE_RADIUS_MM * mesh.radius()
 
 
-def _units(mesh: Mesh, scans: Sequence[Scan]) -> Units:
+def _units(mesh: Mesh, scans: Sequence[Scan], face: FaceModel) -> Units:
     """A base's units. Size alone cannot tell a face in centimetres from a mouse's skull."""
     for scan in scans:
         if scan.units and (surface := _prepared(scan)):
@@ -91,44 +108,48 @@ def _units(mesh: Mesh, scans: Sequence[Scan]) -> Units:
     if mesh.radius() >= SURELY_MM:
         return "mm"
     try:
-        as_face = Registrar(builtin_model().template).register(prepare(mesh))
+        as_face = Registrar(Source(face().template)).register(prepare(mesh), Scan(mesh))
     except DsmError:
         return "mm"
     return "mm" if as_face.status == "failed" else as_face.units
 
 
-def _from_scans(scans: Sequence[Scan], threads: Threads) -> Template | None:
+def _from_scans(scans: Sequence[Scan], face: FaceModel, threads: Threads) -> Template | None:
     """A template made of a typical landmarked scan, if there is one."""
     labels = usual_labels(scans)
-    clicked = [(s, s.landmarks.named_as(labels).select(labels)) for s in scans if s.landmarks]
+    landmarked = [(s, s.landmarks.named_as(labels).select(labels)) for s in scans if s.landmarks]
     if len(labels) < 3:
         return None
-    clicked = [(scan, own) for scan, own in clicked if own.points.shape[1] == 3]
+    landmarked = [(scan, own) for scan, own in landmarked if own.points.shape[1] == 3]
     # The landmarks of the best-landmarked scan choose the base. The others are placed later.
-    fullest = max(clicked, key=lambda pair: pair[1].placed.sum())[1].placed
+    fullest = max(landmarked, key=lambda pair: pair[1].placed.sum())[1].placed
     labels = tuple(np.array(labels)[fullest].tolist())
-    clicked = [(scan, own.select(labels)) for scan, own in clicked if own.placed[fullest].all()]
-    clicked = clicked[:: -(-len(clicked) // SURVEY_SCANS)]
-    surfaces = threads.map(_prepared, [scan for scan, _ in clicked])
+    landmarked = [
+        (scan, own.select(labels)) for scan, own in landmarked if own.placed[fullest].all()
+    ]
+    landmarked = landmarked[:: -(-len(landmarked) // SURVEY_SCANS)]
+    surfaces = threads.map(_prepared, [scan for scan, _ in landmarked])
     survey = [
         (scan, surface, in_scan_axes(own, surface).points)
-        for (scan, own), surface in zip(clicked, surfaces, strict=True)
+        for (scan, own), surface in zip(landmarked, surfaces, strict=True)
         if surface and len(labels) >= 3 and np.ptp(own.points, axis=0).any()
     ]
     if not survey:
         return None
     typical = _typical([points for _, _, points in survey])
-    survey = [entry for entry in survey if trusted(entry[2], typical, entry[1])[0].all()]
+    survey = [entry for entry in survey if _agreeing(entry[2], typical, entry[1]).all()]
     if not survey:
         raise BuildError(
             "No scan has a full set of landmarks that lie on its surface and not in one line. "
             "Check that the landmarks are in the scans' own units and axes."
         )
-    clicks = np.array([points for _, _, points in survey])
-    mean = generalised_procrustes(clicks / lengths(clicks.std(axis=1))[:, None, None]).mean
-    chosen, mesh = choose_base([surface for _, surface, _ in survey], clicks, mean, threads)
-    units = survey[chosen][0].units or _units(mesh, [])
-    points = clicks[chosen].copy()
+    configurations = np.array([points for _, _, points in survey])
+    mean = generalised_procrustes(
+        configurations / lengths(configurations.std(axis=1))[:, None, None]
+    ).mean
+    chosen, mesh = choose_base([surface for _, surface, _ in survey], configurations, mean, threads)
+    units = survey[chosen][0].units or _units(mesh, [], face)
+    points = configurations[chosen].copy()
     points[_off(mesh, points, OFF_BASE_MM)] = np.nan
     return _template(mesh, Landmarks(labels, points), units)
 
@@ -148,7 +169,11 @@ def _typical(configurations: list[Floats]) -> Floats:
     sized: list[Floats] = [
         c * LANDMARK_RADIUS_MM * np.sqrt(len(c)) / centroid_size(c) for c in configurations
     ]
-    return max(sized, key=lambda one: sum(trusted(other, one)[0].sum() for other in sized))
+    return max(sized, key=lambda one: sum(_agreeing(other, one).sum() for other in sized))
+
+
+def _agreeing(given: Floats, mean: Floats, scan: PreparedScan | None = None) -> Mask:
+    return inliers(given, mean, scan, DEFAULT.landmarks)[0]
 
 
 def _prepared(scan: Scan) -> PreparedScan | None:

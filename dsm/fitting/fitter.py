@@ -1,25 +1,23 @@
 """Fitting a model to scans, by either method."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Literal, get_args
 
 import numpy as np
 
-from dsm.arrays import Floats, lengths
-from dsm.fitting.classic import Limit, fit_classic
-from dsm.fitting.registrar import Registrar
-from dsm.fitting.registration import Fit, Registration
-from dsm.fitting.scan import PreparedScan, prepare
+from dsm.arrays import Floats
+from dsm.fitting.candidate import Candidate
+from dsm.fitting.classic import Limit, closest_point_mapping, fit_classic
+from dsm.fitting.fit import Registrar
+from dsm.fitting.prepare import PreparedScan, prepare
+from dsm.fitting.registration import Fit, describe
+from dsm.fitting.source import Source
 from dsm.model.dense_surface_model import DenseSurfaceModel
-from dsm.model.template import Template
 from dsm.scan import Scan
-from dsm.shape import limit_length, procrustes
-from dsm.units import MILLIMETRES
+from dsm.shape import ShapeModel, limit_length, procrustes
 
 Method = Literal["default", "classic"]
-
-ASTRAY = 0.065  # mean distance from the default fit, as a share of the radius: 4.5 mm on a face
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +40,12 @@ class Fitter:
 
     def register(self, surface: PreparedScan, scan: Scan) -> Fit:
         """Fit a scan whose surface has been prepared."""
-        attempt = self._registrar.best_attempt(surface, scan.landmarks, scan.units)
-        result, surface = self._registrar.conclude(attempt, scan.landmarks), attempt.scan
-        if self.method == "classic" and result.status != "failed":
-            shape = self.model.shape
-            pose = procrustes(shape.mean, result.mesh.vertices, scale=True)
-            found = fit_classic(shape, surface.tree, pose, self.limit)
-            mapped = surface.tree.closest(found.vertices).points
-            vertices = np.where(result.seen[:, None], mapped, found.vertices)
-            result = replace(result, converged=found.converged)
-            result = with_vertices(result, vertices, self.model.template, surface)
-        return described(result, self.model)
+        return describe(self._registrar.register(surface, scan), self.model)
 
     @cached_property
     def _registrar(self) -> Registrar:
-        return Registrar(self.model.template)
+        classic = partial(_classic_fit, self.model.shape, self.limit)
+        return Registrar(Source(self.model.template), classic if self.method == "classic" else None)
 
 
 def check_method(method: str) -> None:
@@ -65,31 +54,10 @@ def check_method(method: str) -> None:
         raise ValueError(f"the method must be one of {get_args(Method)}, not {method!r}")
 
 
-def described(result: Registration, model: DenseSurfaceModel) -> Fit:
-    """A registration with its coefficients and reconstruction."""
-    b, instance = model.describe(result.vertices_mm)
-    return Fit(
-        **{name: getattr(result, name) for name in Registration.__annotations__},
-        coefficients=b,
-        mahalanobis=float(np.linalg.norm(b)),
-        reconstruction=result.mesh.with_vertices(instance / MILLIMETRES[result.units]),
-    )
-
-
-def with_vertices(
-    result: Registration, vertices: Floats, template: Template, surface: PreparedScan
-) -> Registration:
-    """The classic method's vertices in place of the default method's, which vouches for them."""
-    to_mm = MILLIMETRES[result.units]
-    apart = lengths(vertices - result.mesh.vertices)
-    if result.status == "ok" and apart[result.seen].mean() > ASTRAY * result.mesh.radius():
-        gap = apart[result.seen].mean() * to_mm
-        reason = f"the classic method ended {gap:.1f} mm from where the default one did"
-        result = replace(result, status="check", reason=reason)
-    return replace(
-        result,
-        mesh=replace(result.mesh, vertices=vertices),
-        landmarks=template.landmarks(vertices),
-        distances_mm=surface.tree.closest(vertices).distances * to_mm,
-        uncertainty_mm=np.hypot(result.uncertainty_mm, apart * to_mm),
-    )
+def _classic_fit(model: ShapeModel, limit: Limit, fit: Candidate) -> tuple[Floats, bool]:
+    """The classic fit from the default one's pose: its last mapping, or its guess where unseen."""
+    scan, seen = fit.start.scan.tree, fit.projection.seen
+    pose = procrustes(model.mean, fit.solution.pose(fit.projection.vertices), scale=True)
+    found = fit_classic(model, scan, pose, limit)
+    mapped = closest_point_mapping(found.vertices, scan)
+    return np.where(seen[:, None], mapped, found.vertices), found.converged

@@ -1,20 +1,20 @@
-"""Vetting a person's landmarks, so that a slip is named before it can bend a fit."""
+"""Checking a person's landmarks, so that a slip is named before it can bend a fit."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from dsm.arrays import Floats, Mask, lengths
-from dsm.fitting.scan import PreparedScan
+from dsm.errors import FitError
+from dsm.fitting.prepare import PreparedScan
+from dsm.fitting.settings import LandmarkSettings
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity, procrustes
 from dsm.surface.topology import ON_BORDER
 
-OFF_SURFACE_MM = 6.0
-MISPLACED_MM = 15.0  # from its place on the mean, after alignment
-MISSED_MM = 7.0  # from its place on the fit
-LEAST_WIDTH_MM = 2.0  # of the points, across the line through them
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
-MOST_NAMED = 4
+MOST_NAMED = 4  # in a message
 
 
 def in_scan_axes(landmarks: Landmarks, scan: PreparedScan) -> Landmarks:
@@ -29,55 +29,70 @@ def in_scan_axes(landmarks: Landmarks, scan: PreparedScan) -> Landmarks:
     return landmarks
 
 
-def trusted(
-    clicks: Floats, mean: Floats, scan: PreparedScan | None = None
-) -> tuple[Mask, Similarity | None]:
-    """Which (m, 3) clicks agree with the `mean` landmarks and the scan, and the pose they give.
+def match_labels(landmarks: Landmarks, labels: Sequence[str], scan: PreparedScan) -> Landmarks:
+    """The given landmarks in the scan's axes, under a model's `labels` and in their order."""
+    if landmarks.points.shape[1] != 3:
+        raise FitError("its landmarks have two coordinates, not three")
+    return in_scan_axes(landmarks, scan).named_as(labels).select(labels)
 
-    The mean is in the prior's frame. If too few agree, or they are a mirror image, none is trusted.
+
+def inliers(
+    given: Floats, mean: Floats, scan: PreparedScan | None, settings: LandmarkSettings
+) -> tuple[Mask, Similarity | None]:
+    """Which (m, 3) points agree with the `mean` landmarks and the scan, and the pose they give.
+
+    The mean is in the prior's frame. If too few agree, or they are a mirror image, none does.
     """
-    placed = np.asarray(np.isfinite(clicks).all(axis=1))
-    good, gaps = placed.copy(), np.zeros(len(clicks))
+    placed = np.asarray(np.isfinite(given).all(axis=1))
+    good, gaps = placed.copy(), np.zeros(len(given))
     if scan is not None and placed.any():
-        gaps[placed], at_rim = _gaps(clicks[placed], scan)
+        gaps[placed], at_rim = _gaps(given[placed], scan)
         if at_rim.mean() <= 0.5:  # a point in a hole may be right, but not most of them
             gaps[np.flatnonzero(placed)[at_rim]] = 0
-    while good.sum() >= max(3, 0.6 * placed.sum()) and np.ptp(clicks[good], axis=0).any():
-        if np.linalg.svd(mean[good] - mean[good].mean(axis=0))[1][1] < LEAST_WIDTH_MM:
+    least = max(3, settings.least_inliers * placed.sum())
+    while good.sum() >= least and np.ptp(given[good], axis=0).any():
+        if np.linalg.svd(mean[good] - mean[good].mean(axis=0))[1][1] < settings.least_width_mm:
             break
-        pose, either = (
-            procrustes(mean, clicks, good, scale=True, reflect=r) for r in (False, True)
-        )
+        pose, either = (procrustes(mean, given, good, scale=True, reflect=r) for r in (False, True))
         if pose.scale <= 0:
             break
-        misses, mirrored = (lengths(p.inverse()(clicks) - mean)[good] for p in (pose, either))
-        if mirrored.max() < MISPLACED_MM and misses.mean() > 2 * mirrored.mean() + 2:
+        misses, mirrored = (lengths(p.inverse()(given) - mean)[good] for p in (pose, either))
+        if mirrored.max() < settings.misplaced_mm and misses.mean() > 2 * mirrored.mean() + 2:
             break
-        badness = np.maximum(misses / MISPLACED_MM, gaps[good] / pose.scale / OFF_SURFACE_MM)
+        off_surface = gaps[good] / pose.scale / settings.off_surface_mm
+        badness = np.maximum(misses / settings.misplaced_mm, off_surface)
         if badness.max() < 1:
             return good, pose
         good[np.flatnonzero(good)[badness.argmax()]] = False
     return np.zeros_like(good), None
 
 
-def complaint(given: Landmarks, fitted: Floats, scan: PreparedScan, scale: float) -> str:
+def describe_slips(
+    given: Landmarks, fitted: Floats, scan: PreparedScan, scale: float, settings: LandmarkSettings
+) -> str:
     """What is wrong with the landmarks that are far from their (m, 3) `fitted` places, if any."""
-    wrong = np.flatnonzero(lengths(given.points - fitted) > MISSED_MM * scale)
+    if not given.placed.any():
+        return (
+            "the landmarks match neither by label nor in number "
+            f"(the model has {len(given.labels)}, such as {', '.join(given.labels[:3])})"
+        )
+    missed = settings.missed_mm * scale
+    wrong = np.flatnonzero(lengths(given.points - fitted) > missed)
     if not len(wrong):
         return ""
     names = [given.labels[i] for i in wrong]
     listed = ", ".join(names[:MOST_NAMED])
-    listed += f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
-    to_places = cdist(given.points[wrong], fitted[wrong])
-    if len(wrong) > 1 and (to_places.min(axis=1) < MISSED_MM * scale).all():
-        image = procrustes(fitted, given.points, given.placed, reflect=True)
-        exact = lengths(image(fitted) - given.points)[given.placed].max() < MISPLACED_MM * scale
+    if len(names) > MOST_NAMED:
+        listed += f" and {len(names) - MOST_NAMED} more"
+    if len(wrong) > 1 and (cdist(given.points[wrong], fitted[wrong]).min(axis=1) < missed).all():
         if len(wrong) == 2:
             return f"landmarks {names[0]} and {names[1]} are swapped"
-        if exact and np.linalg.det(image.rotation) < 0:
+        image = procrustes(fitted, given.points, given.placed, reflect=True)
+        worst = lengths(image(fitted) - given.points)[given.placed].max()
+        if worst < settings.misplaced_mm * scale and np.linalg.det(image.rotation) < 0:
             return f"the landmarks are mirrored, left for right ({listed})"
         return f"the landmarks are in another order ({listed})"
-    far = np.median(_gaps(given.points[wrong], scan)[0]) > OFF_SURFACE_MM * scale
+    far = np.median(_gaps(given.points[wrong], scan)[0]) > settings.off_surface_mm * scale
     subject = f"landmarks {listed} are" if len(wrong) > 1 else f"landmark {listed} is"
     return f"{subject} far from " + ("the surface" if far else "the fitted place")
 

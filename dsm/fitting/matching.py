@@ -1,4 +1,4 @@
-"""The matches of a model's points on a scan."""
+"""Closest-point matches of a model's points on a scan."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,11 @@ import numpy as np
 
 from dsm.arrays import Floats, Ints, Mask
 from dsm.compiled import compiled
-from dsm.fitting.scan import PreparedScan
+from dsm.fitting.prepare import PreparedScan
+from dsm.fitting.settings import MatchSettings
 from dsm.shape import Similarity
 from dsm.surface.mesh import SurfacePoints, corners_of
 from dsm.surface.topology import ON_BORDER
-
-LEAST_COSINE = 0.3  # between the normals of a point and its match
-SETTLED_MM = 0.25  # a point that has moved less than this keeps its match
-SLACK = 0.05  # a match may be this much farther than the closest point
 
 # Where each part begins in a match's table.
 _ASKED, _FOUND, _FACING, _WEIGHTS, _RIM = 0, 3, 6, 9, 12
@@ -37,11 +34,11 @@ class Matches:
     table: Floats
 
     def __getitem__(self, chosen: Mask) -> "Matches":
-        return Matches(*(getattr(self, name)[chosen] for name in self.__annotations__))
+        return Matches(*(values[chosen] for values in vars(self).values()))
 
-    def weights(self, reach: float | Floats) -> Floats:
-        """Robust weights (Geman and McClure): one on the scan, a quarter at distance `reach`."""
-        return np.asarray(self.valid / (1 + (self.distances / reach) ** 2) ** 2)
+    def weights(self, scale: float | Floats) -> Floats:
+        """Geman-McClure weights: one on the scan, a quarter at distance `scale`."""
+        return np.asarray(self.valid / (1 + (self.distances / scale) ** 2) ** 2)
 
     def places(self, scan: PreparedScan) -> SurfacePoints:
         """Where on their scan the matches lie."""
@@ -53,6 +50,7 @@ def match(
     points: Floats,
     normals: Floats,
     pose: Similarity,
+    settings: MatchSettings,
     earlier: Matches | None = None,
 ) -> Matches:
     """Match a model's (n, 3) points and normals, which `pose` puts on the scan.
@@ -64,13 +62,13 @@ def match(
     known = 0 if earlier is None else len(earlier.table)
     if earlier is not None:
         table[:known], triangles[:known] = earlier.table, earlier.triangles
-    due = _moved(placed, table[:known], SETTLED_MM * pose.scale)
-    closest = scan.tree.closest(placed.take(due, axis=0), triangles[due], SLACK)
+    due = _moved(placed, table[:known], settings.settled_mm * pose.scale)
+    closest = scan.tree.closest(placed.take(due, axis=0), triangles[due], settings.slack)
     places, triangles[due] = closest.places, closest.triangles
     found = (closest.points, places.corners, places.weights)
     _enter(table, due, placed, *found, scan.normals, scan.border)
     seen_from = (np.ascontiguousarray(normals), np.ascontiguousarray(pose.rotation), pose.scale)
-    return Matches(*_compare(table, placed, *seen_from), triangles, table)
+    return Matches(*_compare(table, placed, *seen_from, settings.least_cosine), triangles, table)
 
 
 @compiled
@@ -113,7 +111,12 @@ def _enter(
 
 @compiled
 def _compare(
-    table: Floats, placed: Floats, normals: Floats, rotation: Floats, scale: float
+    table: Floats,
+    placed: Floats,
+    normals: Floats,
+    rotation: Floats,
+    scale: float,
+    least_cosine: float,
 ) -> tuple[Floats, Floats, Floats, Floats, Mask]:
     """The leading fields of `Matches`."""
     offsets, facing = np.empty_like(placed), np.empty_like(placed)
@@ -132,5 +135,5 @@ def _compare(
             cosine += facing[i, axis] * normals[i, axis]
         distances[i] = np.sqrt(x * x + y * y + z * z) * (1 / scale)
         heights[i] = (x * u + y * v + z * w) * to_unit * (1 / scale)
-        valid[i] = (table[i, _RIM] < ON_BORDER) & (cosine > LEAST_COSINE)
+        valid[i] = (table[i, _RIM] < ON_BORDER) & (cosine > least_cosine)
     return offsets, facing, distances, heights, valid

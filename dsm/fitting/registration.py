@@ -1,10 +1,18 @@
 """The result of registering one scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dsm.arrays import Floats, Mask
-from dsm.fitting.verdict import Status
+import numpy as np
+
+from dsm.arrays import Colours, Floats, Mask, lengths
+from dsm.fitting.candidate import Candidate
+from dsm.fitting.given_landmarks import describe_slips, match_labels
+from dsm.fitting.prepare import PreparedScan
+from dsm.fitting.project import Projection
+from dsm.fitting.quality import Status
+from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
+from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.surface.mesh import Mesh
 from dsm.units import MILLIMETRES, Units
 
@@ -51,3 +59,79 @@ class Fit(Registration):
     coefficients: Floats
     mahalanobis: float
     reconstruction: Mesh
+
+
+def conclude(source: Source, fit: Candidate, landmarks: Landmarks | None) -> Registration:
+    """A fit in the scan's terms, with anything amiss in the given landmarks."""
+    pose, projection, scan, units = (
+        fit.solution.pose,
+        fit.projection,
+        fit.start.scan,
+        fit.start.units,
+    )
+    vertices, to_mm = pose(projection.vertices), pose.scale * MILLIMETRES[units]
+    fitted = source.template.landmarks(vertices)
+    (status, reason), landmark_mm = fit.quality.status(), None
+    if landmarks is not None and landmarks.placed.any() and status != "failed":
+        given = match_labels(landmarks, fitted.labels, scan)
+        if given.placed.any():
+            misses = lengths(given.points - fitted.points)[given.placed]
+            landmark_mm = float(misses.mean() * MILLIMETRES[units])
+        if slip := describe_slips(
+            given, fitted.points, scan, pose.scale, source.settings.landmarks
+        ):
+            status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))
+    return Registration(
+        mesh=Mesh(vertices, source.prior.surface.triangles, _colours(scan, projection)),
+        landmarks=fitted,
+        units=units,
+        status=status,
+        reason=reason,
+        seen=projection.seen,
+        distances_mm=projection.gaps * to_mm,
+        uncertainty_mm=source.uncertainty.of(fit.solution) * to_mm,
+        coverage=fit.quality.coverage,
+        likeness=fit.quality.likeness,
+        residual_mm=fit.quality.residual * to_mm,
+        landmark_mm=landmark_mm,
+        converged=fit.solution.converged,
+    )
+
+
+def with_vertices(
+    result: Registration, vertices: Floats, converged: bool, source: Source, scan: PreparedScan
+) -> Registration:
+    """The classic method's vertices in place of the default method's, which vouches for them."""
+    to_mm, apart = MILLIMETRES[result.units], lengths(vertices - result.mesh.vertices)
+    gap = apart[result.seen].mean()
+    if result.status == "ok" and gap > source.settings.quality.astray * result.mesh.radius():
+        reason = f"the classic method ended {gap * to_mm:.1f} mm from where the default one did"
+        result = replace(result, status="check", reason=reason)
+    return replace(
+        result,
+        mesh=replace(result.mesh, vertices=vertices),
+        landmarks=source.template.landmarks(vertices),
+        distances_mm=scan.tree.closest(vertices).distances * to_mm,
+        uncertainty_mm=np.hypot(result.uncertainty_mm, apart * to_mm),
+        converged=converged,
+    )
+
+
+def describe(result: Registration, model: DenseSurfaceModel) -> Fit:
+    """A registration with its coefficients and reconstruction."""
+    b, instance = model.describe(result.vertices_mm)
+    return Fit(
+        **vars(result),
+        coefficients=b,
+        mahalanobis=float(np.linalg.norm(b)),
+        reconstruction=result.mesh.with_vertices(instance / MILLIMETRES[result.units]),
+    )
+
+
+def _colours(scan: PreparedScan, projection: Projection) -> Colours | None:
+    """The scan's colour at each vertex; the average where it was filled in."""
+    if scan.colours is None or not projection.seen.any():
+        return None
+    colours = projection.places.interpolate(scan.colours)
+    colours[~projection.seen] = colours[projection.seen].mean(axis=0)
+    return colours.round().astype(np.uint8)

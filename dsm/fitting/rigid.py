@@ -1,4 +1,4 @@
-"""Thousands of rough point-to-plane alignments at once, against a thinned scan."""
+"""Point-to-plane ICP (Chen and Medioni 1992) of thousands of poses, on a sample of a scan."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,14 @@ import numpy as np
 
 from dsm.arrays import Floats, Ints
 from dsm.compiled import compiled
+from dsm.fitting.settings import PoseSettings, Round
 
+# The layout of the grid in which closest points are looked up.
 CELL_MM = 4.0
 CELL_REACH = 3  # a cell knows the points this many cells away
 GRID_BITS = 7  # the grid wraps around, so a scan of any extent fits in it
 INDEX_BITS = 20  # of a cell's entry
 RANKS = 1000  # of nearness, in the bits above those
-LEAST_COSINE = 0.4
-SCALE_RANGE = (0.4, 1.6)
-DAMPING = (30.0, 30.0, 30.0, 0.01, 0.01, 0.01, 150.0)  # a point's worth: turn, shift, scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +24,17 @@ class PointGrid:
     cells: Ints
 
     def align(
-        self, poses: Floats, sides: Floats, probes: Floats, steps: int, tolerance: float
+        self, poses: Floats, sides: Floats, probes: Floats, stage: Round, settings: PoseSettings
     ) -> Floats:
         """Improve (h, 3, 4) similarity `poses` of (m, 6) oriented `probes` in place; score each.
 
         `sides` is -1 for a pose that takes the scan to be inside out, and otherwise 1. A score
-        is one if every probe lies on the scan and faces as it does, to well within `tolerance`.
+        is one if every probe lies on the scan and faces as it does, to well within the tolerance.
         """
-        probes = np.ascontiguousarray(probes)
-        return _align(self.points, self.cells, poses, sides, probes, steps, tolerance)
+        probes = np.ascontiguousarray(probes[: stage.probes])
+        steps, tolerance = stage.steps, stage.tolerance_mm
+        limits = settings.least_cosine, settings.scale_range, np.array(settings.damping, float)
+        return _align(self.points, self.cells, poses, sides, probes, steps, tolerance, *limits)
 
 
 def point_grid(points: Floats) -> PointGrid:
@@ -83,6 +84,9 @@ def _align(
     probes: Floats,
     steps: int,
     tolerance: float,
+    least_cosine: float,
+    scale_range: tuple[float, float],
+    damping: Floats,
 ) -> Floats:
     scores, system, row = np.empty(len(poses)), np.empty((7, 8)), np.empty(8)
     placed, nearest = np.empty((len(probes), 3)), np.empty(len(probes), np.int32)
@@ -117,7 +121,7 @@ def _align(
                 height = x * dx + y * dy + z * dz
                 cosine = u * probes[at, 3] + v * probes[at, 4] + w * probes[at, 5]
                 beside = max(dx * dx + dy * dy + dz * dz - (1.5 * CELL_MM) ** 2, 0.0)
-                weight = (cosine >= LEAST_COSINE) / (1 + (height**2 + beside) * tolerance**-2)
+                weight = (cosine >= least_cosine) / (1 + (height**2 + beside) * tolerance**-2)
                 score += weight * cosine**4
                 if step < steps:
                     a, b, c = probes[at, 0], probes[at, 1], probes[at, 2]
@@ -128,16 +132,16 @@ def _align(
                         for j in range(i, 8):
                             system[i, j] += weight * row[i] * row[j]
             if step < steps:
-                _move(m, system, scale, len(probes))
+                for i in range(7):
+                    system[i, i] += damping[i] * len(probes) / 8
+                _update(m, system, scale, scale_range)
         scores[h] = score / len(probes)
     return scores
 
 
 @compiled
-def _move(pose: Floats, system: Floats, scale: float, count: int) -> None:
-    """Solve the (7, 8) normal equations, upper half given, for a turn, shift and growth. Apply."""
-    for i in range(7):
-        system[i, i] += DAMPING[i] * count / 8
+def _update(pose: Floats, system: Floats, scale: float, scale_range: tuple[float, float]) -> None:
+    """Solve the (7, 8) normal equations, upper half given, and apply the step to the pose."""
     for i in range(7):
         for below in range(i + 1, 7):
             factor = system[i, below] / system[i, i]
@@ -148,12 +152,12 @@ def _move(pose: Floats, system: Floats, scale: float, count: int) -> None:
             system[i, 7] -= system[i, j] * system[j, 7]
         system[i, 7] /= system[i, i]
     x, y, z = system[0, 7] / 2, system[1, 7] / 2, system[2, 7] / 2
-    growth = min(max(scale * (1 + system[6, 7]), SCALE_RANGE[0]), SCALE_RANGE[1]) / scale
+    scaling = min(max(scale * (1 + system[6, 7]), scale_range[0]), scale_range[1]) / scale
     twice = 2 / (1 + x * x + y * y + z * z)  # Cayley's rotation, applied to each row
     for i in range(3):
         a, b, c = pose[i, 0], pose[i, 1], pose[i, 2]
         pose[i, 3] += a * system[3, 7] + b * system[4, 7] + c * system[5, 7]
         u, v, w = b * z - c * y, c * x - a * z, a * y - b * x
-        pose[i, 0] = growth * (a + twice * (u + v * z - w * y))
-        pose[i, 1] = growth * (b + twice * (v + w * x - u * z))
-        pose[i, 2] = growth * (c + twice * (w + u * y - v * x))
+        pose[i, 0] = scaling * (a + twice * (u + v * z - w * y))
+        pose[i, 1] = scaling * (b + twice * (v + w * x - u * z))
+        pose[i, 2] = scaling * (c + twice * (w + u * y - v * x))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dsm.arrays import Floats
-from dsm.fitting.solve import pose_modes
 from dsm.landmarks import Landmarks
+from dsm.model.pose import pose_jacobian
 from dsm.model.template import Template
 from dsm.shape import Quality, ShapeModel, procrustes
 from dsm.surface.mesh import Mesh
@@ -65,7 +65,7 @@ class DenseSurfaceModel:
         """The (e, 3v) matrix that gives a displacement's likeliest expression coefficients."""
         shape = self.shape
         identity = shape.modes * shape.deviations[:, None, None]
-        pose = np.moveaxis(pose_modes(shape.mean), 2, 0) * 10  # so large as to cost nothing
+        pose = np.moveaxis(pose_jacobian(shape.mean), 2, 0) * 10  # so large as to cost nothing
         rows = np.concatenate([self.expressions, identity, pose])
         rows = rows.reshape(len(rows), -1)
         inverse = np.linalg.inv(rows @ rows.T + UNEXPLAINED_MM**2 * np.eye(len(rows)))

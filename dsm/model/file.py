@@ -1,5 +1,6 @@
 """A dense surface model's file. It holds no subject's name, scan or coefficients."""
 
+from dataclasses import fields
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from dsm.io.archive import (
     shape_from,
     write_archive,
 )
+from dsm.model.control_points import ControlPoints
 from dsm.model.dense_surface_model import DenseSurfaceModel
-from dsm.model.prior import Nodes, Prior
+from dsm.model.prior import Prior
 from dsm.model.template import SurfaceLandmarks, Template
 from dsm.shape import Quality
 from dsm.surface.mesh import Mesh, SurfacePoints
@@ -55,7 +57,7 @@ def model_from(header: Header, arrays: Arrays) -> DenseSurfaceModel:
     expressions = arrays["expressions"]
     if not shape.mean.shape == expressions.shape[1:] == template.prior.surface.vertices.shape:
         raise ValueError("its statistics do not match its mesh")
-    quality = Quality(*(arrays[f"quality/{name}"] for name in Quality.__annotations__))
+    quality = Quality(*(arrays[f"quality/{field.name}"] for field in fields(Quality)))
     return DenseSurfaceModel(template, shape, quality, str(header["source"]), expressions)
 
 
@@ -76,25 +78,25 @@ def _template_parts(template: Template) -> tuple[Header, dict[str, np.ndarray]]:
         "landmarks/heights": template.surface_landmarks.heights,
         "prior/surface": prior.surface.vertices,
         "prior/modes": prior.modes.astype(np.float16),
-        "prior/smooth": prior.smooth,
-    } | {f"nodes/{name}": values for name, values in vars(prior.nodes).items()}
+        "prior/smooth": prior.is_gp,
+    } | {f"nodes/{name}": values for name, values in vars(prior.controls).items()}
     return {"landmarks": template.labels, "size": prior.size}, arrays
 
 
 def _template_from(header: Header, arrays: Arrays) -> Template:
     surface = Mesh(arrays["prior/surface"], arrays["triangles"])
-    nodes = Nodes(*(arrays[f"nodes/{name}"] for name in Nodes.__annotations__))
-    modes, smooth = arrays["prior/modes"].astype(np.float32), arrays["prior/smooth"]
-    count, size = len(nodes.points), float(header["size"])
-    shapes = [values.shape for values in vars(nodes).values()]
+    controls = ControlPoints(*(arrays[f"nodes/{field.name}"] for field in fields(ControlPoints)))
+    modes, is_gp = arrays["prior/modes"].astype(np.float32), arrays["prior/smooth"]
+    count, size = len(controls.points), float(header["size"])
+    shapes = [values.shape for values in vars(controls).values()]
     if shapes != [(count, 3), (count, 3), (count,), (count,)] or not size > 0:
-        raise ValueError("its nodes do not match each other")
-    if modes.shape != (count, 3, len(smooth)):
-        raise ValueError("its prior does not match its nodes")
+        raise ValueError("its control points do not match each other")
+    if modes.shape != (count, 3, len(is_gp)):
+        raise ValueError("its prior does not match its control points")
     places = SurfacePoints(arrays["landmarks/corners"], arrays["landmarks/weights"])
-    marks = SurfaceLandmarks(places, arrays["landmarks/heights"])
-    prior = Prior(surface, size, nodes, modes, smooth)
+    landmarks = SurfaceLandmarks(places, arrays["landmarks/heights"])
+    prior = Prior(surface, size, controls, modes, is_gp)
     labels = tuple(map(str, header["landmarks"]))
-    template = Template(prior, labels, marks, arrays["base_vertices"])
+    template = Template(prior, labels, landmarks, arrays["base_vertices"])
     template.landmarks(surface.vertices)  # raises unless they lie on the mesh
     return template

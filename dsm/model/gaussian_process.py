@@ -1,4 +1,4 @@
-"""Smooth modes: a Gaussian process of deformations, for what no training set has shown.
+"""A Gaussian process of smooth deformations, for what no training set has shown.
 
 Lüthi, Gerig, Jud and Vetter 2018. Lengths are in the prior's frame.
 """
@@ -12,19 +12,19 @@ from dsm.shape import Similarity
 from dsm.surface.sampling import farthest_points
 
 # Each part of the kernel is a sum of Gaussians, given as width: standard deviation.
-FREE_MM = {8: 0.2, 16: 0.35, 32: 0.6, 64: 0.4}  # any direction
-PAIRED_MM = {8: 0.45, 16: 0.7, 32: 0.7, 64: 1.6}  # the same on both sides of a mirror plane
-SWELLING_MM = {5: 0.5, 8: 0.7, 16: 0.5, 32: 1.0}  # along the normal, so that skin need not slide
+ISOTROPIC_MM = {8: 0.2, 16: 0.35, 32: 0.6, 64: 0.4}  # any direction
+SYMMETRIC_MM = {8: 0.45, 16: 0.7, 32: 0.7, 64: 1.6}  # the same on both sides of a mirror plane
+NORMAL_MM = {5: 0.5, 8: 0.7, 16: 0.5, 32: 1.0}  # along the normal, so that skin need not slide
 LOCAL_MM = {5: 2.0, 11: 2.0}  # around landmarks
 MOST_LOCAL = 12  # landmarks
-TURN_MM = 6.0  # what a radian between two normals counts as, so that points crowd on features
+MM_PER_RADIAN = 6.0  # between two normals, so that points crowd on features
 BLOCK_POINTS = 500
 
 
-def smooth_modes(points: Floats, normals: Floats, mirror: Similarity | None, count: int) -> Floats:
+def gp_modes(points: Floats, normals: Floats, mirror: Similarity | None, count: int) -> Floats:
     """The leading (n, 3, count) modes at oriented points, each one standard deviation long."""
     # Nyström's method, with three values at each centre.
-    centres = farthest_points(np.c_[points, TURN_MM * normals], count)
+    centres = farthest_points(np.c_[points, MM_PER_RADIAN * normals], count)
 
     def kernel(rows: Floats, row_normals: Floats) -> Floats:
         return _kernel(rows, row_normals, points[centres], normals[centres], mirror)
@@ -55,14 +55,14 @@ def _kernel(
     squares = cdist(rows, columns, "sqeuclidean").astype(np.float32)
     first, second = row_normals.astype(np.float32), column_normals.astype(np.float32)
     same_side = ((1 + first @ second.T) / 2) ** 2  # a thin plate's two sides swell apart
-    swelling = _gaussians(squares, SWELLING_MM) * same_side
-    plain = _gaussians(squares, FREE_MM) + _gaussians(squares, PAIRED_MM)
+    swelling = _gaussians(squares, NORMAL_MM) * same_side
+    plain = _gaussians(squares, ISOTROPIC_MM) + _gaussians(squares, SYMMETRIC_MM)
     if mirror is not None:
         across = cdist(rows, mirror(columns), "sqeuclidean").astype(np.float32)
-        paired = _gaussians(across, PAIRED_MM)
+        paired = _gaussians(across, SYMMETRIC_MM)
     result = np.empty((len(rows), 3, len(columns), 3), np.float32)
     for i, j in np.ndindex(3, 3):
-        block = swelling * np.outer(first[:, i], second[:, j]) + plain * (i == j)
+        block = swelling * np.outer(first[:, i], second[:, j]) + plain * np.float32(i == j)
         if mirror is not None:
             block += paired * np.float32(mirror.rotation[i, j])
         result[:, i, :, j] = block

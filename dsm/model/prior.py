@@ -1,7 +1,9 @@
-"""What the default fit knows before it sees a scan: a mean shape, and how it may deform.
+"""What the default fit knows before it sees a scan: a Gaussian process morphable model.
 
-A prior has its own frame, scaled so that its surface is as large as an adult face. So every
-length in the default method is written in millimetres on a face, and holds for a tooth as well.
+It is a mean shape, with modes learned from a population and modes of a Gaussian process (Lüthi,
+Gerig, Jud and Vetter 2018). A prior has its own frame, scaled so that its surface is as large as
+an adult face. So every length in the default method is written in millimetres on a face, and holds
+for a tooth as well.
 """
 
 from dataclasses import dataclass, replace
@@ -9,138 +11,97 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
-from dsm.arrays import Floats, Ints, Mask, lengths
-from dsm.model.gaussian_process import TURN_MM, smooth_modes
+from dsm.arrays import Floats, Mask
+from dsm.model.control_points import (
+    ControlPoints,
+    interleave,
+    interpolation_matrix,
+    seamless_normals,
+)
+from dsm.model.gaussian_process import MM_PER_RADIAN, gp_modes
 from dsm.surface.mesh import Mesh
 from dsm.surface.sampling import farthest_points
 from dsm.surface.symmetry import mirror_plane
-from dsm.surface.topology import representatives, weld
 
 FACE_RADIUS_MM = 70.0
-SURFACE_NODES = 2500
+CONTROL_POINTS = 2500  # on the base mesh
 LEARNED_MODES = 100
-SMOOTH_MODES = 400
-UNSHOWN = (0.02, 3.0)  # of the smooth modes' variance: always, and over the number of scans
-NEIGHBOURS = 10  # nodes from which a vertex takes its displacement
-FACING_MM = 2.0  # how much farther a node seems for each unit of difference in the normal
-
-
-@dataclass(frozen=True, eq=False)
-class Nodes:
-    """The (n, 3) oriented points at which a prior meets a scan. Each leading part is evenly spread.
-
-    `noise` is each one's unexplained distance from a scan, relative to smooth skin's. Nodes of
-    the `margin` lie beyond the base mesh, on ears or neck, and only guide the fit.
-    """
-
-    points: Floats
-    normals: Floats
-    noise: Floats
-    margin: Mask
-
-    def __getitem__(self, chosen: Ints | Mask | slice) -> "Nodes":
-        return Nodes(*(values[chosen] for values in vars(self).values()))
+GP_MODES = 400
+UNLEARNED = (0.02, 3.0)  # of the Gaussian process's variance: always, and over the number of scans
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
     """The mean `surface`, which times `size` is in the model's units, and (n, 3, k) `modes`.
 
-    The modes move the nodes, by one standard deviation each, and the largest come first. Those
-    marked `smooth` are generic, and the others were learned.
+    The modes move the control points, by one standard deviation each, and the largest come first.
+    `is_gp` marks those of the Gaussian process. The others were learned.
     """
 
     surface: Mesh
     size: float
-    nodes: Nodes
+    controls: ControlPoints
     modes: Floats
-    smooth: Mask
+    is_gp: Mask
 
     @cached_property
-    def spread(self) -> sparse.csr_array:
-        """The (v, n) matrix that carries the nodes' displacements to the surface's vertices."""
-        return spreading(self.nodes, self.surface.vertices, seamless_normals(self.surface))
+    def interpolation(self) -> sparse.csr_array:
+        """The (v, n) matrix that carries the control points' displacements to the vertices."""
+        surface = self.surface
+        return interpolation_matrix(self.controls, surface.vertices, seamless_normals(surface))
 
     def displacements(self, coefficients: Floats, count: int | None = None) -> Floats:
-        """How the leading modes, with these coefficients, move the first `count` nodes."""
+        """How the leading modes, with these coefficients, move the first `count` control points."""
         rows = self.modes[:count].reshape(-1, self.modes.shape[2])[:, : len(coefficients)]
         return (rows @ coefficients.astype(np.float32)).reshape(-1, 3, *coefficients.shape[1:])
 
     def instance(self, coefficients: Floats) -> Floats:
         """The surface's vertices, for these coefficients."""
-        return np.asarray(self.surface.vertices + self.spread @ self.displacements(coefficients))
+        moves = self.interpolation @ self.displacements(coefficients)
+        return np.asarray(self.surface.vertices + moves)
 
 
 def make_prior(
     mean: Mesh,
     learned: Floats | None = None,
-    smoothness: float = 1.0,
-    margin: Nodes | None = None,
+    gp_scale: float = 1.0,
+    margin: ControlPoints | None = None,
 ) -> Prior:
-    """The prior of a mesh, and of optional `margin` nodes around it, in the mesh's frame.
+    """The prior of a mesh, and of an optional `margin` around it, in the mesh's frame.
 
     `learned` modes are (k, v + m, 3), one standard deviation long: the vertices, then the margin.
-    Raising `smoothness`, the size of the smooth modes, lets fits stray farther from the learned.
+    Raising `gp_scale`, the size of the Gaussian process, lets fits stray farther from those.
     """
     size, areas = mean.radius() / FACE_RADIUS_MM, mean.vertex_areas()
     used = np.flatnonzero(areas > 0)
     centre = np.average(mean.vertices[used], axis=0, weights=areas[used])
     surface = mean.with_vertices((mean.vertices - centre) / size)
     normals = seamless_normals(surface)
-    oriented = np.c_[surface.vertices, TURN_MM * normals]
-    chosen = used[farthest_points(oriented[used], SURFACE_NODES)]
+    oriented = np.c_[surface.vertices, MM_PER_RADIAN * normals]
+    chosen = used[farthest_points(oriented[used], CONTROL_POINTS)]
     points, normals = surface.vertices[chosen], normals[chosen]
-    nodes = Nodes(points, normals, np.ones(len(chosen)), np.zeros(len(chosen), dtype=bool))
+    controls = ControlPoints(points, normals, np.ones(len(chosen)), np.zeros(len(chosen), bool))
     if margin is not None:
-        nodes, order = interleave(nodes, replace(margin, points=(margin.points - centre) / size))
+        margin = replace(margin, points=(margin.points - centre) / size)
+        controls, order = interleave(controls, margin)
         chosen = np.r_[chosen, len(areas) + np.arange(len(margin.points))][order]
-    generic = smooth_modes(nodes.points, nodes.normals, mirror_plane(surface), SMOOTH_MODES)
+    generic = gp_modes(controls.points, controls.normals, mirror_plane(surface), GP_MODES)
     known = generic[..., :0] if learned is None else np.moveaxis(learned[:, chosen], 0, 2) / size
-    return combine(surface, size, nodes, known, smoothness * generic)
+    return combine(surface, size, controls, known, gp_scale * generic)
 
 
-def interleave(first: Nodes, second: Nodes) -> tuple[Nodes, Ints]:
-    """Both sets of nodes, and their order, of which each leading part is still evenly spread."""
-    pairs = zip(vars(first).values(), vars(second).values(), strict=True)
-    ranks = [np.linspace(0, 1, len(nodes.points), endpoint=False) for nodes in (first, second)]
-    order = np.argsort(np.concatenate(ranks), kind="stable")
-    return Nodes(*map(np.concatenate, pairs))[order], order
+def gp_scale_for(scans: int) -> float:
+    """The size of the Gaussian process that stands for what so many scans have not shown."""
+    return min(float(np.sqrt(UNLEARNED[0] + UNLEARNED[1] / scans)), 1.0)
 
 
-def smoothness_for(scans: int) -> float:
-    """The size of smooth modes that stands for what so many training scans have not shown."""
-    return min(float(np.sqrt(UNSHOWN[0] + UNSHOWN[1] / scans)), 1.0)
-
-
-def combine(surface: Mesh, size: float, nodes: Nodes, learned: Floats, smooth: Floats) -> Prior:
-    """The prior with both kinds of (n, 3, k) modes."""
-    modes = np.concatenate([learned, smooth], axis=2, dtype=np.float32)
+def combine(
+    surface: Mesh, size: float, controls: ControlPoints, learned: Floats, generic: Floats
+) -> Prior:
+    """The prior with both kinds of (n, 3, k) modes: `learned`, and a Gaussian process's."""
+    modes = np.concatenate([learned, generic], axis=2, dtype=np.float32)
     order = np.argsort(-np.einsum("ndk,ndk->k", modes, modes), kind="stable")
     # Half precision is what a model file keeps, so a model fits alike before and after saving.
     modes = modes.take(order, axis=2).astype(np.float16).astype(np.float32)
-    return Prior(surface, size, nodes, modes, order >= learned.shape[2])
-
-
-def seamless_normals(mesh: Mesh) -> Floats:
-    """Vertex normals that agree on both sides of a seam."""
-    return weld(mesh).normals()[representatives(mesh)]
-
-
-def spreading(nodes: Nodes, points: Floats, normals: Floats) -> sparse.csr_array:
-    """The matrix that interpolates values from the nodes to oriented points.
-
-    It is a moving least-squares plane through the nearest nodes that face the same way.
-    """
-    count = min(NEIGHBOURS, len(nodes.points))
-    tree = KDTree(np.c_[nodes.points, FACING_MM * nodes.normals])
-    near = tree.query(np.c_[points, FACING_MM * normals], count)[1]
-    offsets = nodes.points[near] - points[:, None]
-    reach = lengths(offsets).max(axis=1)[:, None, None]
-    terms = np.concatenate([np.ones((*near.shape, 1)), offsets / reach], axis=2)
-    weighted = terms / (1e-3 + lengths(offsets / reach)[..., None] ** 2) ** 2
-    moments = weighted.mT @ terms + np.diag([0, 0.1, 0.1, 0.1])  # the nodes are nearly coplanar
-    weights = (weighted @ np.linalg.inv(moments)[..., :1]).ravel()
-    starts = np.arange(0, near.size + 1, count)
-    return sparse.csr_array((weights, near.ravel(), starts), (len(points), len(nodes.points)))
+    return Prior(surface, size, controls, modes, order >= learned.shape[2])

@@ -7,8 +7,9 @@ import numpy as np
 from dsm.arrays import Floats, unit
 from dsm.building.classic import principal_components
 from dsm.landmarks import Landmarks
+from dsm.model.control_points import ControlPoints
 from dsm.model.dense_surface_model import DenseSurfaceModel
-from dsm.model.prior import LEARNED_MODES, Nodes, make_prior
+from dsm.model.prior import LEARNED_MODES, make_prior
 from dsm.model.template import Template, pin
 from dsm.shape import generalised_procrustes, pca, procrustes, quality
 from dsm.surface.closest import closest_points
@@ -33,7 +34,7 @@ def population_model(
     population: Population,
     face: Mesh,
     margin: SurfacePoints,
-    smoothness: float,
+    gp_scale: float,
     margin_noise: float,
     places: SurfacePoints | None = None,
 ) -> DenseSurfaceModel:
@@ -62,10 +63,12 @@ def population_model(
     learned = np.r_[sized.modes * sized.deviations[:, None, None], expressions]
     outer = len(margin.corners)
     normals = unit(margin.interpolate(head.normals()))
-    nodes = Nodes(sized.mean[count:], normals, np.full(outer, margin_noise), np.ones(outer, bool))
-    prior = make_prior(face.with_vertices(sized.mean[:count]), learned, smoothness, nodes)
+    controls = ControlPoints(
+        sized.mean[count:], normals, np.full(outer, margin_noise), np.ones(outer, bool)
+    )
+    prior = make_prior(face.with_vertices(sized.mean[:count]), learned, gp_scale, controls)
 
-    marks = pin(face, population.landmarks.points)
-    template = Template(prior, population.landmarks.labels, marks, np.arange(count))
+    pinned = pin(face, population.landmarks.points)
+    template = Template(prior, population.landmarks.labels, pinned, np.arange(count))
     expressions = expressions[:, :count].astype(np.float32)
     return DenseSurfaceModel(template, shape, quality(aligned), population.source, expressions)

@@ -1,4 +1,4 @@
-"""Making the built-in model: the sculpted head's population, plus smooth modes."""
+"""Making the built-in model: the sculpted head's population, plus a Gaussian process."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +20,9 @@ from dsm.surface.sampling import even_points, farthest_points
 FACE_FILE = Path(__file__).with_name("face.ply")
 FACE_VERTICES = 7000
 HEADS = 300
-SMOOTHNESS = 0.5
+GP_SCALE = 0.5
 MARGIN_MM = (3.0, 45.0)  # from the face
-MARGIN_NODES = 600
+MARGIN_POINTS = 600
 MARGIN_NOISE = 6.0
 NOISE = 2.5  # relative to a model of real faces
 TRUST = 0.6  # in the size of the sculpted modes
@@ -48,16 +48,20 @@ def sculpted_model() -> DenseSurfaceModel:
     bare = np.flatnonzero(
         (gaps > MARGIN_MM[0]) & (gaps < MARGIN_MM[1]) & (points[:, 1] < HAIRLINE_MM)
     )
-    margin = places[bare[farthest_points(points[bare], MARGIN_NODES)]]
-    model = population_model(population, face, margin, SMOOTHNESS, MARGIN_NOISE)
-    return replace(model, template=replace(model.template, prior=_humbled(model.template.prior)))
+    margin = places[bare[farthest_points(points[bare], MARGIN_POINTS)]]
+    model = population_model(population, face, margin, GP_SCALE, MARGIN_NOISE)
+    return replace(
+        model, template=replace(model.template, prior=_for_real_faces(model.template.prior))
+    )
 
 
-def _humbled(prior: Prior) -> Prior:
+def _for_real_faces(prior: Prior) -> Prior:
     """A sculpture differs from people in detail, which a fit should not slide to chase."""
-    nodes = replace(prior.nodes, noise=prior.nodes.noise * np.where(prior.nodes.margin, 1, NOISE))
-    learned, smooth = prior.modes[..., ~prior.smooth], prior.modes[..., prior.smooth]
-    return combine(prior.surface, prior.size, nodes, TRUST * learned, smooth)
+    controls = replace(
+        prior.controls, noise=prior.controls.noise * np.where(prior.controls.margin, 1, NOISE)
+    )
+    learned, generic = prior.modes[..., ~prior.is_gp], prior.modes[..., prior.is_gp]
+    return combine(prior.surface, prior.size, controls, TRUST * learned, generic)
 
 
 def neutral_head() -> Head:

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from dsm.api import load_model
 from dsm.arrays import Floats
-from dsm.building.stages import Enroller, learn_template, learning_sample, model_shapes
+from dsm.building.build import learn_template, model_shapes, training_sample
+from dsm.building.methods import METHODS
+from dsm.building.start import Origin
 from dsm.errors import BuildError, ReadError
-from dsm.fitting.fitter import Method
 from dsm.io import MESH_SUFFIXES, read_mesh, write_atomically, write_mesh
-from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.file import model_hash, read_model, read_template, save_model, save_template
 from dsm.model.template import Template
 from dsm.parallel import Progress, silent, threads
+from dsm.pretrained.builtin import builtin_model
 from dsm.scan import Scan
 from dsm.version import __version__
 from dsm_pipelines.errors import CannotStart
@@ -38,6 +39,7 @@ def build_study(
     Scans that review.csv excludes are registered and described, but nothing is learned from them.
     """
     found, study = find_files(run.scans, MESH_SUFFIXES, "scans"), run.study
+    method = METHODS[run.method]
     if len(found) < 2 and not study.records():
         raise CannotStart("A model needs two scans or more. To register one, use dsm fit.")
     base_scan = Scan(read_mesh(base), landmarks_beside(absolute(base))) if base else None
@@ -50,18 +52,21 @@ def build_study(
 
     with lock_study(study, options, inputs, run.overwrite):
         entries, notes = run.pair(_all_scans(run, found), expected=True)
-        teachers = _not_excluded(study, entries)
-        if excluded := [entry.name for entry in entries if entry.name not in teachers]:
+        included = _not_excluded(study, entries)
+        if excluded := [entry.name for entry in entries if entry.name not in included]:
             notes.append(f"Left out of the model, as review.csv excludes them: {listed(excluded)}.")
-        sample = [teachers[name] for name in learning_names(teachers, run.method)]
+        names = sorted(included)
+        sample = [included[names[i]] for i in training_sample(names, method)]
         if not _template_file(study, _context(options, sample)).exists():
             sample = run.readable_scans(sample, progress)  # the learning has no worker to lose
         context = _context(options, sample)
-        template = _template(run, context, sample, base_scan, first, progress)
-        records, more = run.register(entries, Enroller(template, run.method), context, progress)
+        template = _template(
+            run, context, sample, Origin(base_scan, first, builtin_model), progress
+        )
+        records, more = run.register(entries, method.registrar(template), context, progress)
         notes += more
         try:
-            records = _modelled(run, template, records, teachers, progress)
+            records = _modelled(run, template, records, included, progress)
         except BuildError as error:
             study.save_settings(options)
             outcome = Outcome(records, [*notes, f"No model was made. {error}"], complete=False)
@@ -70,11 +75,6 @@ def build_study(
         model = read_model(study.model)
         facts = {"Built from": model.source}
         return run.finish(Outcome(records, notes), "A new model", facts, model)
-
-
-def learning_names(names: Collection[str], method: Method) -> list[str]:
-    """The scans that a template is learned from. One more in a large study seldom changes them."""
-    return sorted(sorted(names, key=digest)[: len(learning_sample(len(names), method))])
 
 
 def _all_scans(run: Run, found: Sequence[Path]) -> list[Entry]:
@@ -104,12 +104,7 @@ def _template_file(study: Study, context: str) -> Path:
 
 
 def _template(
-    run: Run,
-    context: str,
-    sample: Sequence[Entry],
-    base: Scan | None,
-    start: DenseSurfaceModel | None,
-    progress: Progress,
+    run: Run, context: str, sample: Sequence[Entry], origin: Origin, progress: Progress
 ) -> Template:
     """The template of an earlier run on the same scans, or a new one."""
     path = _template_file(run.study, context)
@@ -117,8 +112,7 @@ def _template(
         return read_template(path)
     scans = [Scan(entry.path, entry.landmarks, run.units) for entry in sample]
     with threads(run.jobs) as pool:
-        first = start.template if start else None
-        template = learn_template(scans, base, first, run.method, pool, progress)
+        template = learn_template(scans, origin, METHODS[run.method], pool, progress)
     for older in path.parent.glob("template-*.dsm"):
         older.unlink()
     save_template(path, template)
@@ -129,16 +123,16 @@ def _modelled(
     run: Run,
     template: Template,
     records: list[Record],
-    teachers: Collection[str],
+    included: Collection[str],
     progress: Progress,
 ) -> list[Record]:
-    """Write the model of the `teachers`, unless it is there. The records gain coefficients."""
+    """Write the model of the `included` scans, unless it is there. Records gain coefficients."""
     study, good = run.study, [record for record in records if record.status != "failed"]
-    used = [record for record in good if record.name in teachers]
+    used = [record for record in good if record.name in included]
     receipt = study.working_file("modelled")
 
     def state() -> bytes:
-        scans = [(r.name, r.content, r.key, r.name in teachers) for r in good]
+        scans = [(r.name, r.content, r.key, r.name in included) for r in good]
         return digest(scans, content_of(study.model)).encode()
 
     is_described = all(r.coefficients and study.reconstruction(r.name).exists() for r in good)
@@ -150,7 +144,9 @@ def _modelled(
     study.reconstruction("_").parent.mkdir(exist_ok=True)
     advance, described = progress("Modelling the shapes", len(good) + 1), {}
     with threads(1):
-        model = model_shapes(template, lambda i: _shape_mm(study, used[i]), len(used), run.method)
+        model = model_shapes(
+            template, lambda i: _shape_mm(study, used[i]), len(used), METHODS[run.method]
+        )
         advance()
         for record in good:
             b, instance = model.describe(_shape_mm(study, record))

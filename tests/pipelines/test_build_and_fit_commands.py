@@ -236,7 +236,7 @@ def test_excluding_a_scan_outside_the_learning_sample_redoes_only_the_statistics
 ):
     for name in ("scans", "study"):
         shutil.copytree(built.parent / name, tmp_path / name)
-    monkeypatch.setattr(build, "learning_names", lambda names, _: sorted(names)[:5])
+    monkeypatch.setattr(build, "training_sample", lambda names, _: range(5))
     shutil.copy(SAMPLES / "head06.ply", tmp_path / "scans")
     study, words = Study(tmp_path / "study"), ["build", tmp_path / "scans", "--no-report", "-o"]
     run(*words, study.folder)

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsm.io import MESH_SUFFIXES, write_landmarks, write_specimens
+from dsm.io.names import unique_names
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study.inputs import find_files, unique_names
+from dsm_pipelines.study.inputs import find_files
 from dsm_pipelines.study.pairing import pair_landmarks
 
 

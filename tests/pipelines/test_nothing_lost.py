@@ -13,8 +13,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import dsm
-from dsm.building.stages import Enroller
-from dsm.fitting.fitter import Fitter
+from dsm.building import build as library_build
+from dsm.errors import BuildError
+from dsm.fitting.fit import Registrar
 from dsm_pipelines import build
 from dsm_pipelines.cli.app import app
 from dsm_pipelines.execution import runs
@@ -64,8 +65,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, com
     def here(job, items, *_, **__):
         return ((item, job(item)) for item in items)
 
-    for method in Fitter, Enroller:
-        monkeypatch.setattr(method, "register", remembered(method.register, size))
+    monkeypatch.setattr(Registrar, "register", remembered(Registrar.register, size))
     monkeypatch.setattr(build, "learn_template", lambda *_: dsm.load_model().template)
     monkeypatch.setattr(runs, "run_each", here)
     scans = write_scans(tmp_path / "scans", seeds)
@@ -128,12 +128,27 @@ def test_a_build_does_not_learn_from_a_scan_that_crashes_until_it_stops_crashing
     assert samples == [["s1", "s3"], ["s1", "s2", "s3"]]
 
 
-def test_one_more_scan_in_a_large_build_seldom_changes_those_that_it_learns_from():
-    names = [f"s{number}" for number in range(4000)]
-    before = build.learning_names(names, "default")
-    same = [build.learning_names([*names, f"a{n}"], "default") == before for n in range(20)]
-    assert (len(before), sum(same) >= 17) == (200, True)
-    assert np.mean([int(name[1:]) for name in before]) == pytest.approx(2000, rel=0.1)
+@pytest.mark.parametrize("name", ["s{}.ply", "visit{}/face.ply"])
+def test_python_and_the_command_learn_from_the_same_scans_of_a_large_study(
+    tmp_path, monkeypatch, name
+):
+    paths, samples = [tmp_path / "scans" / name.format(n) for n in range(230)], []
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+    def learn(scans, *_):
+        samples.append({scan.surface.resolve() for scan in scans})
+        raise BuildError("stop")
+
+    for module in (build, library_build):
+        monkeypatch.setattr(module, "learn_template", learn)
+    monkeypatch.setattr(runs.Run, "readable_scans", lambda run, entries, progress: entries)
+    fit(tmp_path / "scans", tmp_path / "study", "build")
+    with pytest.raises(BuildError, match="stop"):
+        dsm.build(paths[::-1])
+    assert len(samples[0]) == 200
+    assert samples[0] == samples[1]
 
 
 def test_a_texture_or_material_that_changes_or_arrives_redoes_its_scan(tmp_path):

@@ -10,11 +10,12 @@ import pytest
 import typer
 from filelock import FileLock
 
+from dsm.io.names import unique_names
 from dsm_pipelines.cli.console import plain_errors
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.entries import collect_entries
-from dsm_pipelines.study.inputs import find_files, unique_names
+from dsm_pipelines.study.inputs import find_files
 from dsm_pipelines.study.lock import lock_study
 from dsm_pipelines.study.paths import real_path
 from dsm_pipelines.study.review import write_decision

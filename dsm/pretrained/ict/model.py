@@ -21,7 +21,7 @@ SOURCE = (
     "copyright 2020 USC Institute for Creative Technologies, MIT licence"
 )
 HEADS = 300
-SMOOTHNESS = 0.4
+GP_SCALE = 0.4
 MARGIN_NOISE = 4.0
 
 
@@ -40,7 +40,7 @@ def import_ict(folder: str | Path) -> DenseSurfaceModel:
     """The model from a copy of ICT-FaceKit, or its FaceXModel folder. Raises ReadError."""
     with threadpool_limits(1):  # the same bytes on any number of cores
         population, face, margin = _population(read_kit(folder, checksums()))
-        return population_model(population, face, margin, SMOOTHNESS, MARGIN_NOISE)
+        return population_model(population, face, margin, GP_SCALE, MARGIN_NOISE)
 
 
 def _population(kit: Kit) -> tuple[Population, Mesh, SurfacePoints]:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from dsm.arrays import Floats
-from dsm.building.stages import Enroller
 from dsm.errors import DsmError
+from dsm.fitting.fit import Registrar
 from dsm.fitting.fitter import Fitter
+from dsm.fitting.prepare import prepare
 from dsm.fitting.registration import Fit, Registration
-from dsm.fitting.scan import prepare
 from dsm.io import read_mesh, write_atomically, write_landmarks, write_mesh
 from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
@@ -29,7 +29,7 @@ DECIMALS = 4
 class ScanJob(Job[Study]):
     """A `Fitter` also describes the scan by its model. A build does that once it has one."""
 
-    method: Fitter | Enroller
+    method: Fitter | Registrar
     units: Units | None
     thumbnails: bool
 
@@ -46,7 +46,7 @@ class ScanJob(Job[Study]):
             result = self.method.register(surface, Scan(mesh, entry.landmarks, self.units))
         except DsmError as error:
             return Result(self.failure(entry, error), self._picture(name, mesh, None))
-        record = replace(self._judged(entry, result), companions=companions)
+        record = replace(self._recorded(entry, result), companions=companions)
         if result.status == "failed":
             return Result(record, self._picture(name, mesh, None))
         values = {
@@ -68,10 +68,11 @@ class ScanJob(Job[Study]):
         files = [study.thumbnail(name)] if self.thumbnails else []
         if not failed:
             files += [study.mesh(name), study.landmarks(name)]
-            files += [study.reconstruction(name)] * isinstance(self.method, Fitter)
+            if isinstance(self.method, Fitter):
+                files.append(study.reconstruction(name))
         return files
 
-    def _judged(self, entry: Entry, result: Registration) -> Record:
+    def _recorded(self, entry: Entry, result: Registration) -> Record:
         status, reason = result.status, result.reason
         if entry.problem:
             status = "check" if status == "ok" else status

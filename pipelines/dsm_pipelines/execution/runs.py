@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsm.building.stages import Enroller
 from dsm.errors import ReadError
+from dsm.fitting.fit import Registrar
 from dsm.fitting.fitter import Fitter, Method
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.parallel import Progress, core_count
@@ -66,7 +66,7 @@ class Run:
         return with_landmarks(entries, pairing), pairing.notes
 
     def register(
-        self, entries: Sequence[Entry], method: Fitter | Enroller, context: str, progress: Progress
+        self, entries: Sequence[Entry], method: Fitter | Registrar, context: str, progress: Progress
     ) -> tuple[list[Record], list[str]]:
         """Each scan's record, from this machine's workers or the cluster's, and notes."""
         job = ScanJob(self.study, context, method, self.units, self.report)
@@ -111,7 +111,7 @@ class Run:
             unmatched = [name for name in read_review(self.study, names) if name not in names]
         except ReadError as error:
             return [str(error)]
-        return [f"{UNMATCHED}: {listed(unmatched)}."] * bool(unmatched)
+        return [f"{UNMATCHED}: {listed(unmatched)}."] if unmatched else []
 
 
 def _foreign_labels(entries: Sequence[Entry], records: Sequence[Record]) -> list[str]:
@@ -127,4 +127,4 @@ def _foreign_labels(entries: Sequence[Entry], records: Sequence[Record]) -> list
         "and the fit may well be good. Label them as in the study's landmarks folder, or move "
         "their file away, and run again. --ignore-landmarks --overwrite uses no scan's landmarks."
     )
-    return [note] * bool(names)
+    return [note] if names else []

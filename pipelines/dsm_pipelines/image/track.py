@@ -21,6 +21,7 @@ from dsm.image import (
 )
 from dsm.image.models.fitting import follow
 from dsm.io import read_landmarks
+from dsm.io.names import unique_names
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.execution.jobs import work_through
@@ -31,7 +32,6 @@ from dsm_pipelines.image.landmarks import in_order, points_of
 from dsm_pipelines.image.segment import Box, box_outline
 from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import content_of
-from dsm_pipelines.study.inputs import unique_names
 from dsm_pipelines.study.lock import lock_study
 from dsm_pipelines.study.summary import Outcome
 

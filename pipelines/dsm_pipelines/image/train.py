@@ -17,11 +17,12 @@ from dsm.image.frame import radius
 from dsm.image.models.fitting import SMALLEST_RADIUS
 from dsm.image.models.model import FEWEST_PICTURES, MOST_PICTURES
 from dsm.image.pixels import as_image
+from dsm.io.names import unique_names
 from dsm.parallel import Progress, silent
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.landmarks import in_order, points_of, with_points
 from dsm_pipelines.study.entries import Entry
-from dsm_pipelines.study.inputs import find_files, unique_names
+from dsm_pipelines.study.inputs import find_files
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.outputs import check_suffix, make_room
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dsm.io.names import unique_names
 from dsm.landmarks import Landmarks
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.hashes import content_of, contents_of, digest
-from dsm_pipelines.study.inputs import unique_names
 from dsm_pipelines.study.pairing import Pairing
 from dsm_pipelines.study.paths import as_stored, real_path
 from dsm_pipelines.study.review import read_review, write_decision

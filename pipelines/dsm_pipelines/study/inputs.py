@@ -1,19 +1,15 @@
-"""Finding the scans or images that a command was given, and naming them."""
+"""Finding the scans or images that a command was given."""
 
 import os
-import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import RECORDS
-from dsm_pipelines.study.names import key
 from dsm_pipelines.study.paths import as_stored
 
 CLUTTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information"}
 MOST_FILES = 1_000_000
-LONGEST_NAME_BYTES = 200
 
 
 def find_files(given: Sequence[Path], suffixes: Collection[str], kind: str) -> list[Path]:
@@ -63,34 +59,3 @@ def walk(folder: Path) -> Iterator[Path]:
 def is_visible(name: str) -> bool:
     """Whether a file or folder is the user's, not the system's or an editor's."""
     return not name.startswith((".", "~$")) and name not in CLUTTER
-
-
-def unique_names(paths: Sequence[Path], reserved: Collection[str] = ()) -> list[str]:
-    """A name for each file: its stem, or where stems clash, as much more as tells them apart.
-
-    Names differ in more than letter case and the coding of accents,
-    since they become file names on any system.
-    """
-    names = [path.stem for path in paths]
-    clashes: dict[str, list[int]] = {}
-    for index, name in enumerate(names):
-        clashes.setdefault(key(name), []).append(index)
-    for group in (group for group in clashes.values() if len(group) > 1):
-        shared = len(os.path.commonprefix([paths[i].parent.parts for i in group]))  # noqa: RUF071
-        twins = Counter((paths[i].parent, key(paths[i].stem)) for i in group)
-        for i in group:
-            parts = [*paths[i].parent.parts[shared:], names[i]]
-            if paths[i].drive and not shared:  # C:\ or \\server\share\ cannot be in a file name
-                parts[:1] = re.findall(r"[^\\:?]+", paths[i].drive)
-            if twins[paths[i].parent, key(names[i])] > 1:
-                parts.append(paths[i].suffix[1:])
-            names[i] = "_".join(parts)
-    taken = {key(name) for name in reserved}
-    for index, name in enumerate(names):
-        name = name.encode(errors="replace")[-LONGEST_NAME_BYTES:].decode(errors="ignore")
-        names[index], repeat = name, 1
-        while key(names[index]) in taken:
-            repeat += 1
-            names[index] = f"{name}_{repeat}"
-        taken.add(key(names[index]))
-    return names

@@ -1,14 +1,10 @@
 """Matching the names of scans, and listing them in messages."""
 
-import unicodedata
 from collections.abc import Collection
 
+from dsm.io.names import key as key
+
 MOST_LISTED = 10
-
-
-def key(name: str) -> str:
-    """What a name is matched by: any letter case, and accents as any system stores them."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def listed(names: Collection[str]) -> str:

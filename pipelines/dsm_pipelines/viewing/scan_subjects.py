@@ -18,8 +18,8 @@ from dsm_viewer.web.content import surface_content, view_content
 
 if TYPE_CHECKING:
     from dsm.fitting.fitter import Fitter
+    from dsm.fitting.prepare import PreparedScan
     from dsm.fitting.registration import Fit
-    from dsm.fitting.scan import PreparedScan
     from dsm.model.dense_surface_model import DenseSurfaceModel
     from dsm.model.template import SurfaceLandmarks
 
@@ -123,7 +123,7 @@ class ScanSubjects:
         return self._fitter.register(self._prepared(path), Scan(self._mesh(path), given))
 
     def _prepare(self, path: Path) -> "PreparedScan":
-        from dsm.fitting.scan import prepare
+        from dsm.fitting.prepare import prepare
 
         return prepare(self._mesh(path))
 

@@ -7,11 +7,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dsm
-from dsm.building import stages
-from dsm.building.start import first_template
+from dsm.building import statistics
+from dsm.building.build import model_shapes, training_sample
+from dsm.building.methods import METHODS
+from dsm.building.start import Origin, first_template
 from dsm.errors import BuildError, ReadError
-from dsm.fitting.registrar import Registrar
-from dsm.fitting.scan import prepare
+from dsm.fitting.fit import Registrar
+from dsm.fitting.prepare import prepare
+from dsm.fitting.source import Source
 from dsm.model.file import model_hash
 from dsm.parallel import threads
 from dsm.pretrained.sculpted import FACE_FILE, neutral_head
@@ -20,7 +23,8 @@ from dsm.surface.mesh import Mesh
 from dsm.surface.remesh import remesh
 from specimens import bone, head_scan, landmark_error, random_similarity, sheet, sphere
 
-MIRRORED, UNCLICKED, PARTLY, EGG = 2, 3, 4, 12
+MIRRORED, UNMARKED, PARTLY, EGG = 2, 3, 4, 12
+DEFAULT = METHODS["default"]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +36,7 @@ def heads():
 def built(heads):
     marks = [head.landmarks for head in heads]
     mirrored = marks[MIRRORED].points[[3, 2, 1, 0, 4, 5, 6, 8, 7, 9]]
-    marks[MIRRORED], marks[UNCLICKED] = replace(marks[MIRRORED], points=mirrored), None
+    marks[MIRRORED], marks[UNMARKED] = replace(marks[MIRRORED], points=mirrored), None
     marks[PARTLY] = marks[PARTLY].select(marks[PARTLY].labels[2:7])
     scans = [dsm.Scan(head.mesh, own) for head, own in zip(heads, marks, strict=True)]
     base = dsm.Scan(FACE_FILE, neutral_head().landmarks.select(heads[0].landmarks.labels[:8]))
@@ -57,7 +61,7 @@ def test_the_correspondence_is_near_the_truth_with_or_without_clicks(built, head
 def test_the_model_has_the_base_mesh_and_the_landmarks_of_the_scans_too(built, heads):
     assert_array_equal(built.model.mean.triangles, dsm.read_mesh(FACE_FILE).triangles)
     assert built.model.landmarks.labels == heads[0].landmarks.labels
-    assert built.model.template.prior.nodes.margin.any()
+    assert built.model.template.prior.controls.margin.any()
 
 
 def test_the_model_keeps_size_and_gives_coefficients_in_deviations(built):
@@ -123,7 +127,9 @@ def test_a_model_of_small_bones_or_thin_plates_fits_new_ones_in_any_pose(thickne
 
 def start(scans, base):
     with threads(1) as pool:
-        return first_template([dsm.Scan.of(scan) for scan in scans], base, None, pool)
+        return first_template(
+            [dsm.Scan.of(scan) for scan in scans], Origin(base, None, dsm.load_model), pool
+        )
 
 
 def test_with_no_landmarks_at_all_a_build_starts_from_the_built_in_model(heads):
@@ -135,7 +141,7 @@ def test_a_base_in_metres_with_seams_and_no_landmarks_keeps_its_vertices(heads):
     corners = face.vertices[face.triangles].reshape(-1, 3)
     soup = Mesh(corners / 1000, np.arange(len(corners)).reshape(-1, 3))
     template = start([head.mesh for head in heads], dsm.Scan(soup))
-    result = Registrar(template).register(prepare(heads[0].mesh))
+    result = Registrar(Source(template)).register(prepare(heads[0].mesh), dsm.Scan(heads[0].mesh))
     assert (result.status, result.units) == ("ok", "mm")
     assert_array_equal(result.mesh.triangles, soup.triangles)
     assert len(np.unique(result.mesh.vertices, axis=0)) == len(face.vertices)
@@ -156,17 +162,25 @@ def test_shapes_too_many_to_hold_give_the_same_model(monkeypatch):
         rng = np.random.default_rng(index)
         return random_similarity(rng, scale=False)(source.shape.sample(rng))
 
-    held = stages.model_shapes(source.template, shape_of, 230, "default").shape
-    monkeypatch.setattr(stages, "HELD_NUMBERS", 0)
-    streamed = stages.model_shapes(source.template, shape_of, 230, "default").shape
+    held = model_shapes(source.template, shape_of, 230, DEFAULT).shape
+    monkeypatch.setattr(statistics, "HELD_NUMBERS", 0)
+    streamed = model_shapes(source.template, shape_of, 230, DEFAULT).shape
     assert_allclose(streamed.mean, held.mean, atol=0.02)
     assert_allclose(streamed.variances[:20], held.variances[:20], rtol=1e-3)
+
+
+def test_one_more_scan_in_a_large_build_seldom_changes_those_that_it_learns_from():
+    names = [f"s{number}" for number in range(4000)]
+    before = training_sample(names, DEFAULT)
+    same = [training_sample([*names, f"a{n}"], DEFAULT) == before for n in range(20)]
+    assert (len(before), sum(same) >= 17) == (200, True)
+    assert np.mean(before) == pytest.approx(2000, rel=0.1)
 
 
 def test_copies_of_one_scan_give_no_model():
     source = dsm.load_model()
     with pytest.raises(BuildError, match="all the same"):
-        stages.model_shapes(source.template, lambda i: source.shape.mean + i, 3, "default")
+        model_shapes(source.template, lambda i: source.shape.mean + i, 3, DEFAULT)
 
 
 def test_a_base_whose_landmarks_are_2d_is_refused():

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dsm
+from dsm import api
 from dsm.errors import FitError
 from dsm.fitting.pose import PoseFinder
 from dsm.head import draw_subject, sculpt
-from dsm.model.prior import spreading
+from dsm.model.control_points import interpolation_matrix
 from dsm.shape import Similarity
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
@@ -163,11 +164,11 @@ def test_a_scan_without_a_surface_raises_a_plain_error(vertices):
         dsm.fit((vertices, [[0, 1, 2]]))
 
 
-def test_spreading_reproduces_a_smooth_motion():
+def test_interpolation_reproduces_a_smooth_motion():
     prior = dsm.load_model().template.prior
     points = prior.surface.vertices
-    spread = spreading(prior.nodes, points, prior.surface.normals())
-    misses = spread @ np.sin(prior.nodes.points / 20) - np.sin(points / 20)
+    matrix = interpolation_matrix(prior.controls, points, prior.surface.normals())
+    misses = matrix @ np.sin(prior.controls.points / 20) - np.sin(points / 20)
     assert np.abs(misses).mean() < 0.005
 
 
@@ -230,6 +231,26 @@ def test_a_face_is_found_even_if_the_search_ranks_wrong_poses_above_it(scan, pla
     result = dsm.fit(scan.mesh)
     assert result.status == "ok"
     assert landmark_error(result.landmarks, plain.landmarks) < 0.1
+
+
+def test_a_model_file_is_set_up_once_and_again_when_it_changes(scan, tmp_path, monkeypatch):
+    model, path, loaded, load = dsm.load_model(), tmp_path / "m.dsm", [], api.load_model
+    monkeypatch.setattr(api, "load_model", lambda source: loaded.append(source) or load(source))
+    dsm.save_model(path, model)
+    for _ in range(2):
+        assert len(dsm.fit(scan.mesh, path).coefficients) == len(model.shape.modes)
+    assert loaded == [path]
+    dsm.save_model(path, replace(model, shape=model.shape.leading(2)))
+    assert len(dsm.fit(scan.mesh, path).coefficients) == 2
+
+
+def test_a_fit_s_landmarks_are_a_mapping(plain):
+    landmarks = plain.landmarks
+    assert "nasion" in landmarks
+    assert "bregma" not in landmarks
+    assert tuple(landmarks) == landmarks.labels
+    assert_array_equal(list(dict(landmarks).values()), landmarks.points)
+    assert landmarks in {landmarks}
 
 
 def test_a_fitter_given_a_name_says_how_to_get_a_model():

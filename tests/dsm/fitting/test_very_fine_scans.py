@@ -3,10 +3,13 @@ import pytest
 import trimesh
 
 import dsm
-from dsm.fitting.scan import MOST_TRIANGLES, prepare
+from dsm.fitting.prepare import prepare
+from dsm.fitting.settings import DEFAULT
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from specimens import head_scan, landmark_error, random_similarity, sheet, sphere
+
+MOST_TRIANGLES = DEFAULT.preparation.most_triangles
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +35,7 @@ def gap(result, surface):
 
 
 @pytest.mark.parametrize("how", ["plain", "noisy", "inside out", "mixed winding", "soup", "junk"])
-def test_a_very_fine_scan_is_merged_and_fits_as_its_surface_does(coarse, fine, plain, how):
+def test_a_very_fine_scan_is_clustered_and_fits_as_its_surface_does(coarse, fine, plain, how):
     v, t = fine.vertices, fine.triangles
     junk = np.r_[v, [[np.nan] * 3, [np.inf, 0, 0], [1e30, 0, 0]]]
     mesh = {
@@ -67,12 +70,12 @@ def test_a_face_keeps_its_detail_when_most_of_the_scan_is_something_else(coarse,
     surface = prepare(mesh)
     fitter = dsm.Fitter(dsm.load_model(), method)
     result, plain = fitter.register(surface, dsm.Scan(mesh, units="mm")), fitter.fit(coarse)
-    assert surface.cube > 2.5
+    assert surface.cell > 2.5
     assert landmark_error(result.landmarks, plain.landmarks) < 0.4
     assert gap(result, coarse) < gap(plain, coarse) + 0.02
 
 
-def test_the_two_sides_of_a_thin_plate_are_not_merged():
+def test_the_two_sides_of_a_thin_plate_are_not_clustered():
     ball = sphere(6)
     vertices, triangles = ball.vertices, ball.triangles
     while len(triangles) <= MOST_TRIANGLES:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from dsm.errors import ReadError
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, NotLandmarks, read_specimens, read_table
+from dsm.io.names import unique_names
 from dsm.units import MILLIMETRES, Units
 from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, InclusionLog, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Study
-from dsm_pipelines.study.inputs import is_visible, unique_names
+from dsm_pipelines.study.inputs import is_visible
 from dsm_pipelines.study.names import key, listed
 from dsm_pipelines.study.review import UNMATCHED, read_review
 

@@ -1,0 +1,49 @@
+"""Where a fit starts, and what comes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dsm.arrays import Floats, Mask
+from dsm.fitting.prepare import PreparedScan
+from dsm.fitting.project import Projection
+from dsm.fitting.quality import FitQuality, Status
+from dsm.fitting.solve import Solution
+from dsm.shape import Similarity
+from dsm.units import Units
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A rough `pose` on a `scan`, which faces outward and is taken to be in `units`.
+
+    The fit is held to those of the (m, 3) `landmarks` that are not NaN, and leaves alone the (v,)
+    vertices that are `covered`.
+    """
+
+    scan: PreparedScan
+    units: Units
+    pose: Similarity
+    landmarks: Floats
+    covered: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """The fit from one start, and the (v,) vertices that it found to be under `hair`."""
+
+    start: Start
+    solution: Solution
+    projection: Projection
+    quality: FitQuality
+    hair: Mask
+
+    @property
+    def status(self) -> Status:
+        """One of ok, check and failed."""
+        return self.quality.status()[0]
+
+
+def best_of(candidates: Sequence[Candidate]) -> Candidate:
+    """The best that did not fail, or else the first."""
+    sound = [candidate for candidate in candidates if candidate.status != "failed"]
+    return max(sound, key=lambda candidate: candidate.quality.merit, default=candidates[0])

@@ -1,0 +1,55 @@
+"""The default method: fit a Gaussian process morphable model to a scan, and project it there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dsm.arrays import Floats
+from dsm.fitting.assess import assess
+from dsm.fitting.candidate import Candidate
+from dsm.fitting.given_landmarks import match_labels
+from dsm.fitting.initialise import Starts
+from dsm.fitting.prepare import PreparedScan
+from dsm.fitting.project import project
+from dsm.fitting.registration import Registration, conclude, with_vertices
+from dsm.fitting.solve import solve
+from dsm.fitting.source import Source
+from dsm.scan import Scan
+from dsm.units import MILLIMETRES
+
+# Another method's (v, 3) vertices on a scan that the default one has fitted, and if it converged.
+Refinement = Callable[[Candidate], tuple[Floats, bool]]
+
+
+def fit_template(source: Source, surface: PreparedScan, scan: Scan) -> Candidate:
+    """The best fit to a `scan`, whose `surface` has been prepared. Most scans need one start."""
+    prior, labels, settings = source.prior, source.template.labels, source.settings
+    given = match_labels(scan.landmarks, labels, surface) if scan.landmarks else None
+    starts = Starts(source, surface, given, scan.units)
+    for start in starts:
+        landmarks = source.landmark_term(start.landmarks)
+        covered = source.covered_controls(start.covered)
+        solution = solve(prior, start.scan, start.pose, settings, landmarks, covered)
+        shape, pose = prior.instance(solution.coefficients), solution.pose
+        projection = project(source.connectivity, shape, start.scan, pose, start.covered, settings)
+        size = pose.scale * MILLIMETRES[start.units] / prior.size
+        quality, hair = assess(
+            source.measures, shape, projection, solution.gp_scale, size, settings
+        )
+        starts.report(Candidate(start, solution, projection, quality, hair))
+    return starts.best
+
+
+@dataclass(frozen=True, eq=False)
+class Registrar:
+    """Registers scans to a template, for a fit or a build. The classic method is a `refinement`."""
+
+    source: Source
+    refinement: Refinement | None = None
+
+    def register(self, surface: PreparedScan, scan: Scan) -> Registration:
+        """The result in the scan's own coordinates and units."""
+        fit = fit_template(self.source, surface, scan)
+        result = conclude(self.source, fit, scan.landmarks)
+        if self.refinement is None or result.status == "failed":
+            return result
+        return with_vertices(result, *self.refinement(fit), self.source, fit.start.scan)

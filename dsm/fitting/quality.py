@@ -1,0 +1,68 @@
+"""Whether to believe a fit, in plain words.
+
+Distance to the scan says little, since a fit can lie on an egg. What a wrong fit cannot do is
+repeat the model's relief (lids, nostrils, lips) without being bent far from any learned shape.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from dsm.fitting.settings import QualitySettings
+
+Status = Literal["ok", "check", "failed"]
+
+
+@dataclass(frozen=True)
+class FitQuality:
+    """How a fit met its scan before it was projected, and the `limits` that it is held to.
+
+    `coverage` is the share of the area that was seen, and `likeness` the correlation of the
+    scan's relief with the model's. `residual` is in the prior's mm. `gp_scale` is how much of the
+    Gaussian process it took, relative to what the model expects, and `scale` its size, likewise.
+    `strain` is the standard deviation of the logarithm of how much each edge was stretched.
+    """
+
+    coverage: float
+    likeness: float
+    residual: float
+    gp_scale: float
+    scale: float
+    strain: float
+    limits: QualitySettings
+
+    @property
+    def misfit(self) -> float:
+        """The misfit score: how unlike a good fit this is."""
+        limits = self.limits
+        unlike = (limits.good_likeness - self.likeness) / limits.likeness_step
+        stretched = max(self.strain - limits.usual_strain, 0) / limits.usual_strain
+        bent = math.log(self.gp_scale, limits.gp_scale_step)
+        return unlike + bent + min(stretched, limits.most_for_strain)
+
+    @property
+    def merit(self) -> float:
+        """Which of two fits to one scan is the better."""
+        return 2 * self.coverage - self.misfit
+
+    def status(self) -> tuple[Status, str]:
+        """The status of the fit, and the reason unless it is ok."""
+        limits, size = self.limits, f"the fit is {self.scale:.2g} times the model's size"
+        likeness, shown = (
+            f"likeness {self.likeness:.2f}",
+            f"the scan shows only {self.coverage:.0%}",
+        )
+        if not self.likeness >= limits.failed_likeness:
+            return "failed", f"nothing in the scan has the model's features ({likeness})"
+        if not limits.failed_scales[0] < self.scale < limits.failed_scales[1]:
+            return "failed", f"{size}: check the units"
+        if self.coverage < limits.failed_coverage:
+            return "failed", f"{shown} of the model's surface"
+        if not limits.check_scales[0] < self.scale < limits.check_scales[1]:
+            return "check", f"{size}: check the units, which must be mm, cm or m"
+        if self.misfit > limits.check_misfit:
+            figures = f"{likeness}, {self.gp_scale:.1f} times the usual bending"
+            return "check", f"the fit may have slipped, or the shape is unusual ({figures})"
+        if self.coverage < limits.check_coverage:
+            return "check", f"{shown} of the surface, and the rest is filled in"
+        return "ok", ""

@@ -1,0 +1,237 @@
+"""Every constant of the default fit, by step.
+
+Lengths are in the prior's frame, where any model is as large as an adult face in millimetres.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class PreparationSettings:
+    """When the vertices of a very fine scan are clustered, and how coarsely."""
+
+    most_triangles: int = 400_000  # of a scan that is not clustered
+    cells: int = 100_000  # whose faces together have the scan's area
+    coarsest_cell_mm: float = 1.0  # past this, the part around the fit is clustered again
+    surroundings: float = 1.2  # that part, as a multiple of the farthest control point's distance
+    plate_cells: int = 3  # the scale at which thin plates are sought
+    most_in_plates: float = 0.015  # share of the area, past which a scan is not clustered
+    pinches: int = 20  # vertices at which clustering pinches the rim, so that it seems miswound
+    largest_triangle: float = 30.0  # times a large one: one to a stray vertex counts for no more
+
+
+@dataclass(frozen=True)
+class LandmarkSettings:
+    """When a given landmark is a slip."""
+
+    off_surface_mm: float = 6.0
+    misplaced_mm: float = 15.0  # from its place on the mean, after alignment
+    missed_mm: float = 7.0  # from its place on the fit
+    least_width_mm: float = 2.0  # of the points, across the line through them
+    least_inliers: float = 0.6  # share of the points, below which none is used
+
+
+@dataclass(frozen=True)
+class Round:
+    """The best `hypotheses` so far, or all, take `steps` of ICP on so many `probes`."""
+
+    hypotheses: int | None
+    probes: int
+    steps: int
+    tolerance_mm: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """How many of the model's and the scan's salient points to pair, and how to prune the poses."""
+
+    model_points: int
+    scan_points: int
+    scales: tuple[float, ...]
+    rounds: tuple[Round, ...]
+
+
+@dataclass(frozen=True)
+class PoseSettings:
+    """The search for a pose, with no landmarks."""
+
+    spacing_mm: float = 5.2  # of the points sampled on a surface
+    most_samples: int = 60_000
+    salience_radius_mm: float = 14.0
+    suppression_radius_mm: float = 9.0  # within which only the most salient point is kept
+    rotations: int = 12  # in the tangent plane
+    probes: int = 400  # points of the model on which a pose is scored
+    probe_mm_per_radian: float = 25.0  # between two normals, so that probes crowd on features
+    least_cosine: float = 0.4  # between the normals of a probe and its match
+    scale_range: tuple[float, float] = (0.4, 1.6)
+    damping: tuple[float, ...] = (30.0, 30.0, 30.0, 0.01, 0.01, 0.01, 150.0)  # a probe's worth
+    distinct_mm: float = 8.0  # mean distance between two poses worth trying separately
+    quick: Search = Search(
+        model_points=4,
+        scan_points=40,
+        scales=(0.68, 0.95),
+        rounds=(
+            Round(None, 32, 0, 8.0),
+            Round(900, 32, 3, 5.0),
+            Round(80, 100, 5, 3.0),
+            Round(10, 400, 6, 2.0),
+        ),
+    )
+    thorough: Search = Search(
+        model_points=10,
+        scan_points=150,
+        scales=(0.55, 0.72, 0.95, 1.25),
+        rounds=(Round(None, 48, 2, 6.0), Round(3000, 100, 5, 3.0), Round(100, 400, 8, 2.0)),
+    )
+
+
+@dataclass(frozen=True)
+class StartSettings:
+    """Which starts are tried, and when to stop."""
+
+    usual_area: float = 3.0  # of a scan, as a multiple of the base mesh's
+    area_range: tuple[float, float] = (0.05, 300.0)
+    usual_poses: int = 3  # of each search
+    most_poses: int = 40  # a rigid score can rank a very unusual face low
+    scales: tuple[float, ...] = (1.08, 1.27, 0.92)  # of each pose; the search prefers small fits
+    same_mm: float = 0.75  # mean distance between two coarse fits that will end as one
+    sure_misfit: float = 1.7  # below this score, no other scale is tried
+    hopeless_likeness: float = 0.3  # nor below this, which no other scale will mend
+    found_likeness: float = 0.6  # which no wrong pose reaches
+    orientation_points: int = 300  # enough to tell whether a scan is inside out
+
+
+@dataclass(frozen=True)
+class MatchSettings:
+    """Closest-point matches."""
+
+    least_cosine: float = 0.3  # between the normals of a point and its match
+    settled_mm: float = 0.25  # a point that has moved less than this keeps its match
+    slack: float = 0.05  # a match may be this much farther than the closest point
+
+
+@dataclass(frozen=True)
+class Level:
+    """`steps` steps on a `share` of the control points and the leading `modes`, at a `noise` in mm.
+
+    Without `margin`, the control points beyond the base mesh are left out.
+    """
+
+    noise: float
+    share: float
+    modes: int
+    steps: int
+    margin: bool = True
+
+
+@dataclass(frozen=True)
+class SolverSettings:
+    """The Gauss-Newton fit of pose and shape."""
+
+    levels: tuple[Level, ...] = (
+        Level(6.0, 0.1, 10, 2),
+        Level(3.0, 0.15, 20, 2),
+        Level(1.5, 0.15, 60, 2, margin=False),
+        Level(0.8, 0.3, 200, 2),
+        Level(0.4, 0.5, 300, 1),
+        Level(0.3, 1.0, 600, 3),
+    )
+    least_points: int = 200  # of a level
+    hessian_points: int = 2200
+    robust_scale: float = 5.0  # of the Geman-McClure weights, in units of the noise
+    landmark_noise_mm: float = 1.0  # a person's error on each axis
+    pose_damping: tuple[float, ...] = (100, 100, 100, 0.01, 0.01, 0.01, 100)  # 1 / variance
+    gp_scale_range: tuple[float, float] = (1.0, 8.0)
+    gp_scale_gain: float = 1.1
+    least_gp_modes: int = 10  # from which to estimate their scale
+    noise_power: float = 0.4  # the noise grows as this power of that scale
+    converged_mm: float = 0.2  # root-mean-square length of the last step
+
+
+@dataclass(frozen=True)
+class ProjectionSettings:
+    """Moving the fitted vertices along their normals onto the scan."""
+
+    stiffness: tuple[float, ...] = (1.0, 0.25, 0.1, 0.1)  # of the Laplacian term, in each round
+    sweeps: int = 8  # Jacobi iterations in a round
+    fading: float = 0.01  # of an offset, with each edge into a hole
+    robust_scale_mm: float = 3.0
+    least_cosine: float = 0.5  # by which a height is divided
+    seen_mm: float = 1.0  # from the scan
+    beside_mm: float = 0.8  # a match farther to the side than this is the rim of something else
+    beside_slope: float = 0.3  # how that allowance grows with the distance
+    step_mm: float = 2.5  # an offset this high, reaching in from the rim, is a collar or a hand
+    folded_cosine: float = 0.1  # between a triangle's normal and the mean's
+    unfoldings: int = 8
+
+
+@dataclass(frozen=True)
+class HairSettings:
+    """Hair is rougher than the model and off the fit, in patches that reach in from the rim."""
+
+    patch_relief: float = 0.08  # beyond the model's, all over a patch
+    rim_relief: float = 0.15  # and somewhere on its rim
+    offset_mm: float = 0.5
+    share: tuple[float, float] = (0.005, 0.3)  # of the area: less is harmless, and more is not hair
+    covered: float = 0.3  # of the vertices that a control point moves, past which it is covered too
+
+
+@dataclass(frozen=True)
+class QualitySettings:
+    """The misfit score, which is zero for a typical good fit, and the limits of each status."""
+
+    relief_mm: float = 6.0  # the scale of the relief that likeness compares
+    most_blur_passes: int = 60
+    good_likeness: float = 0.85
+    likeness_step: float = 0.15  # a fall that adds one to the score
+    gp_scale_step: float = 3.0  # a factor that adds one
+    usual_strain: float = 0.085
+    most_for_strain: float = 0.35  # some kinds of shape vary much, so strain adds little
+    check_misfit: float = 1.9
+    check_coverage: float = 0.55
+    check_scales: tuple[float, float] = (0.5, 1.6)  # wrong units are as likely as a rare subject
+    astray: float = 0.065  # of the radius, 4.5 mm on a face: from a classic fit to the default one
+    failed_likeness: float = 0.4
+    failed_coverage: float = 0.25
+    failed_scales: tuple[float, float] = (0.3, 2.5)
+
+
+@dataclass(frozen=True)
+class UncertaintySettings:
+    """The error expected of each vertex."""
+
+    draws: int = 16  # from the posterior
+    points: int = 800  # control points at which it is worked out
+    unlearned_mm: float = 1.8  # root-mean-square size of the deformation that no model has learned
+    unlearned_noise_mm: float = 0.4
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    """The settings of each step, in the order of the steps."""
+
+    preparation: PreparationSettings = PreparationSettings()
+    landmarks: LandmarkSettings = LandmarkSettings()
+    pose: PoseSettings = PoseSettings()
+    starts: StartSettings = StartSettings()
+    matching: MatchSettings = MatchSettings()
+    solver: SolverSettings = SolverSettings()
+    projection: ProjectionSettings = ProjectionSettings()
+    hair: HairSettings = HairSettings()
+    quality: QualitySettings = QualitySettings()
+    uncertainty: UncertaintySettings = UncertaintySettings()
+
+
+DEFAULT = FitSettings()
+
+# For a prior that has learned nothing yet, and a fit that a build will improve on.
+COARSE = FitSettings(
+    solver=SolverSettings(
+        levels=(
+            Level(6.0, 0.1, 10, 2),
+            Level(3.0, 0.2, 40, 3, margin=False),
+            Level(1.5, 0.3, 120, 3, margin=False),
+            Level(0.7, 0.6, 300, 3),
+        )
+    )
+)
