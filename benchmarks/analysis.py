@@ -35,10 +35,10 @@ from dsm.analysis import (
     signature,
     superimpose,
 )
-from dsm.analysis.agreement import LIMITS_SD
-from dsm.analysis.hypotheses import term_hypotheses
-from dsm.analysis.regression import model_terms
-from dsm.analysis.vertex_test import vertex_test
+from dsm.analysis.anthropometry.agreement import LIMITS_SD
+from dsm.analysis.linear.hypotheses import term_hypotheses
+from dsm.analysis.linear.regression import model_terms
+from dsm.analysis.linear.vertex_test import vertex_test
 from dsm.api import load_model
 from dsm.head import draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, read_vertex_values, write_landmarks, write_mesh, write_table
@@ -75,7 +75,7 @@ VERBS = {
 
 
 def null(repeats):
-    """Print how often each test rejects, the AUC of shuffled labels, and the spread of z."""
+    """Print how often each test rejects, the AUC of permuted labels, and the spread of z."""
     rng = np.random.default_rng(SEED)
     subjects = [draw_subject(rng) for _ in range(POPULATION)]
     heads = [sculpt(subject).landmarks for subject in subjects]
@@ -167,7 +167,7 @@ def _null_auc(points, repeats):
         curves = classify(sample, people % 2, seed=repeat).curves
         found.append([(c[1].auc, c[1].low <= 0.5 <= c[1].high) for c in curves.values()])
     for method, (auc, covered) in zip(curves, np.mean(found, axis=0), strict=True):
-        print(f"Shuffled labels, {method}: AUC {auc:.3f}; {covered:.0%} of intervals hold 0.5")
+        print(f"Permuted labels, {method}: AUC {auc:.3f}; {covered:.0%} of intervals hold 0.5")
 
 
 def _null_z(everyone, subjects):
@@ -357,9 +357,9 @@ def _time_tests(data, jobs):
         terms = model_terms(aligned, FORMULA, columns)
         full = np.column_stack([*(term.columns for term in terms), np.ones(len(data))])
         for _ in range(LOOPED_PERMUTATIONS):
-            shuffled = data[rng.permutation(len(data))]
+            permuted = data[rng.permutation(len(data))]
             for design in (full, full[:, 1:]):
-                np.linalg.lstsq(design, shuffled)
+                np.linalg.lstsq(design, permuted)
 
     timed("Whole-shape test, three terms", lambda: procrustes_anova(aligned, FORMULA, columns))
     timed("The same with maps", lambda: regress(aligned, FORMULA, columns, jobs=jobs))

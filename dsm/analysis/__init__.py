@@ -3,32 +3,71 @@
 Shapes of arrays use s for scans, v for vertices and d for the dimension, 2 or 3.
 """
 
-from dsm.analysis.agreement import Agreement, agreement
 from dsm.analysis.alignment import Aligned, align_to, superimpose
-from dsm.analysis.asymmetry import Asymmetry, AsymmetryTests, asymmetry, asymmetry_tests
+from dsm.analysis.anthropometry.agreement import (
+    Agreement,
+    PairedMeasurements,
+    agreement,
+    method_agreement,
+    repeatability,
+)
+from dsm.analysis.anthropometry.measures import Measure, measure, measures_for
 from dsm.analysis.change import Change, change
-from dsm.analysis.classification import Classification, classify
 from dsm.analysis.components import Components, principal_components
-from dsm.analysis.curves import Cohort, Curves, Expected
+from dsm.analysis.descriptive import Description, describe, mean_interval
+from dsm.analysis.discrimination.classification import Classification, classify
+from dsm.analysis.discrimination.regional import RegionalClassification, classify_regions
+from dsm.analysis.discrimination.roc import Roc
 from dsm.analysis.errors import AnalysisError, NotCovered
-from dsm.analysis.formula import Term
-from dsm.analysis.measures import Measure, measure, measures_for
-from dsm.analysis.mirror import Mirror, label_twins, landmark_mirror, surface_mirror
-from dsm.analysis.norms import Controls, Norms, Signature, fit_norms, nearest_normal, signature
-from dsm.analysis.norms_file import SharedNorms, read_norms
+from dsm.analysis.linear.design import Term
+from dsm.analysis.linear.effect_sizes import RegionalEffect, regional_effect, significant_percent
+from dsm.analysis.linear.regression import Comparison, Effect, compare, procrustes_anova, regress
+from dsm.analysis.linear.shape_test import ShapeTest
+from dsm.analysis.linear.vertex_test import VertexTest
+from dsm.analysis.longitudinal import RegionalChange, regional_change
+from dsm.analysis.normative.curves import Cohort, Curves, Expected
+from dsm.analysis.normative.growth import (
+    GrowthStage,
+    Trajectories,
+    growth_stages,
+    growth_trajectories,
+)
+from dsm.analysis.normative.measure_norms import (
+    MeasureNorms,
+    MeasureScores,
+    fit_measure_norms,
+    score_measures,
+)
+from dsm.analysis.normative.norms import (
+    Controls,
+    Norms,
+    Signature,
+    fit_norms,
+    nearest_normal,
+    signature,
+)
+from dsm.analysis.normative.norms_file import SharedNorms, read_norms
+from dsm.analysis.normative.reference import NormalEquivalent, NormativeReference, Probands
+from dsm.analysis.normative.scores import SignatureScore, SignatureScores, score_signatures
+from dsm.analysis.normative.similarity import SignatureGraph, signature_graph
 from dsm.analysis.regions import face_regions
-from dsm.analysis.regression import Comparison, Effect, compare, procrustes_anova, regress
-from dsm.analysis.roc import Roc
 from dsm.analysis.sample import Sample
-from dsm.analysis.shape_test import ShapeTest
-from dsm.analysis.similarity import SignatureGraph, signature_graph
-from dsm.analysis.vertex_test import VertexTest
+from dsm.analysis.symmetry.asymmetry import Asymmetry, AsymmetryTests, asymmetry, asymmetry_tests
+from dsm.analysis.symmetry.mirror import Mirror, label_twins, landmark_mirror, surface_mirror
+from dsm.analysis.symmetry.scores import (
+    AsymmetryScores,
+    AsymmetrySizes,
+    asymmetry_scores,
+    asymmetry_sizes,
+)
 
 __all__ = [
     "Agreement",
     "Aligned",
     "AnalysisError",
     "Asymmetry",
+    "AsymmetryScores",
+    "AsymmetrySizes",
     "AsymmetryTests",
     "Change",
     "Classification",
@@ -37,40 +76,69 @@ __all__ = [
     "Components",
     "Controls",
     "Curves",
+    "Description",
     "Effect",
     "Expected",
+    "GrowthStage",
     "Measure",
+    "MeasureNorms",
+    "MeasureScores",
     "Mirror",
+    "NormalEquivalent",
+    "NormativeReference",
     "Norms",
     "NotCovered",
+    "PairedMeasurements",
+    "Probands",
+    "RegionalChange",
+    "RegionalClassification",
+    "RegionalEffect",
     "Roc",
     "Sample",
     "ShapeTest",
     "SharedNorms",
     "Signature",
     "SignatureGraph",
+    "SignatureScore",
+    "SignatureScores",
     "Term",
+    "Trajectories",
     "VertexTest",
     "agreement",
     "align_to",
     "asymmetry",
+    "asymmetry_scores",
+    "asymmetry_sizes",
     "asymmetry_tests",
     "change",
     "classify",
+    "classify_regions",
     "compare",
+    "describe",
     "face_regions",
+    "fit_measure_norms",
     "fit_norms",
+    "growth_stages",
+    "growth_trajectories",
     "label_twins",
     "landmark_mirror",
+    "mean_interval",
     "measure",
     "measures_for",
+    "method_agreement",
     "nearest_normal",
     "principal_components",
     "procrustes_anova",
     "read_norms",
+    "regional_change",
+    "regional_effect",
     "regress",
+    "repeatability",
+    "score_measures",
+    "score_signatures",
     "signature",
     "signature_graph",
+    "significant_percent",
     "superimpose",
     "surface_mirror",
 ]

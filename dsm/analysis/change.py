@@ -15,9 +15,9 @@ FITTED_VERTICES = 1000
 TRIMMING_STEPS = 3
 ROBUST_STEPS = 8
 TUKEY_MEDIANS = 3.0
-SETTLING_STEPS = 5
-ACROSS_MEDIANS = 5.0
-SLIDING_WEIGHT = 0.1  # of a miss along the skin, against one across it
+POINT_TO_PLANE_STEPS = 5
+POINT_TO_PLANE_MEDIANS = 5.0
+SLIDING_WEIGHT = 0.1  # of a tangential residual, against one along the normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +60,10 @@ def change(
         move = _robust(source, target, remove_size)
     else:
         move = procrustes(source, target, scale=remove_size)
-    if (facing := surface_normals(before, triangles)) is not None:
-        move = _settled(move, source, target, facing[some], remove_size, robust=stable is None)
+    if (skin_normals := surface_normals(before, triangles)) is not None:
+        move = _point_to_plane(
+            move, source, target, skin_normals[some], remove_size, robust=stable is None
+        )
     moved = move(after)
     if stable is None:
         distances = lengths(moved - before)
@@ -82,7 +84,7 @@ def change(
 
 
 def _robust(source: Floats, target: Floats, scale: bool) -> Similarity:
-    """Least trimmed squares from the whole and from each half, then Tukey's weights."""
+    """Least trimmed squares (Rousseeuw 1984) from several starts, then Tukey's biweight."""
     count = max(len(source) // 2 + 1, FEWEST_POINTS)
 
     def least(values: Floats) -> Mask:
@@ -90,46 +92,48 @@ def _robust(source: Floats, target: Floats, scale: bool) -> Similarity:
 
     def trimmed(keep: Mask) -> Floats:
         for _ in range(TRIMMING_STEPS):
-            misses = lengths(procrustes(source, target, keep, scale=scale)(source) - target)
-            keep = least(misses)
-        return misses
+            residuals = lengths(procrustes(source, target, keep, scale=scale)(source) - target)
+            keep = least(residuals)
+        return residuals
 
     centred = target - target.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors.T[-2:]
     starts = [np.ones(len(source), bool), *(least(centred @ axis) for axis in (*axes, *-axes))]
-    misses = min(map(trimmed, starts), key=lambda each: np.sum(each[least(each)] ** 2))
+    residuals = min(map(trimmed, starts), key=lambda each: np.sum(each[least(each)] ** 2))
     for _ in range(ROBUST_STEPS):
-        weights = _tukey(misses, TUKEY_MEDIANS * misses[least(misses)].max())
+        weights = _tukey(residuals, TUKEY_MEDIANS * residuals[least(residuals)].max())
         move = procrustes(source, target, weights, scale=scale)
-        misses = lengths(move(source) - target)
+        residuals = lengths(move(source) - target)
     return move
 
 
-def _settled(
+def _point_to_plane(
     move: Similarity, source: Floats, target: Floats, normals: Floats, scale: bool, robust: bool
 ) -> Similarity:
-    """Refine a fit by the gaps between the surfaces.
+    """Refine a fit by point-to-plane distances (Chen and Medioni 1992).
 
     Registration slides along the skin far more than it errs across it, and a tenth of a
     millimetre across a whole face is millilitres.
     """
     sliding = SLIDING_WEIGHT**2
     metric = sliding * np.eye(3) + (1 - sliding) * normals[:, :, None] * normals[:, None]
-    for _ in range(SETTLING_STEPS):
+    for _ in range(POINT_TO_PLANE_STEPS):
         placed = move(source)
         arms, gaps = placed - placed.mean(axis=0), target - placed
-        turns = [np.cross(axis, arms) for axis in np.eye(3)]
-        shifts = [np.broadcast_to(axis, arms.shape) for axis in np.eye(3)]
-        motions = np.stack([*turns, *shifts, *[arms] * scale], axis=2)
+        rotations = [np.cross(axis, arms) for axis in np.eye(3)]
+        translations = [np.broadcast_to(axis, arms.shape) for axis in np.eye(3)]
+        motions = np.stack([*rotations, *translations, *([arms] if scale else [])], axis=2)
         weighted = metric @ motions
         if robust:
-            misses = np.sqrt(np.einsum("vi,vij,vj->v", gaps, metric, gaps))
-            weighted *= _tukey(misses, ACROSS_MEDIANS * np.median(misses))[:, None, None]
+            residuals = np.sqrt(np.einsum("vi,vij,vj->v", gaps, metric, gaps))
+            weighted *= _tukey(residuals, POINT_TO_PLANE_MEDIANS * np.median(residuals))[
+                :, None, None
+            ]
         rows = weighted.reshape(arms.size, -1).T
         step = np.linalg.lstsq(rows @ motions.reshape(arms.size, -1), rows @ gaps.ravel())[0]
         move = procrustes(source, placed + motions @ step, scale=scale)
     return move
 
 
-def _tukey(misses: Floats, reach: float) -> Floats:
-    return np.asarray(np.maximum(1 - (misses / (reach + 1e-12)) ** 2, 0) ** 2)
+def _tukey(residuals: Floats, cutoff: float) -> Floats:
+    return np.asarray(np.maximum(1 - (residuals / (cutoff + 1e-12)) ** 2, 0) ** 2)

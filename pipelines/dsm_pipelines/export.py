@@ -27,7 +27,7 @@ from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.loading.inclusion import Source
-from dsm_pipelines.analyse.loading.sources import call_roll
+from dsm_pipelines.analyse.loading.sources import find_scans
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.names import listed
@@ -78,27 +78,27 @@ def export_study(
         raise CannotStart(f"{study.folder} is not a study of scans, from dsm build or dsm fit.")
     if not ((study.folder / "results.csv").exists() and (study.folder / "meshes").is_dir()):
         raise CannotStart(f"{study.folder} is not finished. Run its build or fit again.")
-    roll = call_roll([study.folder], None, None)
-    if not roll.sources:
+    log = find_scans([study.folder], None, None)
+    if not log.sources:
         raise CannotStart(f"Every scan in {study.folder} failed or was excluded.")
     scans = {name: study.source(record) for name, record in study.records().items()}
     folders = [kind for kind in SCAN_SUFFIXES if kind in formats]
     files = list(dict.fromkeys(output / n for k in formats for n in STUDY_FILES.get(k, ())))
-    own = {_own(output, kind, source.name) for kind in folders for source in roll.sources}
-    stale = [_own(output, kind, name) for kind in folders for name in roll.left_out]
+    own = {_own(output, kind, source.name) for kind in folders for source in log.sources}
+    stale = [_own(output, kind, name) for kind in folders for name in log.left_out]
     _keep_off(output, [output / kind for kind in folders], study, scans.values())
     make_room([*files, *sorted(own), *stale], overwrite)
     for path in (*files, *stale):  # so that none is left to disagree with the new ones
         path.unlink(missing_ok=True)
 
-    is_ras = {s.name: _is_ras(scans.get(s.name)) for s in roll.sources if folders}
-    turned = {name for name, answer in is_ras.items() if answer}
+    is_ras = {s.name: _is_ras(scans.get(s.name)) for s in log.sources if folders}
+    in_ras = {name for name, answer in is_ras.items() if answer}
     if {"obj", "vtp", "glb", "npy"} & set(formats):
-        _export_meshes(roll.sources, output, formats, turned, progress)
+        _export_meshes(log.sources, output, formats, in_ras, progress)
     if {"slicer", "tps", "morphologika"} & set(formats):
-        _export_landmarks(study, roll.sources, output, formats, turned, progress)
+        _export_landmarks(study, log.sources, output, formats, in_ras, progress)
 
-    notes = list(roll.notes)
+    notes = log.sentences()
     unknown = [name for name, answer in is_ras.items() if answer is None]
     if unknown and "slicer" in formats:
         notes.append(
@@ -108,7 +108,7 @@ def export_study(
     found = (path for kind in folders for path in (output / kind).glob(f"*{SCAN_SUFFIXES[kind]}"))
     if others := sorted(str(path) for path in found if path not in own):
         notes.append(f"Not from this export, and left as they were: {listed(others)}.")
-    return Exported(len(roll.sources), [output / kind for kind in folders] + files, notes)
+    return Exported(len(log.sources), [output / kind for kind in folders] + files, notes)
 
 
 def _own(output: Path, kind: str, name: str) -> Path:
@@ -170,18 +170,20 @@ def _export_landmarks(
 ) -> None:
     advance, in_mm = progress("Exporting landmarks", len(sources)), {}
     for source in sources:
-        marks = read_landmarks(study.landmarks(source.name))
-        in_mm[source.name] = Landmarks(marks.labels, marks.points * _to_mm(source))
+        landmarks = read_landmarks(study.landmarks(source.name))
+        in_mm[source.name] = Landmarks(landmarks.labels, landmarks.points * _to_mm(source))
         if "slicer" in formats:
-            points = marks.points * _RAS_TO_LPS if source.name in in_ras else marks.points
-            write_landmarks(_own(output, "slicer", source.name), Landmarks(marks.labels, points))
+            points = landmarks.points * _RAS_TO_LPS if source.name in in_ras else landmarks.points
+            write_landmarks(
+                _own(output, "slicer", source.name), Landmarks(landmarks.labels, points)
+            )
         advance()
     for kind in (kind for kind in ("tps", "morphologika") if kind in formats):
         try:
             write_specimens(output / STUDY_FILES[kind][0], in_mm)
         except ValueError as error:
             raise ReadError(f"Cannot export the landmarks of {study.folder}: {error}.") from None
-        write_table(output / "labels.csv", ["number", "label"], enumerate(marks.labels, 1))
+        write_table(output / "labels.csv", ["number", "label"], enumerate(landmarks.labels, 1))
 
 
 def _to_mm(source: Source) -> float:

@@ -1,27 +1,11 @@
 """`dsm analyse pca`."""
 
-from itertools import pairwise
-
-import numpy as np
-
 from dsm.analysis import principal_components, superimpose
-from dsm.analysis.alignment import Aligned, signed_lengths
-from dsm.analysis.components import Components
-from dsm_pipelines.analyse.loading.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.dataset import load
 from dsm_pipelines.analyse.request import Request
-from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
-from dsm_pipelines.study.names import listed
-from dsm_viewer.figures.animation import animation
-from dsm_viewer.figures.charts import Colouring, Scatter, scatter_chart, scree_chart
-from dsm_viewer.figures.faces import OBLIQUE, SIDE, Panel, Row, around, face_figure
-from dsm_viewer.reports.analysis import Section
-
-REACH_SD = 3
-MOST_SCORES = 150  # modes, in the table
-REPORTED_SHARE = 0.95  # of the variance
-FEWEST_LISTED = 5  # scans, among the outliers
-FRAMES = 9
-ANIMATIONS_IN_ROW = 2
+from dsm_pipelines.analyse.writing.pca import write_pca
+from dsm_pipelines.analyse.writing.results import Summary, writing
+from dsm_viewer.figures.charts import Colouring
 
 
 def run_pca(request: Request, colour: str | None = None, modes: int = 4) -> Summary:
@@ -29,134 +13,8 @@ def run_pca(request: Request, colour: str | None = None, modes: int = 4) -> Summ
     with writing(request) as results:
         data = load(request)
         colouring = Colouring(colour, data.column(colour)) if colour else None
+
         aligned = superimpose(data.sample, request.remove_size, in_place=True)
         found = principal_components(aligned)
-        model, percents = found.model, 100 * found.model.shares
 
-        rows = [Row(around(Panel("", aligned.mean, colours=data.colours)))]
-        results.figure(
-            "average",
-            face_figure(rows, aligned.triangles),
-            "The average",
-            "Each person counts once.",
-            results.maps("average", data, aligned.mean, {}, data.colours),
-        )
-        variance = zip(range(1, len(percents) + 1), model.variances, percents, strict=True)
-        results.figure(
-            "scree",
-            scree_chart(percents),
-            "Variance",
-            "How much of the variation each mode holds.",
-            [results.table("variance", ("mode", "variance", "percent"), variance)],
-        )
-        _scores(results, data, aligned, found, colouring)
-        _modes(results, data, aligned, found, min(modes, len(percents)))
-        odd = _outliers(results, data, found)
-        results.coverage(data, aligned.mean)
-
-        needed = len(model.truncate(REPORTED_SHARE).modes)
-        findings = [
-            f"Of the variation among {data.people:,} people, the first mode holds "
-            f"{percents[0]:.1f}%"
-            + (
-                f", and the first {needed} hold {percents[:needed].sum():.1f}%."
-                if needed > 1
-                else "."
-            ),
-            f"Outliers to look at: {listed(odd)}." if odd else "No scan stands out as an outlier.",
-        ]
-        method = {"Method": "generalised Procrustes analysis, then PCA of all coordinates"}
-        return results.finish("Principal components", data, findings, method)
-
-
-def _scores(
-    results: Results,
-    data: Dataset,
-    aligned: Aligned,
-    found: Components,
-    colouring: Colouring | None,
-) -> None:
-    scores, shares = found.scores[:, :MOST_SCORES], found.model.shares
-    header = ("scan", "centroid_size", *(f"pc{k + 1}" for k in range(scores.shape[1])))
-    rows = zip(data.names, aligned.sizes, *scores.T.tolist(), strict=True)
-    table = results.table("scores", header, rows)
-    labels = [f"Mode {k + 1}, {100 * share:.1f}% (mm)" for k, share in enumerate(shares[:3])]
-    names = {int(index): data.names[index] for index in np.flatnonzero(found.outliers)}
-    moves = scores / np.sqrt(len(aligned.mean))
-    plots = [
-        Scatter(labels[a], labels[b], moves[:, [a, b]], names=names, equal=True)
-        for a, b in pairwise(range(len(labels)))
-    ]
-    if plots:
-        results.figure(
-            "scores",
-            scatter_chart(plots, colouring),
-            "Scores",
-            "Each dot is a scan. The axes give the root-mean-square movement of a point: the "
-            "table's score over the root of the number of points.",
-            [table],
-        )
-
-
-def _modes(
-    results: Results, data: Dataset, aligned: Aligned, found: Components, count: int
-) -> None:
-    mean, model, rows, files, films = aligned.mean, found.model, [], [], {}
-    for k in range(count):
-        step, name = model.modes[k] * model.deviations[k], f"mode{k + 1}"
-        signed = signed_lengths(REACH_SD * step, aligned.normals)
-        ends = {
-            f"−{REACH_SD} SD": mean - REACH_SD * step,
-            f"+{REACH_SD} SD": mean + REACH_SD * step,
-        }
-        panels = [
-            Panel(title, points, degrees=degrees, origin=mean)
-            for degrees in (0, SIDE)
-            for title, points in ends.items()
-        ]
-        panels.append(Panel(f"Mean to +{REACH_SD} SD", mean, signed, OBLIQUE * data.is_surface))
-        heading = f"Mode {k + 1}: {100 * model.shares[k]:.1f}%"
-        rows.append(Row(panels, movement_scale(data, signed), heading))
-        files.append(results.mesh(name, data, mean, movement(step, aligned.normals, "per_sd_")))
-        results.slider(
-            name,
-            data,
-            (
-                (sd, f"{sd:+g} SD", mean + sd * step, movement(sd * step, aligned.normals))
-                for sd in np.linspace(-REACH_SD, REACH_SD, 4 * REACH_SD + 1).tolist()
-            ),
-        )
-        swing = -REACH_SD * np.cos(np.linspace(0, np.pi, FRAMES))
-        films[name] = animation([mean + sd * step for sd in swing], aligned.triangles)
-        results.path(f"figures/{name}.gif").write_bytes(films[name])
-    text = "Each mode at three standard deviations to either side of the average."
-    results.figure("modes", face_figure(rows, aligned.triangles), "Modes", text, files)
-    shown = {
-        f"Mode {k + 1}": film for k, film in enumerate(films.values()) if k < ANIMATIONS_IN_ROW
-    }
-    gifs = [f"figures/{name}.gif" for name in films]
-    results.sections.append(
-        Section("Modes in motion", "The same, as animations.", shown, files=gifs)
-    )
-
-
-def _outliers(results: Results, data: Dataset, found: Components) -> list[str]:
-    order = np.lexsort((-found.mahalanobis, ~found.outliers))
-    rows = [
-        (
-            data.names[i],
-            found.mahalanobis[i],
-            found.residual_mm[i],
-            "yes" if found.outliers[i] else "no",
-        )
-        for i in order
-    ]
-    results.show(
-        "Outliers",
-        f"The scans farthest out, in standard deviations over the first {found.counted} modes, and "
-        "the distance that those modes leave. Look at an outlier's fit before you exclude it.",
-        ("Scan", "Mahalanobis", "Residual (mm)", "Outlier"),
-        rows[: max(FEWEST_LISTED, found.outliers.sum())],
-        results.table("outliers", ("scan", "mahalanobis", "residual_mm", "outlier"), rows),
-    )
-    return [data.names[index] for index in order if found.outliers[index]]
+        return write_pca(results, data, aligned, found, colouring, modes)

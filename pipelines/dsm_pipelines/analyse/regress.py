@@ -1,87 +1,24 @@
 """`dsm analyse regress`."""
 
-import numpy as np
-
-from dsm.analysis import regress, superimpose
-from dsm.analysis.alignment import Aligned, signed_lengths
-from dsm.analysis.regression import Effect
-from dsm_pipelines.analyse import effects
-from dsm_pipelines.analyse.loading.dataset import Dataset, load
+from dsm.analysis import regional_effect, regress, superimpose
+from dsm_pipelines.analyse.loading.covariates import for_formula, load_columns
 from dsm_pipelines.analyse.request import Request
-from dsm_pipelines.analyse.results import Results, Summary, movement, movement_scale, writing
-from dsm_viewer.figures.faces import Row, Scale, face_figure
-
-SLIDER_STEPS = 9
-PICTURED_COLUMNS = 6
+from dsm_pipelines.analyse.writing.regress import write_regression
+from dsm_pipelines.analyse.writing.results import Summary, writing
 
 
 def run_regress(request: Request, formula: str) -> Summary:
     """Procrustes ANOVA of a formula such as "age + sex + group", with each term's maps."""
-    request, names = effects.for_formula(request, formula)
+    request = for_formula(request, formula)
     with writing(request) as results:
-        data = load(request, names)
-        columns = effects.columns_of(data, formula, names)
+        data, columns = load_columns(request, formula)
+
         aligned = superimpose(data.sample, request.remove_size, in_place=True)
         found = regress(aligned, formula, columns, request.permutations, request.seed, request.jobs)
+        regional = {
+            (effect.term.name, label): regional_effect(effect, aligned, data.regions, column)
+            for effect in found
+            for column, label in enumerate(effect.term.labels)
+        }
 
-        tests = {effect.term.name: effect.shape for effect in found}
-        text = "Each term is tested after all the others, so their order does not matter."
-        effects.write_anova(results, tests, text)
-        rows = [row for effect in found for row in _write_effect(results, data, aligned, effect)]
-        headings = {"term": "Term", "effect": "Effect"} | effects.REGIONAL_COLUMNS
-        results.tabulate("regions", headings, rows, "By region", "Means over each region's area.")
-        results.coverage(data, aligned.mean, np.min([e.maps.people for e in found], axis=0))
-        findings = [effects.effect_sentence(e.term.name, e, aligned) for e in found]
-        method = {"Formula": formula, **effects.permutation_facts(request, data)}
-        return results.finish(f"Shape against {' + '.join(tests)}", data, findings, method)
-
-
-def _write_effect(
-    results: Results, data: Dataset, aligned: Aligned, effect: Effect
-) -> list[tuple[object, ...]]:
-    """Write a term's maps, sliders and figure. Returns its rows of regional means."""
-    term, maps, mean = effect.term, effect.maps, aligned.mean
-    pictured, files, regional = [], [], []
-    for column, label in enumerate(term.labels):
-        stem = results.stem(term.name + f" {label}" * (len(term.labels) > 1))
-        values = effects.effect_values(effect, column, aligned)
-        files += results.maps(f"effect_{stem}", data, mean, values)
-        regional += [
-            (term.name, label, *row) for row in effects.regional_rows(data, aligned, values)
-        ]
-        signed = signed_lengths(maps.effects[column], aligned.normals)
-        panels = effects.effect_panels(mean, signed, maps.p, maps.effects[column])
-        pictured.append(Row(panels, movement_scale(data, signed), f"Effect: {label}"))
-
-        step, own = np.nan_to_num(maps.effects[column]), term.columns[:, column]
-        if term.is_numeric:
-            amounts = np.linspace(own.min(), own.max(), SLIDER_STEPS) - own.mean()
-            labels = [f"{term.name} {amount:+.3g} from its mean" for amount in amounts]
-        else:
-            amounts = np.linspace(-2, 2, SLIDER_STEPS)
-            labels = [f"{amount:+g} × ({label})" for amount in amounts]
-        results.slider(
-            f"effect_{stem}",
-            data,
-            (
-                (amount, text, mean + amount * step, movement(amount * step, aligned.normals))
-                for amount, text in zip(amounts.tolist(), labels, strict=True)
-            ),
-        )
-    shares = Row(
-        effects.effect_panels(mean, maps.r_squared, maps.p),
-        Scale.fitting("Partial R²", maps.r_squared),
-        "Share of the variation that the other terms leave",
-    )
-    results.figure(
-        f"effect_{results.stem(term.name)}",
-        face_figure([*pictured[:PICTURED_COLUMNS], shares], aligned.triangles),
-        term.name,
-        "How each point moves with this term when the others are held fixed. A point can be "
-        "significant and pale, if it moves along the skin."
-        if data.is_surface
-        else "How far each landmark moves with this term when the others are held fixed. "
-        "Arrows are magnified.",
-        files,
-    )
-    return regional
+        return write_regression(results, data, aligned, formula, found, regional)

@@ -13,7 +13,7 @@ from dsm_pipelines.cli.console import plain_errors, say
 from dsm_pipelines.cli.options import Jobs, UnitsName
 
 if TYPE_CHECKING:
-    from dsm_pipelines.analyse.results import Summary
+    from dsm_pipelines.analyse.writing.results import Summary
 
 MOST_PERMUTATIONS = 99_999
 SHARED = "Options of every analysis"

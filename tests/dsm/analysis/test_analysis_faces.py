@@ -83,15 +83,15 @@ def test_regions_without_a_faces_landmarks_are_refused_with_the_labels_needed():
         face_regions(FACE.vertices, MARKS.select(["pronasale"]))
 
 
-def test_dealing_scans_out_in_lots_changes_no_sum_and_finds_nothing_in_noise(monkeypatch):
+def test_permuting_within_blocks_changes_no_sum_and_finds_nothing_in_noise(monkeypatch):
     rng, people = np.random.default_rng(0), np.repeat(np.arange(40), 2)
     sample = Sample.of(MARKS.points + rng.normal(0, 0.25, (80, 35, 3)), people=people)
     found = asymmetry(superimpose(sample), landmark_mirror(label_twins(MARKS.labels)))
     whole = asymmetry_tests(found, None, 199).fluctuating
-    monkeypatch.setattr(sys.modules["dsm.analysis.asymmetry"], "DEALT_PEOPLE", 10)
-    lots = asymmetry_tests(found, None, 199).fluctuating
-    assert (lots.df, lots.ss, lots.f) == pytest.approx((whole.df, whole.ss, whole.f))
-    assert lots.p > 0.05
+    monkeypatch.setattr(sys.modules["dsm.analysis.symmetry.asymmetry"], "BLOCK_PEOPLE", 10)
+    blocked = asymmetry_tests(found, None, 199).fluctuating
+    assert (blocked.df, blocked.ss, blocked.f) == pytest.approx((whole.df, whole.ss, whole.f))
+    assert blocked.p > 0.05
 
 
 def test_directional_and_fluctuating_asymmetry_are_told_from_each_other_and_from_error():

@@ -25,9 +25,10 @@ from dsm.analysis import (
     superimpose,
 )
 from dsm.analysis.components import principal_modes
-from dsm.analysis.formula import formula_terms, parse_formula
-from dsm.analysis.hypotheses import term_hypotheses
-from dsm.analysis.vertex_test import vertex_test
+from dsm.analysis.linear.design import formula_terms
+from dsm.analysis.linear.formula import parse_formula
+from dsm.analysis.linear.hypotheses import term_hypotheses
+from dsm.analysis.linear.vertex_test import vertex_test
 
 MEAN = np.random.default_rng(0).normal(0, 40, (6, 3))
 

@@ -21,10 +21,10 @@ from dsm.analysis import (
     signature,
     superimpose,
 )
-from dsm.analysis.curves import Cohort, Curves, fit_curves, log_age
-from dsm.analysis.norms_file import SharedNorms, write_norms
-from dsm.analysis.roc import roc
-from dsm.analysis.similarity import signature_graph
+from dsm.analysis.discrimination.roc import roc
+from dsm.analysis.normative.curves import Cohort, Curves, fit_curves, log_age
+from dsm.analysis.normative.norms_file import SharedNorms, write_norms
+from dsm.analysis.normative.similarity import signature_graph
 from dsm.shape import pca
 
 MEAN = np.random.default_rng(0).normal(0, 40, (12, 3))

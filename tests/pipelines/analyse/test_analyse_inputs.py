@@ -10,10 +10,11 @@ from openpyxl import Workbook
 
 from dsm.errors import DsmError
 from dsm.io import read_landmarks, read_mesh, read_table, write_mesh
-from dsm_pipelines.analyse.folder import drafting
+from dsm_pipelines.analyse.loading.controls import Matching, load_probands
 from dsm_pipelines.analyse.loading.dataset import load
 from dsm_pipelines.analyse.loading.visits import visit_pairs
 from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.analyse.writing.folder import drafting
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.review import write_decision
 
@@ -35,7 +36,7 @@ def edited(table, tmp_path, *changes):
 
 def test_a_study_is_read_upright_in_millimetres_without_its_failures(small_study):
     data = loaded(*small_study)
-    assert data.roll.left_out == {"broken": "failed"} and len(data.names) == 24
+    assert data.log.left_out == {"broken": "failed"} and len(data.names) == 24
     assert np.ptp(data.sizes) < 0.01 * data.sizes.mean()
     assert data.reference[:, 2].argmax() in np.flatnonzero(data.regions["nose"])
     own = read_landmarks(Study(small_study[0]).landmarks("s09")).points
@@ -68,12 +69,12 @@ def test_a_table_as_people_keep_it_gives_the_same_columns(small_study, tmp_path,
 def test_unmatched_rows_and_scans_and_missing_values_are_reported(small_study, tmp_path):
     changes = ("s01,", "typo,"), ("s02,27.5", "s02,NA"), ("patient", "none")
     data = loaded(small_study[0], edited(small_study[1], tmp_path, *changes))
-    assert data.roll.left_out == {
+    assert data.log.left_out == {
         "broken": "failed",
         "s01": "no row in the table",
         "s02": "no value for age",
     }
-    assert "match no scan: typo" in " ".join(data.roll.notes)
+    assert "match no scan: typo" in " ".join(data.log.sentences())
     assert set(data.column("group")) == {"control", "none"}
 
 
@@ -92,6 +93,27 @@ def test_a_faulty_table_is_refused_with_its_cause(small_study, tmp_path, change,
         loaded(small_study[0], edited(small_study[1], tmp_path, change))
 
 
+def test_a_step_returns_what_it_left_out_and_leaves_the_earlier_log_alone(small_study):
+    whole = loaded(*small_study)
+    before = dict(whole.log.left_out), whole.log.sentences()
+    part = whole.part(~whole.sample.seen[0], "brow")
+    assert "Left out (brow not seen): s00, s01, s02, s03." in part.log.sentences()
+    assert part.log.names == part.names and len(part.names) == 20
+    assert (whole.log.left_out, whole.log.sentences()) == before
+
+
+@pytest.mark.parametrize("own_study", [True, False])
+def test_controls_that_do_not_show_the_region_are_reported(small_study, tmp_path, own_study):
+    study, table = small_study
+    unseen = np.flatnonzero(~loaded(study).sample.seen[0])
+    (mask := tmp_path / "mask.txt").write_text("\n".join(map(str, unseen)))
+    matching = Matching("group=control" if own_study else str(study))
+    request = Request([study], Path("out"), table, region=str(mask))
+    matched, _ = load_probands(request, matching, ["s09"])
+    assert "s02" not in matched.controls.names
+    assert any("not seen" in note and "s02" in note for note in matched.data.log.sentences())
+
+
 def test_conditions_choose_scans(small_study):
     data = loaded(*small_study, where=["Sex=F", "age >= 25", "group!=control"])
     assert set(data.column("sex")) == {"female"} and set(data.column("group")) == {"patient"}
@@ -102,7 +124,7 @@ def test_an_excluded_scan_is_left_out_even_if_the_meshes_are_named(small_study, 
     study = Study(shutil.copytree(small_study[0], tmp_path / "study"))
     write_decision(study, "s05", "excluded")
     for path in (study.folder, study.folder / "meshes"):
-        assert loaded(path).roll.left_out["s05"] == "excluded in review"
+        assert loaded(path).log.left_out["s05"] == "excluded in review"
 
 
 def test_studies_are_combined_only_on_one_base_mesh_and_copies_count_once(small_study, tmp_path):
@@ -150,7 +172,7 @@ def test_visits_are_put_in_order_or_refused(small_study, tmp_path, times):
         with pytest.raises(DsmError, match="order of when is unclear"):
             visit_pairs(data, "when", None)
     else:
-        assert visit_pairs(data, "when", None)[:2] == [(1, 0), (3, 2)]
+        assert visit_pairs(data, "when", None)[0][:2] == [(1, 0), (3, 2)]
 
 
 def publish(folder, *names, inputs=()):

@@ -14,9 +14,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from dsm.analysis.agreement import Agreement
-from dsm.analysis.roc import Roc
-from dsm.analysis.similarity import SignatureGraph
+from dsm.analysis.anthropometry.agreement import Agreement
+from dsm.analysis.discrimination.roc import Roc
+from dsm.analysis.normative.similarity import SignatureGraph
 from dsm.arrays import Floats
 from dsm_viewer.figures.picture import FAINT, GROUP_COLOURS, INK, WIDTH_INCHES, pictured
 

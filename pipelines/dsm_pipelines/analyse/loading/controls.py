@@ -3,21 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from dsm.analysis import read_norms
-from dsm.analysis.curves import EVERYONE, OLDEST_YEARS, Curves
-from dsm.analysis.formula import as_text
-from dsm.analysis.norms_file import SharedNorms
-from dsm.arrays import Floats, Ints
+from dsm.analysis.linear.design import as_text
+from dsm.analysis.normative.curves import EVERYONE, OLDEST_YEARS, Curves
+from dsm.analysis.normative.measure_norms import NOT_A_CONTROL
+from dsm.analysis.normative.norms_file import SharedNorms
+from dsm.analysis.regions import WHOLE
+from dsm.arrays import Floats, Ints, Mask
 from dsm_pipelines.analyse.loading.dataset import Dataset, load
-from dsm_pipelines.analyse.loading.sources import note_mixed_models
+from dsm_pipelines.analyse.loading.inclusion import Note
+from dsm_pipelines.analyse.loading.sources import mixed_model_notes
 from dsm_pipelines.analyse.loading.subjects import SEXES, STRAY_ROWS, stray_rows
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import key
+
+NORMS_FILE_NOTE = Note(
+    "A norms file names no one, so dsm cannot leave a subject's own scans out of it. For "
+    "someone who helped to make it, give the controls' study instead."
+)
 
 
 @dataclass(frozen=True)
@@ -44,14 +51,23 @@ class Matching:
 
     def sexes(self, data: Dataset) -> tuple[str, ...]:
         """Each scan's sex: empty if it is missing, and EVERYONE if there is no such column."""
-        if self.sex == "sex" and not data.subjects.heading(self.sex):
-            data.roll.note("There is no column sex, so the sexes are pooled.")
+        if self._pools_sexes(data):
             return (EVERYONE,) * len(data.names)
         sexes = as_text(data.column(self.sex))
         return tuple("" if sex == "nan" else SEXES.get(key(sex), sex) for sex in sexes)
 
+    def notes(self, data: Dataset) -> list[Note]:
+        """A note, if the sexes are pooled for want of a column."""
+        if self._pools_sexes(data):
+            return [Note("There is no column sex, so the sexes are pooled.")]
+        return []
 
-class Matched(NamedTuple):
+    def _pools_sexes(self, data: Dataset) -> bool:
+        return self.sex == "sex" and not data.subjects.heading(self.sex)
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
     """The `subjects` are the scans of `data` that are not just controls.
 
     `own` gives, by scan, what its person is called among the controls; empty if they are not one.
@@ -62,6 +78,12 @@ class Matched(NamedTuple):
     controls: Dataset | SharedNorms
     described: str
     own: dict[str, str]
+    same_study: bool
+
+    def control_numbers(self) -> list[int]:
+        """Each scan's person's number among the controls, or NOT_A_CONTROL."""
+        numbers = self.controls.numbers if isinstance(self.controls, Dataset) else {}
+        return [numbers.get(self.own[name], NOT_A_CONTROL) for name in self.data.names]
 
 
 def match_controls(
@@ -80,15 +102,16 @@ def match_controls(
     controls, described = data, "all the other people in the study"
     if is_norms:
         norms, own = _norms(request, data, given), dict.fromkeys(data.names, "")
-        return Matched(data, subjects, norms, f"the norms in {Path(given).name}", own)
+        described = f"the norms in {Path(given).name}"
+        return Matched(data.with_notes(NORMS_FILE_NOTE), subjects, norms, described, own, False)
     if is_path:
         table = matching.table or request.table
         other = replace(request, inputs=[Path(given)], table=table, where=())
         controls = load(other, needed, if_present, whole=True)
         described = f"the people in {Path(given).name}"
         _check_base(data, controls.base, given)
-        _merge_notes(data, controls, shared_table=table == request.table)
-        note_mixed_models(data.roll, [*request.inputs, Path(given)])
+        data = _with_notes_of(controls, data, shared_table=table == request.table)
+        data = data.with_notes(*mixed_model_notes([*request.inputs, Path(given)]))
     elif given:
         if not set(given) & set("=<>"):
             raise CannotStart(
@@ -100,7 +123,52 @@ def match_controls(
         controls = data.scans(subjects[chosen])
         described = f"the people with {data.subjects.unnamed(given, request.subject)}"
         subjects = subjects if chosen.all() else subjects[~chosen]
-    return Matched(data, subjects, controls, described, _among(data, controls))
+    return Matched(data, subjects, controls, described, _among(data, controls), not is_path)
+
+
+def load_probands(
+    request: Request, matching: Matching, scans: Sequence[str]
+) -> tuple[Matched, Mask]:
+    """The named `scans` or else every subject, their controls, and the vertices to score.
+
+    Shapes are cut to the request's region or, against a norms file, to the norms' own.
+    """
+    matched = match_controls(request, matching, [matching.age], [matching.sex], scans)
+    data, controls, name = matched.data, matched.controls, request.region or WHOLE
+    data = data.scans(np.unique([data.index_of(n) for n in scans]) if scans else matched.subjects)
+    serving = controls.names if isinstance(controls, Dataset) and matched.same_study else ()
+    data = data.with_log(data.log.only({*data.names, *serving}, "not asked for"))
+    region = data.mask(name)
+    if isinstance(controls, SharedNorms):
+        data = data.part(np.isin(data.vertices, controls.vertices), "the norms' region")
+    else:
+        # A lone patient has no say even in the mean face or the kernel's width.
+        if (
+            scans
+            and len(alone := {matched.own[n] for n in data.names}) == 1
+            and controls.people > 1
+        ):
+            controls = controls.scans(np.flatnonzero([p not in alone for p in controls.persons]))
+        # The old datasets go as soon as they are cut, which frees their memory.
+        matched = replace(matched, data=data, controls=controls)
+        data, controls = _parts(data, controls, region, name, matched.same_study)
+    data = data.with_notes(*matching.notes(data))
+    subjects = np.arange(len(data.names))
+    return replace(matched, data=data, subjects=subjects, controls=controls), region[data.vertices]
+
+
+def _parts(
+    data: Dataset, controls: Dataset, keep: Mask, name: str, same_study: bool
+) -> tuple[Dataset, Dataset]:
+    """Both cut to a region. The subjects' log also tells of the controls that do not show it."""
+    part = data.part(keep, name)
+    if controls.sample is data.sample:
+        return part, part
+    cut = controls.part(keep, name)
+    unseen, reason = sorted(set(controls.names) - set(cut.names)), f"{name} not seen"
+    if not same_study:
+        return part.with_notes(Note(f"Controls: Left out ({reason})", unseen)), cut
+    return part.with_log(part.log.without((n for n in unseen if n not in data.names), reason)), cut
 
 
 def _norms(request: Request, data: Dataset, path: str) -> SharedNorms:
@@ -109,19 +177,15 @@ def _norms(request: Request, data: Dataset, path: str) -> SharedNorms:
     if shared.norms.size_removed != request.remove_size:
         how = "with" if shared.norms.size_removed else "without"
         raise CannotStart(f"{path} was made {how} --remove-size, and must be used {how} it.")
-    data.roll.note(
-        "A norms file names no one, so dsm cannot leave a subject's own scans out of it. For "
-        "someone who helped to make it, give the controls' study instead."
-    )
     return shared
 
 
 def _among(data: Dataset, controls: Dataset) -> dict[str, str]:
     """A person is a control if one has their name, or the very same scan."""
-    by_print = dict(zip(controls.prints, controls.persons, strict=True))
+    by_digest = dict(zip(controls.digests, controls.persons, strict=True))
     by_name = {key(person): person for person in controls.persons}
-    scans = list(zip(data.names, map(key, data.persons), data.prints, strict=True))
-    by_name |= {person: by_print[own] for _, person, own in scans if own in by_print}
+    scans = list(zip(data.names, map(key, data.persons), data.digests, strict=True))
+    by_name |= {person: by_digest[own] for _, person, own in scans if own in by_digest}
     return {name: by_name.get(person, "") for name, person, _ in scans}
 
 
@@ -142,11 +206,13 @@ def _check_base(data: Dataset, base: str, controls: str) -> None:
         )
 
 
-def _merge_notes(data: Dataset, controls: Dataset, shared_table: bool) -> None:
+def _with_notes_of(controls: Dataset, data: Dataset, shared_table: bool) -> Dataset:
     """One table for both has no stray row unless neither study has its scan."""
-    table = data.subjects.table
+    table, own, theirs = data.subjects.table, data.log.notes, controls.log.current_notes()
     if shared_table and table:
         used = {*data.subjects.rows.values(), *controls.subjects.rows.values()}
-        data.roll.remarks[STRAY_ROWS] = stray_rows(table, data.subjects.key_column, used)
-        del controls.roll.remarks[STRAY_ROWS]
-    data.roll.adopt(controls.roll, "Controls: ")
+        stray = Note(STRAY_ROWS, stray_rows(table, data.subjects.key_column, used))
+        own = tuple(stray if note.words == STRAY_ROWS else note for note in own)
+        theirs = [note for note in theirs if note.words != STRAY_ROWS]
+    adopted = (Note(f"Controls: {note.words}", note.names) for note in theirs)
+    return data.with_log(replace(data.log, notes=own).with_notes(*adopted))

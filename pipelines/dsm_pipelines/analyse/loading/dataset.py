@@ -14,10 +14,10 @@ from dsm.analysis.regions import WHOLE, has_face_landmarks
 from dsm.analysis.sample import evenly, first_scans, numbered
 from dsm.arrays import Floats, Ints, Mask
 from dsm.landmarks import Landmarks
-from dsm_pipelines.analyse.loading.inclusion import InclusionLog
+from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
 from dsm_pipelines.analyse.loading.masks import region_mask
 from dsm_pipelines.analyse.loading.shapes import read_shapes
-from dsm_pipelines.analyse.loading.sources import call_roll
+from dsm_pipelines.analyse.loading.sources import find_scans
 from dsm_pipelines.analyse.loading.subjects import Column, Subjects, join, match_names, missing
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
@@ -26,7 +26,7 @@ from dsm_pipelines.study.names import listed
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The scans in use. `persons` names whose each is, and `prints` identify their coordinates.
+    """The scans in use. `persons` names whose each is, and `digests` identify their points.
 
     `vertices` are the sample's in the base mesh, which `base` identifies. `landmarks` (s, m, d),
     `sizes` and `mean_landmarks` are of the whole shape, whatever part the sample holds.
@@ -34,10 +34,10 @@ class Dataset:
 
     names: list[str]
     persons: list[str]
-    prints: list[bytes]
+    digests: list[bytes]
     sample: Sample
     subjects: Subjects
-    roll: InclusionLog
+    log: InclusionLog
     base: str
     vertices: Ints
     reference: Floats
@@ -61,13 +61,21 @@ class Dataset:
         """Each person's number in the sample."""
         return dict(zip(self.persons, self.sample.people.tolist(), strict=True))
 
+    def with_log(self, log: InclusionLog) -> "Dataset":
+        """The same scans, with another log."""
+        return replace(self, log=log)
+
+    def with_notes(self, *notes: Note) -> "Dataset":
+        """The same scans, with more notes in their log."""
+        return self.with_log(self.log.with_notes(*notes))
+
     def column(self, name: str) -> Column:
         """A column of the table, with a value for each scan."""
         return self.subjects.column(name, self.names)
 
     def index_of(self, name: str) -> int:
         """The place of the scan that a user names."""
-        return self.names.index(_scan_named(name, self.roll))
+        return self.names.index(_scan_named(name, self.log))
 
     def mask(self, region: str) -> Mask:
         """The vertices of a region, or of a mask file."""
@@ -82,7 +90,7 @@ class Dataset:
             self,
             names=[self.names[index] for index in chosen],
             persons=[self.persons[index] for index in chosen],
-            prints=[self.prints[index] for index in chosen],
+            digests=[self.digests[index] for index in chosen],
             sample=self.sample.scans(chosen),
             landmarks=self.landmarks[chosen],
             sizes=self.sizes[chosen],
@@ -94,12 +102,12 @@ class Dataset:
         if keep.all():
             return self
         shown = self.sample.seen[:, keep].sum(axis=1) >= FEWEST_POINTS
-        self.roll.leave_out([self.names[i] for i in np.flatnonzero(~shown)], f"{name} not seen")
         if not shown.any():
             raise CannotStart(f"No scan shows {name}.")
         part = replace(
             self,
             sample=self.sample.part(keep),
+            log=self.log.without(compress(self.names, ~shown), f"{name} not seen"),
             vertices=self.vertices[keep],
             reference=self.reference[keep],
             regions=regions_within(self.regions, keep, name),
@@ -128,26 +136,28 @@ def load(
     With `whole`, the request's region is left to the caller. With `only`, just those scans are
     read, and enough others to give the reference shape.
     """
-    roll = call_roll(request.inputs, request.units, request.table)
-    subjects = join(request.table, roll)
+    log = find_scans(request.inputs, request.units, request.table)
+    subjects, notes = join(request.table, log)
     wanted = [*needed, *(name for name in if_present if subjects.heading(name))]
-    person = _choose_scans(request, roll, subjects, wanted)
+    log, person = _choose_scans(request, log.with_notes(*notes), subjects, wanted)
     if only:
-        some = roll.names[evenly(len(roll.names), STARTING_SHAPES)]
-        roll.keep_only({*some, *(_scan_named(name, roll) for name in only)}, "not asked for")
-    shapes, names = read_shapes(roll), roll.names
-    persons = _join_copies(subjects.people(person, names) if person else names, shapes.prints, roll)
-    roll.persons = dict(zip(names, persons, strict=True))
-    mean = Landmarks(shapes.labels, shapes.marks.interpolate(shapes.reference))
+        some = log.names[evenly(len(log.names), STARTING_SHAPES)]
+        log = log.only({*some, *(_scan_named(name, log) for name in only)}, "not asked for")
+    shapes, names = read_shapes(log.sources), log.names
+    stated = subjects.people(person, names) if person else names
+    persons, copies = _join_copies(names, stated, shapes.digests)
+    log = replace(log, persons=dict(zip(names, persons, strict=True)))
+    log = log.with_notes(*shapes.notes, copies)
+    mean = Landmarks(shapes.labels, shapes.places.interpolate(shapes.reference))
     count = len(shapes.reference)
     regions = face_regions(shapes.reference, mean) if has_face_landmarks(mean) else {}
     data = Dataset(
         names,
         persons,
-        shapes.prints,
+        shapes.digests,
         Sample(shapes.points, shapes.seen, numbered(persons), shapes.triangles),
         subjects,
-        roll,
+        log,
         shapes.base,
         np.arange(count),
         shapes.reference,
@@ -164,49 +174,50 @@ def load(
 
 
 def _choose_scans(
-    request: Request, roll: InclusionLog, subjects: Subjects, wanted: Sequence[str]
-) -> str | None:
-    """Leave out the scans that the table rules out. Returns the column that says whose each is."""
-
-    def drop(unwanted: Mask, reason: str, noted: bool = True) -> None:
-        roll.leave_out(list(compress(roll.names, unwanted)), reason, noted)
-
-    if subjects.table and (rowless := [name for name in roll.names if name not in subjects.rows]):
-        if wanted or request.where or request.subject or subjects.person_heading(roll.names):
-            roll.leave_out(rowless, "no row in the table")
+    request: Request, log: InclusionLog, subjects: Subjects, wanted: Sequence[str]
+) -> tuple[InclusionLog, str | None]:
+    """The log without the scans that the table rules out, and the column of whose each is."""
+    if subjects.table and (rowless := [name for name in log.names if name not in subjects.rows]):
+        if wanted or request.where or request.subject or subjects.person_heading(log.names):
+            log = log.without(rowless, "no row in the table")
         else:
-            roll.note_names("Scans with no row in the table", rowless)
+            log = log.with_notes(Note("Scans with no row in the table", rowless))
     # Before any condition, which may leave too few scans to show that a column names people.
-    person = request.subject or subjects.person_heading(roll.names)
+    person = request.subject or subjects.person_heading(log.names)
     for condition in request.where:
-        drop(~subjects.meeting(condition, roll.names), f"not {condition}", noted=False)
+        failing = compress(log.names, ~subjects.meeting(condition, log.names))
+        log = log.without(failing, f"not {condition}", noted=False)
     for name in wanted:
-        drop(missing(subjects.column(name, roll.names)), f"no value for {name}")
+        lacking = compress(log.names, missing(subjects.column(name, log.names)))
+        log = log.without(lacking, f"no value for {name}")
     if person and not request.subject:
-        roll.note(f"The column {person} is taken to say who each scan is of.")
+        log = log.with_notes(Note(f"The column {person} is taken to say who each scan is of."))
     if person:
-        drop(np.array(subjects.people(person, roll.names)) == "", f"no value for {person}")
-    if not roll.names:
-        reasons = "; ".join(dict.fromkeys(roll.left_out.values()))
+        lacking = compress(log.names, np.array(subjects.people(person, log.names)) == "")
+        log = log.without(lacking, f"no value for {person}")
+    if not log.names:
+        reasons = "; ".join(dict.fromkeys(log.left_out.values()))
         raise CannotStart(f"No scan is left to analyse ({reasons or 'there are none'}).")
-    return person
+    return log, person
 
 
-def _scan_named(name: str, roll: InclusionLog) -> str:
-    (found,) = match_names([name], [source.name for source in roll.found])
+def _scan_named(name: str, log: InclusionLog) -> str:
+    (found,) = match_names([name], [source.name for source in log.found])
     if found is None:
-        raise CannotStart(f"There is no scan {name}. There are: {listed(roll.names)}.")
-    if found in roll.left_out:
-        raise CannotStart(f"{found} cannot be used: {roll.left_out[found]}.")
+        raise CannotStart(f"There is no scan {name}. There are: {listed(log.names)}.")
+    if found in log.left_out:
+        raise CannotStart(f"{found} cannot be used: {log.left_out[found]}.")
     return found
 
 
-def _join_copies(persons: list[str], prints: list[bytes], roll: InclusionLog) -> list[str]:
+def _join_copies(
+    names: list[str], persons: list[str], digests: list[bytes]
+) -> tuple[list[str], Note]:
     """Scans with the very same coordinates are of one person, whatever the table says."""
-    people, originals = numbered(persons), first_scans(numbered(prints))[numbered(prints)]
-    names, copies = roll.names, np.flatnonzero(people != people[originals])
-    pairs = (f"{names[index]} = {names[originals[index]]}" for index in copies)
-    roll.note_names("Identical scans count as one person", pairs)
+    people, originals = numbered(persons), first_scans(numbered(digests))[numbered(digests)]
+    copies = np.flatnonzero(people != people[originals])
+    pairs = [f"{names[index]} = {names[originals[index]]}" for index in copies]
+    note = Note("Identical scans count as one person", pairs)
     links = coo_array((np.ones(len(people)), (people, people[originals])), (len(people),) * 2)
     joined = numbered(connected_components(links, directed=False)[1][people])
-    return [persons[index] for index in first_scans(joined)[joined]]
+    return [persons[index] for index in first_scans(joined)[joined]], note

@@ -1,7 +1,7 @@
 """Which scans an analysis uses, and the notes that say why it leaves others out."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsm.landmarks import Landmarks
@@ -25,18 +25,29 @@ class Source:
     landmark_file: Path | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
+class Note:
+    """A sentence that names no one, or `words` that end in a list of `names`.
+
+    The names are kept apart so that one patient's results can withhold the others'. A note whose
+    list is empty is not shown.
+    """
+
+    words: str
+    names: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
 class InclusionLog:
     """Every scan `found`, the reason for each one `left_out`, and who each one read is of.
 
-    `remarks` holds each note's words apart from the names that it lists, if it lists any, so that
-    one patient's results can withhold the others' names.
+    It never changes: each step returns a new log.
     """
 
-    found: list[Source]
-    left_out: dict[str, str] = field(default_factory=dict)
-    persons: dict[str, str] = field(default_factory=dict)
-    remarks: dict[str, list[str] | None] = field(default_factory=dict)
+    found: tuple[Source, ...]
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    persons: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
 
     @property
     def sources(self) -> list[Source]:
@@ -51,51 +62,46 @@ class InclusionLog:
     @property
     def doubtful(self) -> list[str]:
         """The scans in use that are marked to check, and have not been reviewed."""
-        return [name for name in self.remarks.get(DOUBTFUL) or () if name not in self.left_out]
+        marked = (name for n in self.notes if n.words == DOUBTFUL for name in n.names or ())
+        return [name for name in marked if name not in self.left_out]
 
-    @property
-    def notes(self) -> list[str]:
-        """The notes, naming anyone."""
-        return self.notes_naming(None)
+    def with_notes(self, *notes: Note) -> "InclusionLog":
+        """The log with more notes. Those of the same words become one, with all their names."""
+        merged = {note.words: note for note in self.notes}
+        for note in notes:
+            if note.names is not None:
+                earlier = merged.get(note.words, Note(note.words)).names or ()
+                note = Note(note.words, (*earlier, *note.names))
+            merged[note.words] = note
+        return replace(self, notes=tuple(merged.values()))
 
-    def note(self, sentence: str) -> None:
-        """Add a note that names no one."""
-        self.remarks[sentence] = None
+    def without(self, names: Iterable[str], reason: str, noted: bool = True) -> "InclusionLog":
+        """The log with these scans left out too and, if `noted`, a note that says so."""
+        names = tuple(names)
+        log = replace(self, left_out={**self.left_out, **dict.fromkeys(names, reason)})
+        return log.with_notes(Note(f"Left out ({reason})", names)) if noted else log
 
-    def note_names(self, words: str, names: Iterable[str]) -> None:
-        """Add a note that ends in a list of names. It is not shown while the list is empty."""
-        self.remarks[words] = [*(self.remarks.get(words) or ()), *names]
+    def only(self, names: Collection[str], reason: str) -> "InclusionLog":
+        """The log with all other scans left out, and no note."""
+        return self.without((name for name in self.names if name not in names), reason, noted=False)
 
-    def leave_out(self, names: Sequence[str], reason: str, noted: bool = True) -> None:
-        """Drop scans, and say so."""
-        self.left_out |= dict.fromkeys(names, reason)
-        if noted:
-            self.note_names(f"Left out ({reason})", names)
+    def current_notes(self) -> list[Note]:
+        """The notes, in which a doubtful scan that has since been left out is not called used."""
+        return [Note(DOUBTFUL, self.doubtful) if n.words == DOUBTFUL else n for n in self.notes]
 
-    def keep_only(self, names: Collection[str], reason: str) -> None:
-        """Drop the other scans, with no note."""
-        self.leave_out([name for name in self.names if name not in names], reason, noted=False)
-
-    def adopt(self, other: "InclusionLog", prefix: str) -> None:
-        """Add another roll's notes."""
-        self.remarks |= {prefix + words: names for words, names in other._current().items()}
-
-    def notes_naming(self, allowed: Collection[str] | None) -> list[str]:
-        """The notes. Names that are not `allowed` are only counted."""
-        notes = []
-        for words, names in self._current().items():
-            if names is None:
-                notes.append(words)
-            elif names:
-                notes.append(f"{words}: {listed_among(names, allowed)}.")
-        return notes
-
-    def _current(self) -> dict[str, list[str] | None]:
-        return self.remarks | {DOUBTFUL: self.doubtful}
+    def sentences(self, allowed: Collection[str] | None = None) -> list[str]:
+        """The notes as text. If only some names are `allowed`, the rest are just counted."""
+        return [
+            f"{note.words}: {listed_among(note.names, allowed)}." if note.names else note.words
+            for note in self.current_notes()
+            if note.names is None or note.names
+        ]
 
 
 def listed_among(names: Sequence[str], allowed: Collection[str] | None) -> str:
     """The names that are `allowed` (all, if that is None), and a count of the rest."""
     shown = [name for name in names if allowed is None or name in allowed]
-    hidden = len(names) - len(shown)
-    return ", and ".join(filter(None, [listed(shown), f"{hidden:,} not named here" * bool(hidden)]))
+    if len(shown) == len(names):
+        return listed(shown)
+    hidden = f"{len(names) - len(shown):,} not named here"
+    return f"{listed(shown)}, and {hidden}" if shown else hidden

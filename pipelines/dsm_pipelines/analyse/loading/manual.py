@@ -10,6 +10,7 @@ from dsm.arrays import Floats
 from dsm.io import read_specimens
 from dsm.landmarks import Landmarks
 from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.inclusion import Note
 from dsm_pipelines.analyse.loading.subjects import match_names
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import listed
@@ -20,7 +21,7 @@ MOST_SIZE_RATIO = 3.0  # of manual to automatic distances, beyond which their un
 
 def manual_values(
     data: Dataset, path: Path, measures: Sequence[Measure], ours: Floats, size: float | None
-) -> Floats:
+) -> tuple[Floats, Note]:
     """The (s, m) measures from a file of many specimens, or a folder of files named as the scans.
 
     They are checked against `ours`. Both are of faces of a given `size`, if that was removed.
@@ -30,8 +31,7 @@ def manual_values(
         raise CannotStart(
             f"{path} has no landmarks under the scans' names, such as {data.names[0]}."
         )
-    lacking = (name for name in data.names if name not in specimens)
-    data.roll.note_names("Scans without manual landmarks", lacking)
+    lacking = [name for name in data.names if name not in specimens]
     labels, points = data.mean_landmarks.labels, np.full_like(data.landmarks, np.nan)
     for index, name in enumerate(data.names):
         if name in specimens:
@@ -49,7 +49,7 @@ def manual_values(
     ratios = ratios[np.isfinite(ratios)]
     if ratios.size and not 1 / MOST_SIZE_RATIO < np.median(ratios) < MOST_SIZE_RATIO:
         raise CannotStart(f"The landmarks in {path} are not in the scans' own units.")
-    return theirs
+    return theirs, Note("Scans without manual landmarks", lacking)
 
 
 def _specimens(path: Path, names: Sequence[str]) -> dict[str, Landmarks]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dsm.analysis import Sample, superimpose
 from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES, starting_shapes
-from dsm.analysis.measures import STANDARD_LABELS
+from dsm.analysis.anthropometry.measures import STANDARD_LABELS
 from dsm.analysis.regions import has_face_landmarks
 from dsm.analysis.sample import evenly
 from dsm.arrays import Floats, Ints, Mask
@@ -19,7 +19,7 @@ from dsm.shape import centroid_size, procrustes
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
 from dsm.units import MILLIMETRES, Units
-from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Source
+from dsm_pipelines.analyse.loading.inclusion import Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.figures.view import front_view
 
@@ -32,8 +32,9 @@ SEEN_SHARE = 0.5  # of the weight of a landmark's corners
 class Shapes:
     """The (s, v, d) `points`, each roughly laid on the upright `reference`.
 
-    `marks` are the places of the `labels`. `base` identifies the mesh or the set of landmarks,
-    and `prints` each scan's coordinates. `colours` is the mean skin, and `to_mm` each scan's scale.
+    `places` are those of the `labels`. `base` identifies the mesh or the set of landmarks,
+    and `digests` each scan's coordinates. `colours` is the mean skin, and `to_mm` each scan's
+    scale.
     """
 
     points: Floats
@@ -41,24 +42,24 @@ class Shapes:
     triangles: Ints
     reference: Floats
     labels: tuple[str, ...]
-    marks: SurfacePoints
+    places: SurfacePoints
     sizes: Floats
     base: str
-    prints: list[bytes]
+    digests: list[bytes]
     colours: Floats | None
     to_mm: Floats
+    notes: tuple[Note, ...]
 
     def landmarks(self) -> Floats:
         """Each scan's (s, m, d) landmarks; NaN where the surface was filled in."""
-        points = np.array([self.marks.interpolate(shape) for shape in self.points], dtype=float)
-        points[self.marks.interpolate(self.seen.T).T < SEEN_SHARE] = np.nan
+        points = np.array([self.places.interpolate(shape) for shape in self.points], dtype=float)
+        points[self.places.interpolate(self.seen.T).T < SEEN_SHARE] = np.nan
         return points
 
 
-def read_shapes(roll: InclusionLog) -> Shapes:
+def read_shapes(sources: Sequence[Source]) -> Shapes:
     """Read scans that share a base mesh, or a set of landmarks."""
-    sources, colours = roll.sources, None
-    first = sources[0]
+    first, colours = sources[0], None
     triangles: Ints
     seen: Mask
     if len({source.points is None for source in sources}) > 1:
@@ -74,17 +75,19 @@ def read_shapes(roll: InclusionLog) -> Shapes:
         raise CannotStart(
             f"{sources[int(short.argmax())].name} has fewer than {FEWEST_POINTS} points."
         )
-    prints = [sha256(shape.tobytes()).digest() for shape in points]
+    digests = [sha256(shape.tobytes()).digest() for shape in points]
     base = sha256(repr(points.shape[1:]).encode() + triangles.astype("<i4").tobytes()).hexdigest()
-    to_mm = _scales(roll, points, triangles)
+    to_mm, notes = _scales(sources, points, triangles)
     points *= to_mm[:, None, None].astype(points.dtype)
     _check_sizes(sources, points)
 
     reference = superimpose(Sample.of(starting_shapes(points))).mean
-    marks = SurfacePoints(np.arange(len(labels))[:, None], np.ones((len(labels), 1)))
+    places = SurfacePoints(np.arange(len(labels))[:, None], np.ones((len(labels), 1)))
     if len(triangles):
-        labels, marks = _marks(first, Mesh(points[0], triangles), Mesh(reference, triangles), roll)
-    landmarks = Landmarks(labels, marks.interpolate(reference))
+        own, mean = Mesh(points[0], triangles), Mesh(reference, triangles)
+        labels, places, placing = _landmark_places(first, own, mean)
+        notes += placing
+    landmarks = Landmarks(labels, places.interpolate(reference))
     if len(triangles) or has_face_landmarks(landmarks):
         reference = reference @ front_view(Mesh(reference, triangles), landmarks).rotation.T
     if len(triangles) and _is_inside_out(Mesh(reference, triangles)):
@@ -95,8 +98,9 @@ def read_shapes(roll: InclusionLog) -> Shapes:
         shape[:] = procrustes(shape, reference, placed)(shape)
         sizes[index] = centroid_size(np.where(placed[:, None], shape, reference))
     return Shapes(
-        points, seen, triangles, reference, labels, marks, sizes, base, prints, colours, to_mm
-    )
+        points, seen, triangles, reference, labels, places, sizes, base, digests, colours, to_mm,
+        tuple(notes),
+    )  # fmt: skip
 
 
 def _standard(landmarks: Landmarks) -> Landmarks:
@@ -150,16 +154,19 @@ def _meshes(sources: Sequence[Source]) -> tuple[Floats, Mask, Ints, Floats | Non
     return points, seen, first.triangles, skin / np.maximum(counts, 1)[:, None]
 
 
-def _scales(roll: InclusionLog, points: Floats, triangles: Ints) -> Floats:
+def _scales(
+    sources: Sequence[Source], points: Floats, triangles: Ints
+) -> tuple[Floats, list[Note]]:
     """Millimetres to each scan's unit. A face's are found as `dsm fit` finds them."""
     found: dict[str, float] = {}
-    for source, shape in zip(roll.sources, points, strict=True):
+    notes = []
+    for source, shape in zip(sources, points, strict=True):
         if source.to_mm is None and source.origin not in found:
             face = _as_face(Mesh(shape, triangles)) if len(triangles) else None
             units = face[1] if face else "mm"
             found[source.origin] = MILLIMETRES[units]
-            roll.note_names(f"Taken to be in {units} (if not, give --units)", [source.origin])
-    return np.array([source.to_mm or found[source.origin] for source in roll.sources])
+            notes.append(Note(f"Taken to be in {units} (if not, give --units)", [source.origin]))
+    return np.array([source.to_mm or found[source.origin] for source in sources]), notes
 
 
 def _check_sizes(sources: Sequence[Source], points: Floats) -> None:
@@ -176,19 +183,19 @@ def _check_sizes(sources: Sequence[Source], points: Floats) -> None:
         )
 
 
-def _marks(
-    source: Source, own: Mesh, reference: Mesh, roll: InclusionLog
-) -> tuple[tuple[str, ...], SurfacePoints]:
+def _landmark_places(
+    source: Source, own: Mesh, reference: Mesh
+) -> tuple[tuple[str, ...], SurfacePoints, list[Note]]:
     """The study's landmarks or, if they are not a face's, those of the built-in model."""
-    landmarks, mesh = Landmarks((), np.zeros((0, 3))), own
+    landmarks, mesh, notes = Landmarks((), np.zeros((0, 3))), own, []
     if source.landmark_file and source.landmark_file.exists():
         given = _standard(read_landmarks(source.landmark_file))
         labels = np.array(given.labels)[given.placed].tolist()
         landmarks = Landmarks(labels, given.points[given.placed] * (source.to_mm or 1))
     if not has_face_landmarks(landmarks) and (face := _as_face(reference)):
         landmarks, mesh = face[0], reference
-        roll.note("The landmarks were placed by fitting the built-in model to the mean face.")
-    return landmarks.labels, closest_points(mesh, landmarks.points).places
+        notes = [Note("The landmarks were placed by fitting the built-in model to the mean face.")]
+    return landmarks.labels, closest_points(mesh, landmarks.points).places, notes
 
 
 def _as_face(mesh: Mesh) -> tuple[Landmarks, Units] | None:

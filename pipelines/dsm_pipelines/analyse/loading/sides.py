@@ -8,29 +8,34 @@ from pathlib import Path
 import numpy as np
 
 from dsm.analysis import Aligned, Mirror, label_twins, landmark_mirror, surface_mirror
-from dsm.analysis.mirror import sided
+from dsm.analysis.symmetry.mirror import sided
 from dsm.arrays import Ints
 from dsm.io import read_mesh
 from dsm.shape import procrustes
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.inclusion import Note
 from dsm_pipelines.analyse.loading.sources import is_built_in
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
 
 FEW_PEOPLE = 10  # whose mean keeps some of their own asymmetry
+FEW_PEOPLE_NOTE = Note(
+    "The sides were paired on the mean of few people, which hides some of their asymmetry "
+    "along the skin. Give the symmetric base mesh to --reference."
+)
 
 
 def pair_sides(
     request: Request, data: Dataset, aligned: Aligned, pairs: str | None, reference: Path | None
-) -> tuple[Mirror, str]:
-    """The mirror, and in words how it was found."""
-    marks = data.mean_landmarks
+) -> tuple[Mirror, str, list[Note]]:
+    """The mirror, in words how it was found, and any caution."""
+    landmarks = data.mean_landmarks
     if not data.is_surface:
-        twins = _named_twins(pairs, marks.labels) if pairs else label_twins(marks.labels)
+        twins = _named_twins(pairs, landmarks.labels) if pairs else label_twins(landmarks.labels)
         if not sided(twins):
             raise CannotStart("No labels end in _l and _r. Name the pairs, as --pairs 1-2,3-4.")
-        return landmark_mirror(twins), pairs or "by the landmarks' labels"
+        return landmark_mirror(twins), pairs or "by the landmarks' labels", []
     if reference is None and all(map(is_built_in, request.inputs)):
         from dsm.pretrained.sculpted import FACE_FILE
 
@@ -40,15 +45,14 @@ def pair_sides(
         if points.shape != aligned.mean.shape or not np.isfinite(points).all():
             raise CannotStart(f"{reference} is not on the study's base mesh: its vertices differ.")
         face = Mesh(procrustes(points, aligned.mean, scale=True)(points), aligned.triangles)
-        return surface_mirror(face), f"on the symmetric face {Path(reference).name}"
-    if data.people < FEW_PEOPLE:
-        data.roll.note(
-            "The sides were paired on the mean of few people, which hides some of their asymmetry "
-            "along the skin. Give the symmetric base mesh to --reference."
-        )
+        return surface_mirror(face), f"on the symmetric face {Path(reference).name}", []
+    notes = [FEW_PEOPLE_NOTE] if data.people < FEW_PEOPLE else []
     move = procrustes(data.reference, aligned.mean, scale=True)
-    face, marks = Mesh(aligned.mean, aligned.triangles), replace(marks, points=move(marks.points))
-    return surface_mirror(face, marks), "on the mean face and its landmarks"
+    face, landmarks = (
+        Mesh(aligned.mean, aligned.triangles),
+        replace(landmarks, points=move(landmarks.points)),
+    )
+    return surface_mirror(face, landmarks), "on the mean face and its landmarks", notes
 
 
 def _named_twins(pairs: str, labels: Sequence[str]) -> Ints:

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from dsm.errors import ReadError
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, NotLandmarks, read_specimens, read_table
 from dsm.io.names import unique_names
 from dsm.units import MILLIMETRES, Units
-from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, InclusionLog, Source
+from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, InclusionLog, Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.inputs import is_visible
@@ -23,43 +22,47 @@ def is_study(path: Path) -> bool:
     return (path / "settings.json").exists() and (path / "meshes").is_dir()
 
 
-def call_roll(inputs: Sequence[Path], units: Units | None, table: Path | None) -> InclusionLog:
+def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) -> InclusionLog:
     """Every scan of the inputs, less those that failed or were excluded."""
     paths = list(dict.fromkeys(_study_of(Path(path)) for path in inputs))
     if len({path.resolve() for path in paths}) < len(paths):
         raise CannotStart("The same input is given twice.")
-    roll, found = InclusionLog([]), list[tuple[Source, str]]()
+    found, notes = list[tuple[Source, str]](), []
     for path, origin in zip(paths, unique_names([p.resolve() for p in paths]), strict=True):
         if not path.exists():
             raise CannotStart(f"There is no file or folder {path}.")
         if is_study(path):
-            found += _of_study(Study(path), origin, roll)
+            own, unmatched = _of_study(Study(path), origin)
+            found += own
+            notes.append(unmatched)
         else:
             to_mm = units and MILLIMETRES[units]
             found += [(source, "") for source in _of_files(path, origin, to_mm, table)]
     counts = Counter(key(source.name) for source, _ in found)
-    states, renamed = defaultdict(list), []
+    sources, states, renamed = [], defaultdict(list), []
     for source, state in found:
         if counts[key(source.name)] > 1:
             source = replace(source, name=f"{source.origin}/{source.name}")
             renamed.append(source.name)
-        roll.found.append(source)
+        sources.append(source)
         states[state].append(source.name)
-    roll.note_names(DOUBTFUL, states["check"])
-    roll.note_names("Scans that share a name are called", renamed)
+    notes += [Note(DOUBTFUL, states["check"]), Note("Scans that share a name are called", renamed)]
+    log = InclusionLog(tuple(sources)).with_notes(*notes)
     for reason in ("failed", "excluded in review"):
-        roll.leave_out(states[reason], reason)
-    note_mixed_models(roll, paths)
-    return roll
+        log = log.without(states[reason], reason)
+    return log.with_notes(*mixed_model_notes(paths))
 
 
-def note_mixed_models(roll: InclusionLog, inputs: Sequence[Path]) -> None:
-    """Add a note, if the inputs were not all registered with one model."""
-    if len({_model_of(_study_of(Path(path))) for path in inputs}) > 1:
-        roll.note(
+def mixed_model_notes(inputs: Sequence[Path]) -> list[Note]:
+    """A note, if the inputs were not all registered with one model."""
+    if len({_model_of(_study_of(Path(path))) for path in inputs}) < 2:
+        return []
+    return [
+        Note(
             "The inputs were not registered with one model, so a difference between them may come "
             "from the registration. It is safer to fit them all with one model."
         )
+    ]
 
 
 def is_built_in(path: Path) -> bool:
@@ -81,11 +84,12 @@ def _model_of(path: Path) -> object:
     return settings["options"].get("model") or settings.get("model")
 
 
-def _of_study(study: Study, origin: str, roll: InclusionLog) -> list[tuple[Source, str]]:
+def _of_study(study: Study, origin: str) -> tuple[list[tuple[Source, str]], Note]:
+    """Each scan with its state, and a note of the decisions that match no scan."""
     study.settings()
     results, found = read_table(study.folder / "results.csv"), []
     review = read_review(study, results.column("scan"))
-    roll.note_names(UNMATCHED, sorted(review.keys() - set(results.column("scan"))))
+    unmatched = Note(UNMATCHED, sorted(review.keys() - set(results.column("scan"))))
     scales = {str(units): scale for units, scale in MILLIMETRES.items()}
     for name, status, units in zip(*map(results.column, ("scan", "status", "units")), strict=True):
         state = "failed" if status == "failed" else review.get(name, status)
@@ -96,7 +100,7 @@ def _of_study(study: Study, origin: str, roll: InclusionLog) -> list[tuple[Sourc
             name, origin, study.mesh(name), scales.get(units), None, study.landmarks(name)
         )
         found.append((source, state))
-    return found
+    return found, unmatched
 
 
 def _of_files(path: Path, origin: str, to_mm: float | None, table: Path | None) -> list[Source]:
@@ -121,11 +125,16 @@ def _of_files(path: Path, origin: str, to_mm: float | None, table: Path | None) 
         is_table = table is not None and file.resolve() == Path(table).resolve()
         if file != path and (is_table or not file.name.lower().endswith(LANDMARK_SUFFIXES)):
             continue
-        with suppress(*[NotLandmarks] * (file != path)):
-            for name, points in read_specimens(file).items():
-                if name in sources:
-                    raise CannotStart(f"{sources[name].path} and {file} both hold {name}.")
-                sources[name] = Source(name, origin, file, to_mm, points)
+        try:
+            specimens = read_specimens(file)
+        except NotLandmarks:
+            if file == path:
+                raise
+            continue  # a folder may hold other tables
+        for name, points in specimens.items():
+            if name in sources:
+                raise CannotStart(f"{sources[name].path} and {file} both hold {name}.")
+            sources[name] = Source(name, origin, file, to_mm, points)
     if not sources:
         raise CannotStart(f"{path} is not a study, and holds no meshes or landmark files.")
     return list(sources.values())

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dsm.arrays import Mask
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, Table, read_table
 from dsm.io.tables.cells import is_missing, is_number, to_number
-from dsm_pipelines.analyse.loading.inclusion import InclusionLog
+from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import key, listed
 
@@ -130,12 +130,12 @@ def levels_named(text: str, values: Column, name: str) -> list[Any]:
     return found
 
 
-def join(path: Path | None, roll: InclusionLog) -> Subjects:
+def join(path: Path | None, log: InclusionLog) -> tuple[Subjects, list[Note]]:
     """Match rows to scans, and note the rows that match none."""
-    origins = {source.name: source.origin for source in roll.sources}
+    origins = {source.name: source.origin for source in log.sources}
     if path is None:
-        return Subjects(None, {}, origins)
-    table, names = read_table(path), [*origins, *roll.left_out]
+        return Subjects(None, {}, origins), []
+    table, names = read_table(path), [*origins, *log.left_out]
     matches = [match_names([row[c] for row in table.rows], names) for c in range(len(table.header))]
 
     def merit(column: int) -> tuple[bool, bool, int]:
@@ -159,8 +159,9 @@ def join(path: Path | None, roll: InclusionLog) -> Subjects:
                 f"{table.where(row)}."
             )
     used = {row for row, name in enumerate(matches[column]) if name}
-    roll.note_names(STRAY_ROWS, stray_rows(table, column, used))
-    return Subjects(table, rows, origins, column)
+    return Subjects(table, rows, origins, column), [
+        Note(STRAY_ROWS, stray_rows(table, column, used))
+    ]
 
 
 def stray_rows(table: Table, column: int, used: Collection[int]) -> list[str]:

@@ -1,13 +1,17 @@
 """Which of a person's scans came first and last."""
 
 import re
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 
-from dsm.arrays import Floats
-from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm.analysis.regions import WHOLE
+from dsm.arrays import Floats, Mask
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
+from dsm_pipelines.analyse.loading.inclusion import Note
 from dsm_pipelines.analyse.loading.subjects import Column, levels_named
+from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import key, listed
 
@@ -16,7 +20,34 @@ _LATE = re.compile(r"after|follow[- ]?up|post[- ]?(op|operative|treatment)?")
 _NUMBERED = re.compile(r"(\D*)(\d+)(\D*)")
 
 
-def visit_pairs(data: Dataset, time: str, order: str | None) -> list[tuple[int, int]]:
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """`pairs` of scans of the `whole` shapes, and the `part` to report, which `region` marks."""
+
+    whole: Dataset
+    pairs: list[tuple[int, int]]
+    region: Mask
+    part: Dataset
+
+
+def load_visits(
+    request: Request, before: str | None, after: str | None, time: str | None, order: str | None
+) -> Visits:
+    """The two scans named, or each person's first and last. The `part` has the latest log."""
+    if before and after:
+        whole = load(request, whole=True, only=[before, after])
+        pairs = [(whole.index_of(before), whole.index_of(after))]
+        if pairs[0][0] == pairs[0][1]:
+            raise CannotStart("--before and --after name the same scan.")
+    else:
+        whole = load(request, [time or ""], whole=True)
+        pairs, note = visit_pairs(whole, time or "", order)
+        whole = whole.with_notes(note)
+    region = whole.mask(request.region or WHOLE)
+    return Visits(whole, pairs, region, whole.part(region, request.region or ""))
+
+
+def visit_pairs(data: Dataset, time: str, order: str | None) -> tuple[list[tuple[int, int]], Note]:
     """Each person's first and last scan by a column, or by the values that `order` lists."""
     ranks, scans = _ranks(data.column(time), time, order), dict[str, list[int]]()
     for index, person in enumerate(data.persons):
@@ -34,8 +65,7 @@ def visit_pairs(data: Dataset, time: str, order: str | None) -> list[tuple[int, 
             pairs.append((own[0], own[-1]))
     if not pairs:
         raise CannotStart("No one has two scans. Say who each scan is of with --subject COLUMN.")
-    data.roll.note_names("Left out (only one scan)", single)
-    return pairs
+    return pairs, Note("Left out (only one scan)", single)
 
 
 def _ranks(values: Column, name: str, order: str | None) -> Floats:

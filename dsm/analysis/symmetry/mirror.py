@@ -1,4 +1,4 @@
-"""Which point of a shape answers to which on its other side."""
+"""The correspondence between the left and right sides of a shape."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from dsm.surface.topology import border, weld
 STEPS = 12
 FEWEST_SIDED = 4  # landmarks, for them to give the first reflection
 KEPT_SHARE = 0.8
-CLICK_ERROR_MM = 2.0  # a pair of landmarks may be so far from symmetric by chance
+LANDMARK_ERROR_MM = 2.0  # a pair of landmarks may be so far from symmetric by chance
 WARP_SMOOTHING = 0.02
 ON_BORDER = 0.999
 BEYOND_BORDER_EDGES = 0.05
@@ -79,20 +79,20 @@ def surface_mirror(reference: Mesh, landmarks: Landmarks | None = None) -> Mirro
         image = reflection(points)
     else:
         raise AnalysisError("The mean shape has no plane of symmetry, so it has no mirror image.")
-    rim, normals = border(weld(reference)), reference.normals()
+    boundary, normals = border(weld(reference)), reference.normals()
     for _ in range(STEPS):  # point to plane, since point to point slides too slowly
         found = tree.closest(image)
-        kept = found.places.interpolate(rim) < ON_BORDER
+        kept = found.places.interpolate(boundary) < ON_BORDER
         kept &= found.distances <= np.quantile(found.distances, KEPT_SHARE)
         facing, centre = found.places.interpolate(normals)[kept], image.mean(axis=0)
         rows = np.hstack([np.cross(image[kept] - centre, facing), facing])
         step = np.linalg.lstsq(rows, dots((found.points - image)[kept], facing), rcond=1e-4)[0]
         move = procrustes(image, image + np.cross(step[:3], image - centre) + step[3:])
         image, source = move(image), move(source)
-    misses = lengths(target - source)
-    if len(source) > 4 and (misses > CLICK_ERROR_MM).any():
-        # From nothing at the error of a click to the whole miss at twice that.
-        pull = (target - source) * np.clip(misses / CLICK_ERROR_MM - 1, 0, 1)[:, None]
+    residuals = lengths(target - source)
+    if len(source) > 4 and (residuals > LANDMARK_ERROR_MM).any():
+        # From nothing at the error of landmarking to the whole residual at twice that.
+        pull = (target - source) * np.clip(residuals / LANDMARK_ERROR_MM - 1, 0, 1)[:, None]
         frame = source.mean(axis=0) + 2 * reference.radius() * np.r_[np.eye(3), -np.eye(3)]
         ends = np.r_[source, frame], np.r_[source + pull, frame]
         image = thin_plate_spline(*ends, WARP_SMOOTHING)(image)
@@ -100,7 +100,7 @@ def surface_mirror(reference: Mesh, landmarks: Landmarks | None = None) -> Mirro
     places, edge = found.places, np.sqrt(2 * reference.areas().mean())
     facing, gap = places.interpolate(normals), image - found.points
     beyond = lengths(gap - dots(gap, facing)[:, None] * facing) > BEYOND_BORDER_EDGES * edge
-    paired = ~((places.interpolate(rim) > ON_BORDER) & beyond) & normals.any(axis=1)
+    paired = ~((places.interpolate(boundary) > ON_BORDER) & beyond) & normals.any(axis=1)
     # Phong tessellation (Boubekeur and Alexa 2008), at the strength that is exact on a quadric.
     heights = dots(points[places.corners] - found.points[:, None], normals[places.corners])
     return Mirror(places, paired, dots(places.weights, heights) / 2)

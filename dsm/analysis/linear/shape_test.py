@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.hypotheses import Hypothesis, Stratum, span
+from dsm.analysis.linear.hypotheses import Hypothesis, Stratum, span
 from dsm.analysis.sample import vertex_blocks
 from dsm.arrays import Floats
 
@@ -84,24 +84,24 @@ def _stratum_tests(
         total -= float(np.vdot(*sides(first.basis[:, 0])))
     left, right = sides(model)
     fitted = left.astype(float) @ right.T
-    turns = [model.T @ each.basis for each in hypotheses]
+    rotations = [model.T @ each.basis for each in hypotheses]
     # Each hypothesis's projection away from its reduced model, in the model's coordinates.
-    aways = [
-        np.eye(width) - turn[:, : each.reduced] @ turn[:, : each.reduced].T
-        for each, turn in zip(hypotheses, turns, strict=True)
+    projections = [
+        np.eye(width) - rotation[:, : each.reduced] @ rotation[:, : each.reduced].T
+        for each, rotation in zip(hypotheses, rotations, strict=True)
     ]
     explained: list[list[Floats]] = [[] for _ in hypotheses]
-    for batch in first.shuffled(model, permutations, seed):
-        inside = np.tensordot(model.T, batch, 1)  # a shuffled column's part within the model
+    for batch in first.permuted(model, permutations, seed):
+        inside = np.tensordot(model.T, batch, 1)  # a permuted column's part within the model
         outside, other = sides(batch - np.tensordot(model, inside, 1))
         beyond, across = outside @ other.mT, outside @ right.T
-        for sums, turn, away in zip(explained, turns, aways, strict=True):
-            own = away @ inside.swapaxes(0, 1) @ turn
-            squares = turn * (beyond @ turn + 2 * across @ own) + own * (fitted @ own)
+        for sums, rotation, projection in zip(explained, rotations, projections, strict=True):
+            own = projection @ inside.swapaxes(0, 1) @ rotation
+            squares = rotation * (beyond @ rotation + 2 * across @ own) + own * (fitted @ own)
             sums.append(squares.sum(axis=1))
     tests = []
-    for each, away, sums in zip(hypotheses, aways, explained, strict=True):
-        unexplained = total - np.trace(fitted - away @ fitted)
+    for each, projection, sums in zip(hypotheses, projections, explained, strict=True):
+        unexplained = total - np.trace(fitted - projection @ fitted)
         if not unexplained > NOTHING_LEFT * total:
             raise AnalysisError("The shapes do not vary, or the other terms explain them exactly.")
         columns = np.concatenate(sums)

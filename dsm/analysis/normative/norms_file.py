@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsm.analysis.curves import Curve, Curves, shareable
-from dsm.analysis.norms import Norms
+from dsm.analysis.normative.curves import Curve, Curves, shareable
+from dsm.analysis.normative.norms import Norms
 from dsm.arrays import Ints
 from dsm.io.archive import Arrays, Header, read_archive, shape_arrays, shape_from, write_archive
 

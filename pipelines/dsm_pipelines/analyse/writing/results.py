@@ -16,16 +16,15 @@ from dsm.analysis.sample import people_seen
 from dsm.arrays import Floats, Ints, dots, lengths
 from dsm.io import write_mesh, write_table
 from dsm.surface.mesh import Mesh
-from dsm_pipelines.analyse.folder import drafting
 from dsm_pipelines.analyse.loading.dataset import Dataset
-from dsm_pipelines.analyse.record import SCANS_HEADER, record
 from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.analyse.writing.folder import drafting
+from dsm_pipelines.analyse.writing.record import SCANS_HEADER, record
 from dsm_viewer.figures.faces import Panel, Row, Scale, around, face_figure
 from dsm_viewer.figures.picture import Picture
 from dsm_viewer.reports.analysis import Page, Section, render_page
 
 PAGE = "report.html"
-SIGNIFICANT = 0.05
 DIGITS = 7  # in tables: all that single precision holds
 LONGEST_STEM = 80  # characters
 MOST_MESHES = 100  # of single scans
@@ -55,7 +54,7 @@ class Results:
         if text not in self.stems:
             plain = re.sub(r"[^\w\-]+", "_", text).strip("_")[:LONGEST_STEM] or "unnamed"
             taken = {stem.casefold() for stem in self.stems.values()}
-            tries = (plain + f"_{n}" * (n > 1) for n in range(1, len(taken) + 2))
+            tries = (f"{plain}_{n}" if n > 1 else plain for n in range(1, len(taken) + 2))
             self.stems[text] = next(stem for stem in tries if stem.casefold() not in taken)
         return self.stems[text]
 
@@ -194,6 +193,11 @@ def writing(request: Request, *other_inputs: str | Path | None) -> Iterator[Resu
     inputs = [Path(path) for path in given if path]
     with drafting(Path(request.output), inputs) as draft, threadpool_limits(1):
         yield Results(request, draft)
+
+
+def scan_file(name: str, is_pictured: bool) -> str:
+    """One scan's mesh lies beside the page if that pictures it, and otherwise in a folder."""
+    return name if is_pictured else f"faces/{name}"
 
 
 def movement(vectors: Floats, normals: Floats | None, prefix: str = "") -> dict[str, Floats]:

@@ -6,19 +6,19 @@ import numpy as np
 
 from dsm.analysis.alignment import FEWEST_POINTS, Aligned, signed_lengths
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF, Stratum, zero_mean_hypothesis
-from dsm.analysis.mirror import Mirror
-from dsm.analysis.regression import PERMUTATIONS, SEED
+from dsm.analysis.linear.hypotheses import FEWEST_RESIDUAL_DF, Stratum, zero_mean_hypothesis
+from dsm.analysis.linear.regression import PERMUTATIONS, SEED
+from dsm.analysis.linear.shape_test import ShapeTest, f_test, shape_tests
+from dsm.analysis.linear.vertex_test import vertex_test
 from dsm.analysis.sample import evenly, numbered, scan_weights, seen_mean, vertex_blocks
-from dsm.analysis.shape_test import ShapeTest, f_test, shape_tests
-from dsm.analysis.vertex_test import vertex_test
+from dsm.analysis.symmetry.mirror import Mirror
 from dsm.arrays import Floats, Ints, Mask, dots
 from dsm.shape import procrustes
 
 RESOLUTION_MM = 0.1  # of the pairing on a surface: less directional asymmetry is not called real
 SEEN_SHARE = 0.999  # of the weight of a twin's corners
 TESTED_VERTICES = 2000  # for the test against measurement error
-DEALT_PEOPLE = 250  # among whom scans are dealt out, in that test
+BLOCK_PEOPLE = 250  # in each exchangeability block of that test
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Asymmetry:
 
 @dataclass(frozen=True, eq=False)
 class AsymmetryTests:
-    """Tests of `directional` asymmetry, on the whole and as corrected (v,) `p`, by changing signs.
+    """Tests of `directional` asymmetry, on the whole and as corrected (v,) `p`, by sign flipping.
 
     With repeats, `fluctuating` tests people's differences against measurement error.
     """
@@ -69,7 +69,7 @@ def asymmetry(aligned: Aligned, mirror: Mirror, region: Mask | None = None) -> A
     directional = seen_mean(differences, seen, aligned.people)
     for own, shown in zip(differences, seen, strict=True):
         own[~shown] = np.nan_to_num(directional[~shown])
-    fluctuating, error = _components(differences, seen, aligned.people)
+    fluctuating, error = _variance_components(differences, seen, aligned.people)
     return Asymmetry(differences, seen, aligned.people, directional, fluctuating, error)
 
 
@@ -100,7 +100,7 @@ def asymmetry_tests(
     return AsymmetryTests(directional, p, fluctuating)
 
 
-def _components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Floats | None]:
+def _variance_components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Floats | None]:
     """Each vertex's spread between and within people, from the one-way random-effects model."""
     between, within = Stratum(people), Stratum(people, True)
     inverse = between.rows(scan_weights(people))
@@ -114,7 +114,7 @@ def _components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Float
             spread[block][count < 2] = np.nan
             if len(within.owners):
                 rows, twice = within.rows(values[:, block]), within.rows_seen(seen[:, block])
-                error[block] = (twice * dots(rows, rows)).sum(axis=0) / (within.freedom @ twice)
+                error[block] = (twice * dots(rows, rows)).sum(axis=0) / (within.row_df @ twice)
                 spread[block] -= error[block] * (inverse @ present) / count
     return np.sqrt(np.maximum(spread, 0)), np.sqrt(error) if len(within.owners) else None
 
@@ -122,10 +122,10 @@ def _components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Float
 def _against_error(
     data: Floats, people: Ints, scale: float, permutations: int, seed: int
 ) -> ShapeTest | None:
-    """One-way ANOVA of the people with repeats, whose scans are dealt out among them anew.
+    """One-way ANOVA of the people with repeats, by permuting their scans among them.
 
-    Many people are split into lots, each dealt by itself. That is still an exact test, and its
-    work grows only in proportion to their number.
+    Permutations are restricted to blocks of people. That is still an exact test, and its work
+    grows only in proportion to their number.
     """
     rows = np.flatnonzero(np.bincount(people)[people] > 1)
     owners = numbered(people[rows])
@@ -133,10 +133,10 @@ def _against_error(
     if count < 2:
         return None
     mean, rng = data[rows].mean(axis=0), np.random.default_rng(seed)
-    between, total, lots = np.zeros(permutations + 1), 0.0, -(-count // DEALT_PEOPLE)
-    for lot in range(lots):
-        dealt = owners % lots == lot
-        centred, own = data[rows[dealt]] - mean, owners[dealt]
+    between, total, block_count = np.zeros(permutations + 1), 0.0, -(-count // BLOCK_PEOPLE)
+    for block in range(block_count):
+        in_block = owners % block_count == block
+        centred, own = data[rows[in_block]] - mean, owners[in_block]
         gram, (first, second) = centred @ centred.T, np.nonzero(own[:, None] == own)
         shares = scale * scan_weights(own)[first]
         total += scale * float(gram.trace(dtype=float))

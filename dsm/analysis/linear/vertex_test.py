@@ -13,13 +13,14 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from dsm.analysis.hypotheses import FEWEST_RESIDUAL_DF, Hypothesis
+from dsm.analysis.linear.hypotheses import FEWEST_RESIDUAL_DF, Hypothesis
+from dsm.analysis.linear.shape_test import p_values
 from dsm.analysis.sample import people_seen, vertex_blocks
-from dsm.analysis.shape_test import p_values
 from dsm.arrays import Floats, Ints, Mask
 from dsm.compiled import compiled
 from dsm.parallel import threads
 
+SIGNIFICANCE_LEVEL = 0.05
 SINGULAR = 1e-5  # an eigenvalue or pivot of the seen rows' products, which are 1 if all are seen
 FLAT = 1e-8  # a direction with less than this share of a vertex's variance has none
 SPARSE_SHARE = 0.05  # of holes, below which a sparse product is the faster
@@ -42,6 +43,11 @@ class VertexTest:
     p: Floats
     people: Ints
 
+    @property
+    def significant(self) -> Mask:
+        """Where the corrected p is at most 0.05."""
+        return self.p <= SIGNIFICANCE_LEVEL
+
 
 @dataclass(frozen=True, eq=False)
 class _Block:
@@ -52,7 +58,7 @@ class _Block:
 
     residuals: Floats
     totals: Floats
-    freedom: Floats
+    df: Floats
     pattern: Ints
     holes: Floats
 
@@ -71,17 +77,17 @@ def vertex_test(
     with threads(jobs) as pool:
         blocks = vertex_blocks(max(len(seen), BLOCK_AS_FOR_SCANS), seen.shape[1])
         maps, fitted = zip(*pool.map(fit, blocks), strict=True)
-        greatest: list[Floats] = []
-        for batch in hypothesis.shuffled(basis.astype(np.float32), permutations, seed):
+        maxima: list[Floats] = []
+        for batch in hypothesis.permuted(basis.astype(np.float32), permutations, seed):
             moved = np.ascontiguousarray(batch[..., int(hypothesis.has_intercept) :])
             pairs = batch.take(first, axis=2) * batch.take(second, axis=2)
             job = partial(_statistics, moved, pairs, hypothesis)
             statistics = np.hstack(pool.map(job, fitted))
-            if not greatest:
+            if not maxima:
                 observed = statistics[0]
-            greatest.append(statistics.max(axis=1))
+            maxima.append(statistics.max(axis=1))
     effects, covariance, r_squared, pillai = map(np.concatenate, zip(*maps, strict=True))
-    p = np.where(np.isnan(pillai), np.nan, p_values(observed, np.concatenate(greatest)))
+    p = np.where(np.isnan(pillai), np.nan, p_values(observed, np.concatenate(maxima)))
     people = people_seen(stratum.rows_seen(seen), stratum.owners)
     return VertexTest(effects.swapaxes(0, 1), covariance, r_squared, pillai, p, people)
 
@@ -93,7 +99,7 @@ def _fit(rows: Floats, present: Mask, hypothesis: Hypothesis) -> tuple[tuple[Flo
     data = np.zeros((*rows.shape[1:], len(rows)))
     np.copyto(data, rows.transpose(1, 2, 0), where=mask)
     pairs = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-    grams, count = (present @ pairs).reshape(-1, width, width), present @ hypothesis.stratum.freedom
+    grams, count = (present @ pairs).reshape(-1, width, width), present @ hypothesis.stratum.row_df
     valid = np.linalg.eigvalsh(grams)[:, 0] > SINGULAR
     valid &= count - width > FEWEST_RESIDUAL_DF - 0.5
     grams[~valid] = np.eye(width)
@@ -111,15 +117,15 @@ def _fit(rows: Floats, present: Mask, hypothesis: Hypothesis) -> tuple[tuple[Flo
 
     whiten = whitening(spread, (spread > FLAT * spread[:, -1:]) & valid[:, None])
     shrunk = spread + (spread.sum(axis=1) / np.maximum(count - first, 1))[:, None]
-    gentle, blank = whitening(shrunk, valid[:, None]), np.where(valid, 1, np.nan)
+    shrunk_whiten, blank = whitening(shrunk, valid[:, None]), np.where(valid, 1, np.nan)
     maps = (
         hypothesis.to_effects @ full[:, first:] * blank[:, None, None],
         (before - term) / ((count - width) * blank)[:, None, None],
         np.linalg.trace(term) / (spread.sum(axis=1) * blank),
         np.linalg.trace(whiten.mT @ term @ whiten) * blank,
     )
-    residuals = (gentle.mT @ data).astype(np.float32)
-    totals = np.linalg.trace(gentle.mT @ before @ gentle)
+    residuals = (shrunk_whiten.mT @ data).astype(np.float32)
+    totals = np.linalg.trace(shrunk_whiten.mT @ before @ shrunk_whiten)
     return maps, _Block(residuals, totals, (count - first) * valid, *_patterns(present))
 
 
@@ -133,14 +139,14 @@ def _patterns(present: Mask) -> tuple[Ints, Floats]:
 
 
 def _statistics(columns: Floats, pairs: Floats, hypothesis: Hypothesis, block: _Block) -> Floats:
-    """The (b, v) statistics of shuffled (r, b, c) columns, given their products in `pairs`.
+    """The (b, v) statistics of permuted (r, b, c) columns, given their products in `pairs`.
 
     A residual takes its holes with it, so every permutation is fitted anew at every vertex.
     """
     products = np.tensordot(block.residuals, columns, 1)
     lost = (block.holes @ pairs.reshape(len(pairs), -1)).reshape(-1, *pairs.shape[1:])
     first, width = hypothesis.reduced, hypothesis.reduced + hypothesis.tested
-    return _shares(products, lost, block.pattern, block.totals, first, width) * block.freedom
+    return _shares(products, lost, block.pattern, block.totals, first, width) * block.df
 
 
 @compiled

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from dsm.analysis.alignment import Aligned, align_to, superimpose
 from dsm.analysis.components import check_variation, mode_scores, principal_modes
+from dsm.analysis.discrimination.roc import Roc, roc
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.formula import as_text, levels_of
-from dsm.analysis.regression import SEED, model_terms
-from dsm.analysis.roc import Roc, roc
+from dsm.analysis.linear.design import as_text, levels_of
+from dsm.analysis.linear.regression import SEED, model_terms
 from dsm.analysis.sample import Sample, evenly, first_scans, numbered, scan_weights
 from dsm.arrays import Floats, Ints, group_means
 from dsm.surface.sampling import farthest_points
@@ -72,7 +72,7 @@ def classify(
             f"and {groups[sizes.argmin()]} has {sizes.min()}."
         )
     fold_of = _folds(truth, owners, min(folds, int(sizes.min())), seed)
-    sample = _thinned(sample)
+    sample = _subsampled(sample)
     scores = {method: np.empty((len(truth), len(groups))) for method in METHODS}
     for fold in np.unique(fold_of):
         tested = fold_of == fold
@@ -85,7 +85,9 @@ def classify(
             terms = model_terms(aligned, covariates, columns or {})
             features = _adjusted(features, np.hstack([t.columns for t in terms]), training, cases)
         features = group_means(cases, features)
-        for method, own in _decide(features[~tested], truth[~tested], features[tested]).items():
+        for method, own in _decision_margins(
+            features[~tested], truth[~tested], features[tested]
+        ).items():
             scores[method][tested] = own
     curves = {
         method: tuple(roc(own[:, index], truth == index) for index in range(len(groups)))
@@ -95,7 +97,7 @@ def classify(
 
 
 def _folds(truth: Ints, owners: Ints, count: int, seed: int) -> Ints:
-    """Deal people out in turn, those of the same groups together, so that folds are balanced."""
+    """Stratified folds of people: those of the same groups are spread evenly over the folds."""
     kinds = np.bincount(owners, 2.0**truth)
     order = np.lexsort((np.random.default_rng(seed).random(len(kinds)), kinds))
     folds = (np.argsort(order) % count)[owners]
@@ -104,7 +106,7 @@ def _folds(truth: Ints, owners: Ints, count: int, seed: int) -> Ints:
     return np.asarray(folds)
 
 
-def _thinned(sample: Sample) -> Sample:
+def _subsampled(sample: Sample) -> Sample:
     if not len(sample.triangles) or sample.points.shape[1] <= MOST_VERTICES:
         return sample
     keep = np.zeros(sample.points.shape[1], bool)
@@ -132,8 +134,8 @@ def _adjusted(features: Floats, covariates: Floats, training: Ints, cases: Ints)
     return np.asarray(features - design @ slopes)
 
 
-def _decide(training: Floats, truth: Ints, tested: Floats) -> dict[str, Floats]:
-    """Each method's (t, groups) lead over the best other group. Groups are equally likely."""
+def _decision_margins(training: Floats, truth: Ints, tested: Floats) -> dict[str, Floats]:
+    """Each method's (t, groups) margin over the best other group. Groups are equally likely."""
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.svm import LinearSVC
 
@@ -145,9 +147,9 @@ def _decide(training: Floats, truth: Ints, tested: Floats) -> dict[str, Floats]:
     svm = LinearSVC(C=1.0, class_weight="balanced", dual=False)
     raw = [tested @ means.T - (means**2).sum(axis=1) / 2]
     raw += [each.fit(training, truth).decision_function(tested) for each in (lda, svm)]
-    leads = {}
+    margins = {}
     for method, scores in zip(METHODS, raw, strict=True):
         scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
         second, best = np.sort(scores, axis=1)[:, -2:].T[..., None]
-        leads[method] = scores - np.where(scores == best, second, best)
-    return leads
+        margins[method] = scores - np.where(scores == best, second, best)
+    return margins

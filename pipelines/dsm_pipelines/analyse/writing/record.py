@@ -26,23 +26,23 @@ def record(
     request: Request, data: Dataset, method: Mapping[str, str], named: Sequence[str]
 ) -> Record:
     """It names only the `named` scans if there are any, or the scans used if all are one's."""
-    roll, used = data.roll, data.roll.names
-    people = len({roll.persons[name] for name in used})
+    log, used = data.log, data.log.names
+    people = len({log.persons[name] for name in used})
     named = named or (used if people == 1 else ())
-    scans = [(name, roll.persons[name], "yes", "") for name in named or used]
+    scans = [(name, log.persons[name], "yes", "") for name in named or used]
     inputs, where, allowed = list(request.inputs), list(request.where), None
     if named:
-        own = [source for source in roll.found if source.name in named]
+        own = [source for source in log.found if source.name in named]
         allowed = {*named, *(source.origin for source in own)}
         inputs = [path for path in inputs if any(_holds(path, source.path) for source in own)]
         where = [data.subjects.unnamed(condition, request.subject) for condition in where]
     else:
-        scans += [(name, "", "no", reason) for name, reason in roll.left_out.items()]
+        scans += [(name, "", "no", reason) for name, reason in log.left_out.items()]
     given = {
-        "Input": listed_among(list(dict.fromkeys(each.origin for each in roll.found)), allowed),
+        "Input": listed_among(list(dict.fromkeys(each.origin for each in log.found)), allowed),
         "Table": request.table and Path(request.table).name,
         "Scans": ", ".join(named)
-        or f"{len(used):,} of {people:,} people; {len(roll.left_out):,} left out",
+        or f"{len(used):,} of {people:,} people; {len(log.left_out):,} left out",
         "Only": ", ".join(where),
         "Region": request.region,
         "Size": "removed" if request.remove_size else "kept",
@@ -52,7 +52,7 @@ def record(
     facts = {name: str(fact) for name, fact in given.items() if fact}
     asked = vars(request) | {"inputs": inputs, "where": where, "output": None, "jobs": None}
     settings = {name: value for name, value in asked.items() if value is not None}
-    return Record(scans, facts, roll.notes_naming(allowed), settings | {"method": facts})
+    return Record(scans, facts, log.sentences(allowed), settings | {"method": facts})
 
 
 def _holds(given: Path, file: Path) -> bool:

@@ -1,25 +1,25 @@
-"""From a formula, such as `age + sex * group`, to the columns of a linear model."""
+"""The columns of the design matrix: centred numbers, and treatment contrasts for groups."""
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dsm.analysis.errors import AnalysisError
+from dsm.analysis.linear.formula import (
+    MOST_COLUMNS,
+    SIZE,
+    Factors,
+    parse_formula,
+    split_factor,
+    term_name,
+)
 from dsm.arrays import Floats
 
-SIZE = "size"
-MOST_COLUMNS = 60
-MOST_FACTORS = 4  # in one term
 BASELINES = ("control", "controls", "ctrl", "normal", "healthy", "unaffected", "before", "pre")
-_CALL = re.compile(r"(log|factor)\((.+)\)", re.IGNORECASE)
-_POWER = re.compile(r"I\((.+?)\s*\^\s*([23])\)|(.+?)\s*\^\s*([23])")
-
-Factors = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,36 +34,11 @@ class Term:
     @property
     def name(self) -> str:
         """The term as a formula has it."""
-        return _name(self.factors)
+        return term_name(self.factors)
 
     def contains(self, other: "Term") -> bool:
         """Whether this is the other term, or an interaction or power of it."""
         return Counter(self.factors) >= Counter(other.factors)
-
-
-def parse_formula(formula: str) -> list[Factors]:
-    """Each term's factors. `a * b` is `a + b + a:b`, and `a^2` is the square of `a`."""
-    terms: dict[Factors, Factors] = {}
-    for part in formula.rpartition("~")[2].split("+"):
-        groups = [_factors(group, formula) for group in part.split("*")]
-        if sum(map(len, groups)) > MOST_FACTORS:
-            raise AnalysisError(f"{part.strip()} joins more than {MOST_FACTORS} columns.")
-        for count in range(1, len(groups) + 1):
-            for chosen in combinations(groups, count):
-                factors = tuple(factor for group in chosen for factor in group)
-                terms.setdefault(_key(factors), factors)
-    for factors in terms.values():
-        for lower in combinations(factors, len(factors) - 1):
-            if lower and _key(lower) not in terms:
-                raise AnalysisError(f"A formula with {_name(factors)} needs {_name(lower)} too.")
-    spelling = {key[0]: factors[0] for key, factors in terms.items() if len(key) == 1}
-    return sorted((tuple(spelling[f.casefold()] for f in each) for each in terms.values()), key=len)
-
-
-def formula_columns(formula: str) -> list[str]:
-    """The names of the columns that a formula uses."""
-    factors = (factor for term in parse_formula(formula) for factor in term)
-    return list(dict.fromkeys(_split(factor)[1] for factor in factors))
 
 
 def formula_terms(formula: str, columns: Mapping[str, ArrayLike]) -> list[Term]:
@@ -101,7 +76,7 @@ def as_text(values: ArrayLike) -> list[str]:
 
 def _coded(factor: str, columns: Mapping[str, ArrayLike]) -> tuple[dict[str, Floats], bool]:
     """A factor's centred numbers, or an indicator for each level but the first, by label."""
-    function, name = _split(factor)
+    name, transform, degree = split_factor(factor)
     if name not in columns:
         raise AnalysisError(f"There is no column {name}. There are: {', '.join(columns)}.")
     values = np.asarray(columns[name])
@@ -113,10 +88,14 @@ def _coded(factor: str, columns: Mapping[str, ArrayLike]) -> tuple[dict[str, Flo
         raise AnalysisError(
             f"{name} is {levels[0]} for every scan, so its effect cannot be estimated."
         )
-    if function == "log" and not (is_number and (values > 0).all()):
+    if transform == "log" and not (is_number and (values > 0).all()):
         raise AnalysisError(f"{factor} needs numbers above zero.")
-    if is_number and function != "factor":
-        numbers = np.log(values) if function else values.astype(float)
+    if transform == "poly":
+        if not is_number or len(levels) <= degree:
+            raise AnalysisError(f"{factor} needs {degree + 1} different numbers or more.")
+        return _polynomials(name, values, degree), True
+    if is_number and transform != "factor":
+        numbers = np.log(values) if transform else values.astype(float)
         label = "per 10% of size" if factor.casefold() == SIZE else f"per unit of {factor}"
         return {label: numbers - numbers.mean()}, True
     if len(levels) > min(MOST_COLUMNS, len(values) - 1):
@@ -128,26 +107,9 @@ def _coded(factor: str, columns: Mapping[str, ArrayLike]) -> tuple[dict[str, Flo
     return {f"{level} − {levels[0]}": 1.0 * (text == level) for level in levels[1:]}, False
 
 
-def _factors(group: str, formula: str) -> list[str]:
-    factors: list[str] = []
-    for word in group.split(":"):
-        word, times = word.strip(), 1
-        if power := _POWER.fullmatch(word):
-            word, times = power[1] or power[3], int(power[2] or power[4])
-        if not (word := word.replace("`", "").strip()):
-            raise AnalysisError(f"{formula!r} is not a formula such as 'age + sex + group'.")
-        factors += [word] * times
-    return factors
+def _polynomials(name: str, values: Floats, degree: int) -> dict[str, Floats]:
+    """The orthogonal polynomials of R's `poly`, scaled to a standard deviation of one."""
+    from formulaic.transforms import poly
 
-
-def _split(factor: str) -> tuple[str, str]:
-    call = _CALL.fullmatch(factor)
-    return (call[1].lower(), call[2].strip()) if call else ("", factor)
-
-
-def _key(factors: Sequence[str]) -> Factors:
-    return tuple(sorted(factor.casefold() for factor in factors))
-
-
-def _name(factors: Sequence[str]) -> str:
-    return ":".join(f + f"^{n}" * (n > 1) for f, n in Counter(factors).items())
+    basis = np.asarray(poly(values, degree)) * np.sqrt(len(values) - 1)
+    return {f"per SD of degree {k} in {name}": column for k, column in enumerate(basis.T, 1)}

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from dsm.analysis.alignment import Aligned, surface_normals
 from dsm.analysis.components import principal_modes
-from dsm.analysis.curves import EVERYONE, Cohort, Curves, Expected, fit_curves
 from dsm.analysis.errors import NotCovered
+from dsm.analysis.normative.curves import EVERYONE, Cohort, Curves, Expected, fit_curves
 from dsm.analysis.sample import evenly, first_scans
 from dsm.arrays import Floats, Ints, Mask, dots, lengths
 from dsm.shape import ShapeModel, limit_length
@@ -19,7 +19,7 @@ PEOPLE_PER_MODE = 4
 MOST_MODES = 40
 CENTILES = np.arange(5, 100, 5)
 ROBUST_ROUNDS = 8
-ROBUST_MEDIANS = 2.0  # a vertex that misses by so many median misses counts half
+ROBUST_MEDIANS = 2.0  # a vertex whose residual is so many times the median counts half
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,8 +165,10 @@ def nearest_normal(shape: Floats, seen: Mask, expected: Floats, variation: Shape
         gram = rows @ modes.reshape(len(modes), -1).T
         ridge = 1e-4 * np.trace(gram) / len(gram) * np.eye(len(gram))
         b = limit_length(np.linalg.solve(gram + ridge, rows @ target.ravel()))
-        misses = lengths(target - np.tensordot(b, modes, 1))
-        weights = seen / (1 + (misses / (ROBUST_MEDIANS * np.median(misses[seen]) + 1e-12)) ** 4)
+        distances = lengths(target - np.tensordot(b, modes, 1))
+        weights = seen / (
+            1 + (distances / (ROBUST_MEDIANS * np.median(distances[seen]) + 1e-12)) ** 4
+        )
     return np.asarray(expected + np.tensordot(b, modes, 1))
 
 

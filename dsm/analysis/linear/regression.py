@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.formula import SIZE, Term, as_text, formula_columns, formula_terms, levels_of
-from dsm.analysis.hypotheses import WITHIN, term_hypotheses
+from dsm.analysis.linear.design import Term, as_text, formula_terms, levels_of
+from dsm.analysis.linear.formula import SIZE, formula_columns
+from dsm.analysis.linear.hypotheses import WITHIN, term_hypotheses
+from dsm.analysis.linear.shape_test import ShapeTest, shape_tests
+from dsm.analysis.linear.vertex_test import VertexTest, vertex_test
 from dsm.analysis.sample import scan_weights
-from dsm.analysis.shape_test import ShapeTest, shape_tests
-from dsm.analysis.vertex_test import VertexTest, vertex_test
-from dsm.arrays import Floats, unit
+from dsm.arrays import Floats, lengths, unit
 
 PERMUTATIONS = 999
 SEED = 1
@@ -44,6 +45,11 @@ class Comparison:
     means: Floats
     cohens_d: Floats
     effect: Effect
+
+    @property
+    def rms_difference_mm(self) -> float:
+        """The root-mean-square distance between the two means."""
+        return float(np.sqrt(np.nanmean(lengths(self.effect.maps.effects[0]) ** 2)))
 
 
 def procrustes_anova(

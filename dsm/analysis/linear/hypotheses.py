@@ -1,4 +1,4 @@
-"""What is tested for a term, and which rearrangements of the scans its null hypothesis allows.
+"""What is tested for a term, and which permutations of the scans its null hypothesis allows.
 
 With repeated scans there are two strata, as in a split-plot analysis of variance: people's
 means, which are permuted whole, and each scan's departure from its person's mean, which is
@@ -13,13 +13,13 @@ import numpy as np
 from scipy import sparse
 
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.formula import Term
+from dsm.analysis.linear.design import Term
 from dsm.analysis.sample import blocks, scan_weights
 from dsm.arrays import Floats, Ints, Mask
 
 COLLINEAR = 1e-6  # the share of a column's length that the others must leave
 FEWEST_RESIDUAL_DF = 3
-SHUFFLES_AT_ONCE = 125
+PERMUTATIONS_AT_ONCE = 125
 WITHIN, BETWEEN = "within people", "between people"
 
 
@@ -50,7 +50,7 @@ class Stratum:
         return self.people[self._scans] if self.within else np.arange(self.people.max() + 1)
 
     @cached_property
-    def freedom(self) -> Floats:
+    def row_df(self) -> Floats:
         """The degrees of freedom that each row brings."""
         if self.within:
             return 1 - scan_weights(self.people)[self._scans]
@@ -87,20 +87,20 @@ class Hypothesis:
 
     @property
     def has_intercept(self) -> bool:
-        """Whether the first column is a constant, which no rearrangement changes."""
+        """Whether the first column is a constant, which no permutation changes."""
         return not (self.flips or self.stratum.within)
 
     @property
     def residual_df(self) -> int:
-        return round(float(self.stratum.freedom.sum() - self.basis.shape[1]))
+        return round(float(self.stratum.row_df.sum() - self.basis.shape[1]))
 
-    def shuffled(self, columns: Floats, permutations: int, seed: int) -> Iterator[Floats]:
-        """Batches (r, b, c) of the (r, c) columns rearranged. The very first is as observed.
+    def permuted(self, columns: Floats, permutations: int, seed: int) -> Iterator[Floats]:
+        """Batches (r, b, c) of the (r, c) columns permuted. The very first is as observed.
 
-        Rearranging the model's rows equals rearranging the residuals the opposite way.
+        Permuting the model's rows equals permuting the residuals the opposite way.
         """
         rng, owners = np.random.default_rng(seed), self.stratum.owners
-        for batch in blocks(permutations + 1, SHUFFLES_AT_ONCE):
+        for batch in blocks(permutations + 1, PERMUTATIONS_AT_ONCE):
             size = (batch.stop - batch.start, len(owners))
             if self.flips:
                 result = columns[:, None] * rng.choice([-1, 1], size).astype(np.int8).T[..., None]
@@ -126,17 +126,17 @@ def term_hypotheses(
     for term in terms[:first]:
         lower = [other for other in terms if not other.contains(term)]
         reduced = np.hstack([constant, *(other.columns for other in lower)])
-        own = _beyond(span(reduced), term.columns)
+        own = _orthogonal_part(span(reduced), term.columns)
         if own.shape[1] < len(term.labels):
             raise _collinear(term, lower)
         is_within = count < len(people) and np.sum(within.rows(own) ** 2) > own.shape[1] / 2
         stratum = within if is_within else between
         basis, ends = np.zeros((len(stratum.owners), 0)), []
         for columns in (constant, reduced, term.columns, np.hstack([t.columns for t in terms])):
-            added = _beyond(basis, stratum.rows(columns), np.linalg.norm(columns, axis=0))
+            added = _orthogonal_part(basis, stratum.rows(columns), np.linalg.norm(columns, axis=0))
             basis = np.hstack([basis, added])
             ends.append(basis.shape[1])
-        if stratum.freedom.sum() - basis.shape[1] < FEWEST_RESIDUAL_DF - 0.5:
+        if stratum.row_df.sum() - basis.shape[1] < FEWEST_RESIDUAL_DF - 0.5:
             raise AnalysisError(
                 f"There are too few subjects to test {term.name} {stratum.name}: "
                 f"{len(people)} scans of {count} people."
@@ -161,10 +161,10 @@ def zero_mean_hypothesis(people: Ints) -> Hypothesis:
 
 def span(columns: Floats) -> Floats:
     """An orthonormal basis of the (r, c) columns."""
-    return _beyond(columns[:, :0], columns)
+    return _orthogonal_part(columns[:, :0], columns)
 
 
-def _beyond(basis: Floats, columns: Floats, scales: Floats | None = None) -> Floats:
+def _orthogonal_part(basis: Floats, columns: Floats, scales: Floats | None = None) -> Floats:
     """An orthonormal basis of what `columns` add to an orthonormal `basis`."""
     scales = np.linalg.norm(columns, axis=0) if scales is None else scales
     left = columns / np.where(scales > 0, scales, 1)
@@ -174,16 +174,16 @@ def _beyond(basis: Floats, columns: Floats, scales: Floats | None = None) -> Flo
 
 
 def _collinear(term: Term, others: Sequence[Term]) -> AnalysisError:
-    def blocks_it(other: Term) -> bool:
+    def is_collinear(other: Term) -> bool:
         both = np.column_stack([np.ones(len(other.columns)), other.columns])
-        return len(_beyond(span(both), term.columns).T) < len(term.labels)
+        return len(_orthogonal_part(span(both), term.columns).T) < len(term.labels)
 
     if len(term.factors) > 1:
         return AnalysisError(
             f"{term.name} cannot be estimated: some combination of its values has too few "
             "subjects, or follows from the other terms. Leave it out."
         )
-    names = [other.name for other in others if blocks_it(other)] or [o.name for o in others]
+    names = [other.name for other in others if is_collinear(other)] or [o.name for o in others]
     return AnalysisError(
         f"{term.name} is collinear with {' and '.join(names)}: one follows from the other, so "
         "their effects cannot be told apart. Leave one out."

@@ -202,7 +202,7 @@ def _curve(cohort: Cohort, rows: Ints, count: int) -> Curve | None:
     shown = cohort.seen[rows].sum(axis=0)
     fullest = np.flatnonzero(shown >= np.median(shown))
     some = np.ix_(rows, fullest[evenly(len(fullest), VALIDATED_VALUES)])
-    width = _best_width(ages, people, cohort.values[some], cohort.seen[some])
+    width = _cross_validated_width(ages, people, cohort.values[some], cohort.seen[some])
     ends = np.array([ages.min() - END_MARGIN, ages.max() + END_MARGIN]).round(KEPT_DECIMALS)
     survey = np.linspace(ends[0], ends[1], SURVEYED_AGES)
     gaps = _gaps(survey, ages, people)
@@ -250,7 +250,7 @@ def _smoother(
     return np.asarray(w * (s2 - s1 * x) / (s2 - s1**2))
 
 
-def _best_width(ages: Floats, people: Ints, values: Floats, seen: Mask) -> float:
+def _cross_validated_width(ages: Floats, people: Ints, values: Floats, seen: Mask) -> float:
     tried = np.argsort(ages, kind="stable")[evenly(len(ages), VALIDATED_SCANS)]
     values = (values - np.nan_to_num(seen_mean(values, seen, people))) * seen[..., None]
     scale = values.std(axis=0)
@@ -258,8 +258,8 @@ def _best_width(ages: Floats, people: Ints, values: Floats, seen: Mask) -> float
     errors = []
     for width in WIDTHS:
         shares = _smoother(ages[tried], _widths(gaps, width), ages, people, people[tried])
-        misses = np.tensordot(shares, data, 1) - data[tried]
-        errors.append(np.sum(misses[seen[tried]] ** 2))
+        residuals = np.tensordot(shares, data, 1) - data[tried]
+        errors.append(np.sum(residuals[seen[tried]] ** 2))
     return WIDTHS[int(np.argmin(errors))]
 
 
@@ -280,7 +280,7 @@ def _sums(cohort: Cohort, rows: Ints, knots: Floats, widths: Floats) -> tuple[Fl
 
 
 def _solve(moments: Floats, sums: Floats, x: float) -> tuple[Floats, Floats, Floats, Floats]:
-    """A knot's mean and standard deviation, the leverage at `x` from it, and the freedom."""
+    """A knot's mean and standard deviation, the leverage at `x` from it, and the SD's df."""
     s0, s1, plain, b0, b1, b2 = moments.astype(float)[..., None]
     t0, t1, squares = sums
     with np.errstate(invalid="ignore", divide="ignore"):

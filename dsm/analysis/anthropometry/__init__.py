@@ -1,0 +1,1 @@
+"""Distances, angles and ratios between landmarks, and their reliability."""

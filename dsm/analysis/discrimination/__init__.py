@@ -1,0 +1,1 @@
+"""Cross-validated classification of groups by shape."""

@@ -1,0 +1,66 @@
+"""How well each region of the face classifies by itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsm.analysis.alignment import FEWEST_POINTS
+from dsm.analysis.discrimination.classification import FOLDS, METHODS, Classification, classify
+from dsm.analysis.errors import AnalysisError
+from dsm.analysis.linear.regression import SEED
+from dsm.analysis.sample import Sample
+from dsm.arrays import Floats, Ints, Mask
+
+LEAST_SEEN_SHARE = 0.5  # of a region, for a scan to be classified by it
+
+
+@dataclass(frozen=True, eq=False)
+class RegionalClassification:
+    """A classification `by_region`, the `scans` that show half of each, and why any `failed`.
+
+    `auc` has a (v,) map for each method: each region's AUC, averaged over the groups.
+    """
+
+    by_region: Mapping[str, Classification]
+    scans: Mapping[str, Ints]
+    failed: Mapping[str, str]
+    auc: Mapping[str, Floats]
+
+
+def classify_regions(
+    sample: Sample,
+    group: ArrayLike,
+    regions: Mapping[str, Mask],
+    covariates: str = "",
+    columns: Mapping[str, ArrayLike] | None = None,
+    remove_size: bool = False,
+    folds: int = FOLDS,
+    seed: int = SEED,
+) -> RegionalClassification:
+    """`classify` on each (v,) mask in `regions`. The first is the whole, and must succeed."""
+    found: dict[str, Classification] = {}
+    scans, failed = {}, {}
+    for region, mask in regions.items():
+        if mask.sum() < FEWEST_POINTS:
+            continue
+        part = sample if mask.all() else sample.part(mask)
+        needed = max(LEAST_SEEN_SHARE * mask.sum(), FEWEST_POINTS)
+        rows = scans[region] = np.flatnonzero(part.seen.sum(axis=1) >= needed)
+        try:
+            if not len(rows):
+                raise AnalysisError("No scan shows half of the region.")
+            part = part if len(rows) == len(part.people) else part.scans(rows)
+            own = {name: np.asarray(values)[rows] for name, values in (columns or {}).items()}
+            labels = np.asarray(group)[rows]
+            found[region] = classify(part, labels, covariates, own, remove_size, folds, seed)
+        except AnalysisError as error:
+            if not found:
+                raise
+            failed[region] = str(error)
+    maps = {method: np.full(sample.points.shape[1], np.nan) for method in METHODS}
+    for region in list(found)[1:] or found:
+        for method, values in maps.items():
+            values[regions[region]] = np.mean([roc.auc for roc in found[region].curves[method]])
+    return RegionalClassification(found, scans, failed, maps)

@@ -1,0 +1,1 @@
+"""Norms by age and sex, and z-scores against them."""

@@ -1,0 +1,1 @@
+"""Directional and fluctuating asymmetry."""

@@ -1,0 +1,1 @@
+"""Writing what an analysis found: tables, meshes, figures and the page."""
