@@ -49,4 +49,4 @@ def _cells(cells: Any) -> Cells:
 def _array(vtk_array: Any) -> NDArray[Any]:
     import pyvista
 
-    return np.array(pyvista.convert_array(vtk_array))
+    return np.asarray(pyvista.convert_array(vtk_array))

@@ -103,6 +103,8 @@ def grid_triangles(cells: Cells, types: NDArray[Any]) -> NDArray[Any]:
     """(t, 3): the triangles of an unstructured grid, whose cells have VTK's `types`."""
     corners, sizes = cells
     is_polygon, is_strip = np.isin(types, _POLYGON_CELLS), types == _STRIP_CELL
+    if is_polygon.all():
+        return fan_triangles(corners, sizes)
     if not (is_polygon | is_strip | (types <= _LAST_LINE_CELL)).all():
         raise Malformed("it has cells that are not polygons: extract its surface first")
     polygons, strips = ((corners[np.repeat(m, sizes)], sizes[m]) for m in (is_polygon, is_strip))

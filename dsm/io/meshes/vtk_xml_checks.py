@@ -17,8 +17,11 @@ from dsm.io.files import MAX_FILE_BYTES, Malformed, faults_as_damage
 from dsm.io.meshes.polygons import check_triangle_count, check_vertex_count
 
 _APPENDED = re.compile(rb"<AppendedData([^>]{0,200})>\s*_")
+_VISIBLE = re.compile(rb"\S")
+_BASE64 = re.compile(rb"[^=]+=*")
 _COMPRESSORS = ("", *(f"vtk{name}DataCompressor" for name in ("ZLib", "LZMA", "LZ4")))
 _CELL_KINDS = ("Verts", "Lines", "Strips", "Polys", "Cells")
+_TAIL_BYTES = 1000  # In which the closing tags are sought.
 _MAX_COMPONENTS = 10_000
 _BEST_COMPRESSION = 10_000  # Unpacked bytes for a stored one. LZMA reaches about 7,000.
 
@@ -26,7 +29,8 @@ _BEST_COMPRESSION = 10_000  # Unpacked bytes for a stored one. LZMA reaches abou
 @dataclass(frozen=True)
 class _File:
     root: Element
-    stored: dict[Element, bytes]  # Of each array that is not text: its header, then its data.
+    stored: dict[Element, memoryview]  # Each array as the file has it.
+    is_raw: bool  # Whether appended arrays are bytes, and not base64.
 
     def type(self, name: str) -> np.dtype[Any]:
         if not re.fullmatch(r"(U?Int|Float)\d\d?", name):
@@ -43,7 +47,7 @@ def checked_kind(data: bytes) -> str:
     """The kind of dataset in a sound file: "PolyData" or "UnstructuredGrid"."""
     if b"<VTKFile" not in data[:1000]:
         raise Malformed("it is cut off or not a VTK XML file")
-    if b"</VTKFile>" not in data[-1000:]:
+    if b"</VTKFile>" not in data[-_TAIL_BYTES:]:
         raise Malformed("it is cut off: '</VTKFile>' is missing")
     with faults_as_damage("VTK XML", SyntaxError):
         file = _open(data)
@@ -56,30 +60,50 @@ def checked_kind(data: bytes) -> str:
         check_vertex_count(sum(_count(piece, "Points") for piece in pieces))
         check_triangle_count(sum(_count(piece, k) for piece in pieces for k in _CELL_KINDS))
         for array in file.stored:
-            _unpacked_bytes(file, array)
+            if array.get("format") != "ascii":
+                _unpacked_bytes(file, array)
         for piece in pieces:
             _check_piece(file, piece)
     return kind
 
 
 def _open(data: bytes) -> _File:
-    tail = _APPENDED.search(data)
-    root = fromstring(data[: tail.start()] + b"</VTKFile>" if tail else data)
-    inline = root.findall(".//*[@format='binary']")
-    stored = {array: _decoded((array.text or "").encode()) for array in inline}
-    if tail:
-        body = data[tail.end() : data.rindex(b"</AppendedData")]
-        starts = {a: int(a.attrib["offset"]) for a in root.findall(".//*[@format='appended']")}
-        for array, start in starts.items():
-            own = body[start : min((at for at in starts.values() if at > start), default=None)]
-            stored[array] = own if b"raw" in tail[1] else _decoded(own)
-    return _File(root, stored)
+    is_appended = b"</AppendedData" in data[-_TAIL_BYTES:]
+    tail = _APPENDED.search(data) if is_appended else None
+    root, texts = _outline(data[: tail.start()] + b"</VTKFile>" if tail else data)
+    stored, starts = {}, {}
+    for array in root.iterfind(".//*[@format]"):
+        if array.get("format") == "appended":
+            starts[array] = int(array.attrib["offset"])
+        else:
+            stored[array] = texts[int((array.text or "").strip() or 0)]
+    body = memoryview(data)[tail.end() : data.rindex(b"</AppendedData")] if tail else texts[0]
+    for array, start in starts.items():
+        stored[array] = body[start : min((s for s in starts.values() if s > start), default=None)]
+    return _File(root, stored, bool(tail and b"raw" in tail[1]))
 
 
-def _decoded(text: bytes) -> bytes:
-    """A header may be padded apart from its data."""
-    parts = re.findall(rb"[^=]+=*", text.strip())
-    return b"".join(a2b_base64(part, strict_mode=True) for part in parts)
+def _outline(xml: bytes) -> tuple[Element, list[memoryview]]:
+    """The tree with an index in place of each text, and the texts, from 1."""
+    tags, texts, at = [], [memoryview(b"")], 0
+    while (close := xml.find(b">", at)) >= 0 and (end := xml.find(b"<", close)) >= 0:
+        start = xml.rindex(b">", close, end) + 1  # A name in quotes may hold that sign too.
+        tags.append(xml[at:start])
+        if word := _VISIBLE.search(xml, start, end):
+            tags.append(b"%d" % len(texts))
+            texts.append(memoryview(xml)[word.start() : end])
+        at = end
+    return fromstring(b"".join([*tags, xml[at:]])), texts
+
+
+def _numbers(file: _File, array: Element, kind: np.dtype[Any], count: int, skip: int = 0) -> Any:
+    """The first `count` numbers of a binary array, after `skip` bytes."""
+    stored = file.stored[array]
+    if not (file.is_raw and array.get("format") == "appended"):
+        groups = (skip + count * kind.itemsize) // 3 + 2  # A header may be padded apart.
+        parts = _BASE64.findall(bytes(stored[: 4 * groups]).rstrip())
+        stored = memoryview(b"".join(a2b_base64(part, strict_mode=True) for part in parts))
+    return np.frombuffer(stored, kind, count, skip)
 
 
 def _count(piece: Element, kind: str) -> int:
@@ -103,31 +127,30 @@ def _check_piece(file: _File, piece: Element) -> None:
 
 
 def _length(file: _File, array: Element) -> int:
-    if array not in file.stored:
-        return len((array.text or "").split())
+    if array.get("format") == "ascii":
+        is_visible = np.frombuffer(file.stored[array], np.uint8) > ord(" ")
+        return int(np.count_nonzero(is_visible[1:] > is_visible[:-1]) + is_visible[:1].sum())
     return _unpacked_bytes(file, array) // file.type(array.attrib["type"]).itemsize
 
 
 def _last(file: _File, array: Element) -> float | None:
     """An array's last number, or None if it is compressed, and so has a checksum."""
-    if array not in file.stored:
-        return float((array.text or "").rsplit(maxsplit=1)[-1])
+    if array.get("format") == "ascii":
+        return float(bytes(file.stored[array]).rsplit(maxsplit=1)[-1])
     if file.root.get("compressor"):
         return None
-    kind, count = file.type(array.attrib["type"]), _length(file, array)
-    return float(np.frombuffer(file.stored[array], kind, count, file.word.itemsize)[-1])
+    kind = file.type(array.attrib["type"])
+    return float(_numbers(file, array, kind, _length(file, array), file.word.itemsize)[-1])
 
 
 def _unpacked_bytes(file: _File, array: Element) -> int:
     """By an array's header: its length, or the count, sizes and lengths of compressed blocks."""
-    stored = file.stored[array]
-    size = length = int(np.frombuffer(stored, file.word, 1)[0])
-    words, is_sound = 1, True
+    size = length = int(_numbers(file, array, file.word, 1)[0])
+    is_sound = True
     if file.root.get("compressor"):
-        words = 3 + size
-        blocks, each, last, *lengths = np.frombuffer(stored, file.word, words).tolist()
+        blocks, each, last, *lengths = _numbers(file, array, file.word, 3 + size).tolist()
         length, size = sum(lengths), blocks * each - (each - last if last else 0)
         is_sound = last <= each and size <= min(_BEST_COMPRESSION * length, MAX_FILE_BYTES)
-    if not is_sound or words * file.word.itemsize + length > len(stored):
+    if not is_sound or length > len(file.stored[array]):
         raise Malformed("it is cut off or damaged: an array is shorter than its header claims")
     return size
