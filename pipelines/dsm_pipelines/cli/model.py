@@ -7,7 +7,6 @@ from typer import Argument, Option, Typer
 
 from dsm_pipelines.cli.console import plain_errors, progress_bars, say
 from dsm_pipelines.cli.options import Folder, Overwrite
-from dsm_pipelines.study.outputs import check_suffix, make_room
 
 if TYPE_CHECKING:
     from dsm.model.dense_surface_model import DenseSurfaceModel
@@ -53,6 +52,7 @@ def sample(
     import numpy as np
 
     from dsm.io import write_landmarks, write_mesh, write_table
+    from dsm_pipelines.study.outputs import make_room
 
     with plain_errors():
         loaded = _load(model)
@@ -79,6 +79,7 @@ def evaluate(
 ) -> None:
     """Give compactness, generalisation and specificity, by the number of modes."""
     from dsm.io import write_atomically, write_table
+    from dsm_pipelines.study.outputs import make_room
 
     with plain_errors():
         quality = _load(model).quality
@@ -110,6 +111,7 @@ def import_ict(
     """Make the model of `-m ict` from a copy of ICT-FaceKit on disk."""
     from dsm.model.file import save_model
     from dsm.pretrained.ict import import_ict
+    from dsm_pipelines.study.outputs import check_suffix, make_room
 
     with plain_errors():
         check_suffix(output, ".dsm")
@@ -128,6 +130,7 @@ def export(
 ) -> None:
     """Write a model as the HDF5 file that Statismo and Scalismo read."""
     from dsm.io.statismo import write_statismo
+    from dsm_pipelines.study.outputs import check_suffix, make_room
 
     with plain_errors():
         loaded = _load(model)
