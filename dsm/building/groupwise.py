@@ -1,7 +1,7 @@
 """Groupwise registration: fit many scans at once, each held to what the others have shown.
 
 Surfaces alone do not say how skin slides. But a population is simplest to describe in its true
-correspondence (Kotcheff and Taylor 1998; Davies et al. 2002), so the scans' coefficients C,
+correspondence (Davies, Twining, Cootes, Waterton and Taylor 2002), so the scans' coefficients C,
 a row for each scan, are moved to lower log det(CᵀC + εI) while staying on their scans. That
 is done in turn with the covariance between modes, which moves each scan towards the rest, and
 with the covariance between scans, which rotates a whole mode of the population at once.

@@ -31,10 +31,8 @@ def fit_template(source: Source, surface: PreparedScan, scan: Scan) -> Candidate
         solution = solve(prior, start.scan, start.pose, settings, landmarks, covered)
         shape, pose = prior.instance(solution.coefficients), solution.pose
         projection = project(source.connectivity, shape, start.scan, pose, start.covered, settings)
-        size = pose.scale * MILLIMETRES[start.units] / prior.size
-        quality, hair = assess(
-            source.measures, shape, projection, solution.gp_scale, size, settings
-        )
+        scales = solution.gp_scale, pose.scale * MILLIMETRES[start.units] / prior.size
+        quality, hair = assess(source.measures, shape, projection, *scales, settings)
         starts.report(Candidate(start, solution, projection, quality, hair))
     return starts.best
 

@@ -1,0 +1,31 @@
+import numpy as np
+
+import dsm
+from dsm.surface.closest import closest_points
+from dsm.surface.remesh import remesh
+
+SCANS, SLIDING_MM = 12, 2.0
+
+
+def test_the_groupwise_rounds_remove_sliding_that_misplaced_landmarks_planted():
+    """The faces have two modes. Each scan's landmarks drag its mesh along the skin in a way of its
+    own, which costs nothing in distance to the scan. Only the population shows it to be wrong.
+
+    What is left of it is 0.1 mm, and with no rounds 0.8.
+    """
+    model, rng = dsm.load_model(), np.random.default_rng(0)
+    base = remesh(model.mean, 2000)
+    faces, scans = [model.instance([0, *rng.normal(size=2)]) for _ in range(SCANS)], []
+    for face in faces:
+        true = model.template.landmarks(face.vertices)
+        slid = closest_points(face, rng.normal(true.points, SLIDING_MM)).points
+        scans.append(dsm.Scan(face, dsm.Landmarks(true.labels, slid), "mm"))
+
+    model = dsm.build(scans, dsm.Scan(base, model.landmarks), jobs=1).model
+
+    # What the model learned beyond the true modes and their mirror images is sliding.
+    prior = model.template.prior
+    learned = prior.modes[..., ~prior.is_gp][~prior.controls.margin]
+    spreads = np.sqrt((learned**2).sum(axis=1).mean(axis=0))
+    assert spreads[1] > 0.4
+    assert np.linalg.norm(spreads[4:]) < 0.25
