@@ -32,6 +32,7 @@ from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.outputs import make_room
+from dsm_pipelines.study.paths import real_path
 
 SCAN_SUFFIXES = {"obj": ".obj", "vtp": ".vtp", "glb": ".glb", "slicer": ".mrk.json"}
 STUDY_FILES = {
@@ -120,13 +121,13 @@ def _own(output: Path, kind: str, name: str) -> Path:
 def _keep_off(output: Path, folders: Sequence[Path], study: Study, scans: Collection[Path]) -> None:
     if output.exists() and not output.is_dir():
         raise CannotStart(f"{output} is a file. Give a folder to -o.")
-    theirs = {folder.resolve() for folder in {scan.parent for scan in scans}}
+    theirs = {real_path(folder) for folder in {scan.parent for scan in scans}}
     for folder in (output, *folders):
-        if folder.resolve() in theirs:
+        if real_path(folder) in theirs:
             raise CannotStart(f"{folder} holds the study's scans. Give another folder to -o.")
-    if output.resolve() in (
-        study.mesh("_").parent.resolve(),
-        study.landmarks("_").parent.resolve(),
+    if real_path(output) in (
+        real_path(study.mesh("_").parent),
+        real_path(study.landmarks("_").parent),
     ):
         raise CannotStart(f"{output} holds the study's results. Give another folder to -o.")
 
@@ -216,7 +217,7 @@ def _is_ras(scan: Path | None) -> bool | None:
     try:
         with scan.open("rb") as file:
             header = file.read(HEADER_BYTES)
-        if scan.suffix.lower() == ".vtp" and b'Name="SPACE"' in header:
+        if scan.suffix.lower() in (".vtp", ".vtu") and b'Name="SPACE"' in header:
             return vtp_space(scan.read_bytes()) == "RAS"
     except (OSError, Malformed):
         return None

@@ -31,7 +31,7 @@ def fit_study(
     model, study = load_model(source, progress), run.study
     options = {"command": "fit", "model": model_hash(model), **run.options}
     options |= {"limit": limit} if run.method == "classic" else {}
-    replaced = [Path(source)] if Path(source).name == "model.dsm" else []
+    replaced = [Path(source)] if Path(source).name.lower() == "model.dsm" else []
     with lock_study(study, options, found + replaced, run.overwrite):
         entries, kept = collect_entries(study, run.scans, found, run.jobs)
         entries, notes = run.pair(entries, expected=False)

@@ -11,11 +11,12 @@ from dsm.errors import ReadError
 from dsm.image import learn_classifier, leave_people_out, shape_parameters
 from dsm.image.outline import as_outline
 from dsm.io import Table, read_landmarks, read_table, write_table
+from dsm.io.names import key
 from dsm.io.tables.cells import is_missing
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.study.lock import lock_study
-from dsm_pipelines.study.names import key, listed
+from dsm_pipelines.study.names import listed
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
-"""Matching the names of scans, and listing them in messages."""
+"""Listing the names of scans in messages."""
 
 from collections.abc import Collection
-
-from dsm.io.names import key as key
 
 MOST_LISTED = 10
 

@@ -15,9 +15,10 @@ from dsm.io import (
     read_landmarks,
     read_specimens,
 )
+from dsm.io.names import key
 from dsm.landmarks import Landmarks
 from dsm_pipelines.study.inputs import is_visible
-from dsm_pipelines.study.names import key, listed
+from dsm_pipelines.study.names import listed
 
 Named = Sequence[tuple[Path, str]]  # scans, each with its name
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from dsm_pipelines.study.names import key
+from dsm.io.names import key
 
 
 def real_path(path: Path) -> Path:

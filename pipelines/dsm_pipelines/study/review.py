@@ -6,9 +6,9 @@ from typing import Literal
 
 from dsm.errors import ReadError
 from dsm.io import MESH_SUFFIXES, read_table, write_table
+from dsm.io.names import key
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.file_lock import file_lock
-from dsm_pipelines.study.names import key
 
 Decision = Literal["accepted", "excluded"]
 UNMATCHED = "Decisions in review.csv without a scan"

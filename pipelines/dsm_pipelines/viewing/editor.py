@@ -11,12 +11,11 @@ import numpy as np
 
 from dsm.errors import DsmError
 from dsm.io import MESH_SUFFIXES
-from dsm.io.names import unique_names
+from dsm.io.names import key, unique_names
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import RECORDS
 from dsm_pipelines.study.inputs import find_files
-from dsm_pipelines.study.names import key
 from dsm_pipelines.study.pairing import landmark_files
 from dsm_pipelines.viewing.landmark_file import KEPT_FOLDER, LandmarkFile, file_beside
 from dsm_pipelines.viewing.point_list import read_point_list

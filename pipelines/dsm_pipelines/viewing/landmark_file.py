@@ -17,8 +17,8 @@ from dsm.io import (
     write_atomically,
     write_landmarks,
 )
+from dsm.io.names import key
 from dsm.landmarks import Landmarks
-from dsm_pipelines.study.names import key
 from dsm_viewer.app.server import BadRequest
 
 KEPT_FOLDER = "replaced-landmarks"

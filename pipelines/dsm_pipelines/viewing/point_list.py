@@ -8,8 +8,8 @@ from pathlib import Path
 from dsm.errors import ReadError
 from dsm.io import read_landmarks, read_table
 from dsm.io.files import Malformed, read_file
+from dsm.io.names import key
 from dsm.io.tables.cells import check_size, text_lines
-from dsm_pipelines.study.names import key
 
 MOST_POINTS = 2000
 HEADINGS = ("label", "labels", "name", "names", "landmark", "landmarks", "point", "points")

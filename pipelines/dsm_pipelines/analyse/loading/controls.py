@@ -13,13 +13,13 @@ from dsm.analysis.normative.measure_norms import NOT_A_CONTROL
 from dsm.analysis.normative.norms_file import SharedNorms
 from dsm.analysis.regions import WHOLE
 from dsm.arrays import Floats, Ints, Mask
+from dsm.io.names import key
 from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.loading.inclusion import Note
 from dsm_pipelines.analyse.loading.sources import mixed_model_notes
 from dsm_pipelines.analyse.loading.subjects import SEXES, STRAY_ROWS, stray_rows
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study.names import key
 
 NORMS_FILE_NOTE = Note(
     "A norms file names no one, so dsm cannot leave a subject's own scans out of it. For "

@@ -9,9 +9,9 @@ from dsm.analysis.alignment import FEWEST_POINTS
 from dsm.analysis.regions import REGIONS, WHOLE
 from dsm.arrays import Mask
 from dsm.io import read_table, read_vertex_values
+from dsm.io.names import key
 from dsm.io.tables.cells import is_number
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study.names import key
 
 
 def region_mask(text: str, regions: Mapping[str, Mask], count: int, labels: Sequence[str]) -> Mask:

@@ -12,9 +12,9 @@ from dsm.analysis import (
     measures_for,
 )
 from dsm.arrays import Floats, lengths
+from dsm.io.names import key
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study.names import key
 
 
 def common_size(controls: Dataset | SharedNorms, remove_size: bool) -> float | None:

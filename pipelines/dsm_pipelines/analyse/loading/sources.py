@@ -7,13 +7,14 @@ from pathlib import Path
 
 from dsm.errors import ReadError
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, NotLandmarks, read_specimens, read_table
-from dsm.io.names import unique_names
+from dsm.io.names import key, unique_names
 from dsm.units import MILLIMETRES, Units
 from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, InclusionLog, Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.inputs import is_visible
-from dsm_pipelines.study.names import key, listed
+from dsm_pipelines.study.names import listed
+from dsm_pipelines.study.paths import real_path
 from dsm_pipelines.study.review import UNMATCHED, read_review
 
 
@@ -25,7 +26,7 @@ def is_study(path: Path) -> bool:
 def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) -> InclusionLog:
     """Every scan of the inputs, less those that failed or were excluded."""
     paths = list(dict.fromkeys(_study_of(Path(path)) for path in inputs))
-    if len({path.resolve() for path in paths}) < len(paths):
+    if len(set(map(real_path, paths))) < len(paths):
         raise CannotStart("The same input is given twice.")
     found, notes = list[tuple[Source, str]](), []
     for path, origin in zip(paths, unique_names([p.resolve() for p in paths]), strict=True):
@@ -122,7 +123,7 @@ def _of_files(path: Path, origin: str, to_mm: float | None, table: Path | None) 
         ]
     sources: dict[str, Source] = {}
     for file in files:
-        is_table = table is not None and file.resolve() == Path(table).resolve()
+        is_table = table is not None and file.samefile(table)
         if file != path and (is_table or not file.name.lower().endswith(LANDMARK_SUFFIXES)):
             continue
         try:

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from dsm.arrays import Mask
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, Table, read_table
+from dsm.io.names import key
 from dsm.io.tables.cells import is_missing, is_number, to_number
 from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study.names import key, listed
+from dsm_pipelines.study.names import listed
 
 Column = NDArray[Any]  # numbers with NaN, or text with "", where a value is missing
 

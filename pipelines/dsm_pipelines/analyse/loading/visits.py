@@ -8,12 +8,13 @@ import numpy as np
 
 from dsm.analysis.regions import WHOLE
 from dsm.arrays import Floats, Mask
+from dsm.io.names import key
 from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.loading.inclusion import Note
 from dsm_pipelines.analyse.loading.subjects import Column, levels_named
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study.names import key, listed
+from dsm_pipelines.study.names import listed
 
 _EARLY = re.compile(r"before|baseline|pre[- ]?(op|operative|treatment)?")
 _LATE = re.compile(r"after|follow[- ]?up|post[- ]?(op|operative|treatment)?")

@@ -2,23 +2,22 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import file_digest
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from dsm.io import write_atomically
 from dsm_pipelines.analyse.loading.sources import is_study
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import OUTPUT_FOLDERS, RECORDS
+from dsm_pipelines.study.file_lock import file_lock
 from dsm_pipelines.study.inputs import is_visible
+from dsm_pipelines.study.paths import real_path
 
 LEDGER = ".dsm-analysis"  # each file that was written, with the hashes that it may have
 LOCK = ".dsm-analysis.lock"
-DRAFT = ".draft-"
+DRAFT = ".draft"
 
 
 @contextmanager
@@ -27,27 +26,28 @@ def drafting(folder: Path, inputs: Sequence[Path]) -> Iterator[Path]:
     _check(folder, inputs)
     made = [each for each in (folder, *folder.parents) if not each.exists()]
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise CannotStart(f"Another run is using {folder}.") from None
-    try:
+    with ExitStack() as afterwards, file_lock(folder / LOCK, folder):
+        afterwards.callback(_tidy, folder, made)
         for abandoned in folder.glob(DRAFT + "*"):
             shutil.rmtree(abandoned)
-        with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder) as draft:
-            yield Path(draft)
-            _publish(Path(draft), folder)
-    finally:
-        lock.release()
-        with suppress(OSError):
-            (folder / LOCK).unlink(missing_ok=True)
-            for empty in made:
-                empty.rmdir()
+        draft = folder / DRAFT
+        draft.mkdir()  # on Windows, files from a temporary folder would be their owner's alone
+        try:
+            yield draft
+            _publish(draft, folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _tidy(folder: Path, made: Sequence[Path]) -> None:
+    with suppress(OSError):
+        (folder / LOCK).unlink(missing_ok=True)
+        for empty in made:
+            empty.rmdir()
 
 
 def _check(folder: Path, inputs: Sequence[Path]) -> None:
-    advice, real = "Give another folder to -o.", folder.resolve()
+    advice, real = "Give another folder to -o.", real_path(folder)
     if folder.exists() and not folder.is_dir():
         raise CannotStart(f"{folder} is a file. Give a folder to -o.")
     inside = (p for p in (real, *real.parents) if p.name in (*OUTPUT_FOLDERS, RECORDS))
@@ -57,9 +57,10 @@ def _check(folder: Path, inputs: Sequence[Path]) -> None:
         return
     if not (folder / LEDGER).exists() and any(is_visible(each.name) for each in folder.iterdir()):
         raise CannotStart(f"{folder} has files of its own. {advice}")
-    ours = {(folder / name).resolve() for name in _earlier(folder)}
+    ours = {real / name for name in _earlier(folder)}
     for path in inputs:
-        if any(Path(path).resolve() in (each, each.parent) for each in ours):
+        given = real_path(Path(path))
+        if any(given in (each, each.parent) for each in ours):
             raise CannotStart(f"The results would replace the input {path}. {advice}")
 
 

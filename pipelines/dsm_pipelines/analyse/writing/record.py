@@ -8,6 +8,7 @@ from dsm.version import __version__
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.inclusion import listed_among
 from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.study.paths import real_path
 
 SCANS_HEADER = ("scan", "person", "used", "reason")
 
@@ -56,4 +57,4 @@ def record(
 
 
 def _holds(given: Path, file: Path) -> bool:
-    return file.resolve().is_relative_to(Path(given).resolve())
+    return real_path(file).is_relative_to(real_path(Path(given)))

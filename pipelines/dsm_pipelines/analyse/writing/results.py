@@ -180,7 +180,7 @@ class Results:
         made = record(self.request, data, method, named)
         self.table("scans", SCANS_HEADER, made.scans)
         text = json.dumps(made.settings, indent=2, default=str)
-        self.path("analysis.json").write_text(text + "\n", encoding="utf-8")
+        self.path("analysis.json").write_bytes(f"{text}\n".encode())
         page = Page(title, findings, self.sections, made.facts, made.notes, identifiable)
         self.path(PAGE).write_bytes(render_page(page))
         return Summary(findings, made.notes, Path(self.request.output) / PAGE)
