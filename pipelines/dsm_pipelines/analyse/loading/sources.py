@@ -123,7 +123,7 @@ def _of_files(path: Path, origin: str, to_mm: float | None, table: Path | None) 
         ]
     sources: dict[str, Source] = {}
     for file in files:
-        is_table = table is not None and file.samefile(table)
+        is_table = table is not None and Path(table).exists() and file.samefile(table)
         if file != path and (is_table or not file.name.lower().endswith(LANDMARK_SUFFIXES)):
             continue
         try:
