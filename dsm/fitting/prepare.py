@@ -21,7 +21,8 @@ AREA_SAMPLES = 2000  # triangles
 class PreparedScan:
     """A welded, consistently wound scan, with its search tree. Make one with `prepare`.
 
-    The vertices of a very fine `source` are clustered in cubes of side `cell`, which is else zero.
+    `original` is the scan as it was given, with its texture. If that is very fine, its vertices
+    are clustered in cubes of side `cell`, which is else zero.
     """
 
     tree: TriangleTree
@@ -29,16 +30,15 @@ class PreparedScan:
     border: Mask
     areas: Floats
     colours: Colours | None
-    source: Mesh | None = None
+    original: Mesh
     cell: float = 0.0
 
     def around(
         self, centre: Floats, reach: float, cell: float, settings: PreparationSettings
     ) -> "PreparedScan":
         """The part of a clustered scan within `reach` of a point, clustered in other cells."""
-        assert self.source is not None
-        near = lengths(self.source.vertices - centre) < reach
-        return _clustered(self.source, cell, settings, near)
+        near = lengths(self.original.vertices - centre) < reach
+        return _clustered(self.original, cell, settings, near)
 
     def turned_inside_out(self) -> "PreparedScan":
         """The scan with its normals reversed."""
@@ -66,7 +66,7 @@ def _clustered(
         scan = _whole(cluster_vertices(source, cell, keep), settings, settings.pinches)
         in_plates = two_sided_share(scan.tree.mesh, scan.areas, settings.plate_cells * cell)
         if in_plates < settings.most_in_plates:
-            return replace(scan, source=source, cell=cell)
+            return replace(scan, original=source, cell=cell)
     return _whole(source, settings)
 
 
@@ -82,7 +82,7 @@ def _whole(scan: Mesh, settings: PreparationSettings, ignored: int = 0) -> Prepa
     if not 0 < np.vdot(vectors, vectors) < np.inf:
         raise FitError("the scan has no area that can be measured")
     normals = tree.mesh.normals(vectors).astype(np.float32)
-    return PreparedScan(tree, normals, rim, _capped(lengths(vectors), settings), scan.colours)
+    return PreparedScan(tree, normals, rim, _capped(lengths(vectors), settings), scan.colours, scan)
 
 
 def _sample(mesh: Mesh) -> Mesh:

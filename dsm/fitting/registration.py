@@ -1,6 +1,7 @@
 """The result of registering one scan."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.surface.mesh import Mesh
 from dsm.units import MILLIMETRES, Units
 
+LandmarkSource = Literal["given", "found", "fitted", "filled in"]
+
 
 @dataclass(frozen=True, eq=False)
 class Registration:
@@ -26,6 +29,10 @@ class Registration:
     and `likeness` the correlation of the scan's relief with the model's.
     `residual_mm` is the mean distance from the smooth fit to the scan, before the two are joined.
     `landmark_mm` is the mean distance from the given landmarks to the fitted ones, if any.
+
+    `landmark_sources` says of each landmark whether it was "given", "found" by a detector, "fitted"
+    with the surface around it, or "filled in" where the scan has none. `shut_eyes` holds "right"
+    and "left" as they apply. It and `open_mouth` are None if no face was looked at.
     """
 
     mesh: Mesh
@@ -41,6 +48,11 @@ class Registration:
     residual_mm: float
     landmark_mm: float | None
     converged: bool
+    _: KW_ONLY
+    landmark_sources: tuple[LandmarkSource, ...] = ()
+    landmark_uncertainty_mm: Floats = field(default_factory=lambda: np.zeros(0))
+    shut_eyes: tuple[str, ...] | None = None
+    open_mouth: bool | None = None
 
     @property
     def vertices_mm(self) -> Floats:
@@ -81,6 +93,9 @@ def conclude(source: Source, fit: Candidate, landmarks: Landmarks | None) -> Reg
             given, fitted.points, scan, pose.scale, source.settings.landmarks
         ):
             status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))
+    places = source.template.surface_landmarks.places
+    uncertainty = source.uncertainty.of(fit.solution) * to_mm
+    seen = places.interpolate(projection.seen) > 0.5
     return Registration(
         mesh=Mesh(vertices, source.prior.surface.triangles, _colours(scan, projection)),
         landmarks=fitted,
@@ -89,12 +104,14 @@ def conclude(source: Source, fit: Candidate, landmarks: Landmarks | None) -> Reg
         reason=reason,
         seen=projection.seen,
         distances_mm=projection.gaps * to_mm,
-        uncertainty_mm=source.uncertainty.of(fit.solution) * to_mm,
+        uncertainty_mm=uncertainty,
         coverage=fit.quality.coverage,
         likeness=fit.quality.likeness,
         residual_mm=fit.quality.residual * to_mm,
         landmark_mm=landmark_mm,
         converged=fit.solution.converged,
+        landmark_sources=tuple("fitted" if each else "filled in" for each in seen),
+        landmark_uncertainty_mm=places.interpolate(uncertainty),
     )
 
 

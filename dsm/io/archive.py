@@ -18,7 +18,7 @@ Content = TypeVar("Content")
 Arrays = Mapping[str, NDArray[Any]]
 Header = Mapping[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 8 << 30  # unpacked
 HEADER = "header.json"
 _UNIX = 3  # zip's code for the system that made a member
@@ -32,7 +32,10 @@ def write_archive(path: str | Path, kind: str, header: Header, arrays: Arrays) -
 
 
 def archive_bytes(kind: str, header: Header, arrays: Arrays) -> bytes:
-    """The content of such a file: the same bytes each time."""
+    """The content of such a file: the same bytes each time.
+
+    A header whose content an earlier format holds gives that `format`, so the file keeps its hash.
+    """
     text = json.dumps({"format": FORMAT_VERSION, "kind": kind, **header}, indent=1)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

@@ -80,7 +80,7 @@ def _template_parts(template: Template) -> tuple[Header, dict[str, np.ndarray]]:
         "prior/modes": prior.modes.astype(np.float16),
         "prior/smooth": prior.is_gp,
     } | {f"nodes/{name}": values for name, values in vars(prior.controls).items()}
-    return {"landmarks": template.labels, "size": prior.size}, arrays
+    return {"format": 1, "landmarks": template.labels, "size": prior.size}, arrays
 
 
 def _template_from(header: Header, arrays: Arrays) -> Template:
