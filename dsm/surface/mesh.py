@@ -6,6 +6,7 @@ import numpy as np
 
 from dsm.arrays import Colours, Floats, Ints, Mask, as_points, lengths, unit
 from dsm.compiled import compiled
+from dsm.surface.texture import Texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +36,14 @@ class SurfacePoints:
 class Mesh:
     """`vertices` is (v, 3). `triangles` is (t, 3), anticlockwise as seen from outside.
 
-    A point cloud has no triangles. `colours`, if any, is (v, 3), from 0 to 255.
+    A point cloud has no triangles. `colours`, if any, is (v, 3), from 0 to 255. A mesh that is
+    read with a `texture` also has its colours at the vertices.
     """
 
     vertices: Floats
     triangles: Ints
     colours: Colours | None = None
+    texture: Texture | None = None
 
     def __post_init__(self) -> None:
         vertices = as_points(self.vertices, "vertices", 3)
@@ -51,12 +54,32 @@ class Mesh:
             raise ValueError(f"triangles must index the {len(vertices)} vertices")
         if self.colours is not None and self.colours.shape != vertices.shape:
             raise ValueError(f"colours must have shape {vertices.shape}, not {self.colours.shape}")
+        if self.texture is not None and len(self.texture.image_indices) != len(triangles):
+            raise ValueError(f"texture must be for {len(triangles)} triangles")
         object.__setattr__(self, "vertices", vertices)
         object.__setattr__(self, "triangles", triangles)
 
     def with_vertices(self, vertices: Floats) -> "Mesh":
         """The same triangles on other vertices."""
         return Mesh(vertices, self.triangles)
+
+    def colours_at(self, triangles: Ints, weights: Floats) -> Colours | None:
+        """The (n, 3) colours at (n, 3) barycentric `weights` in (n,) `triangles`, or None if the
+        mesh has no colour. They come from the texture where there is one, else from the vertices.
+        """
+        if self.texture is None:
+            return self._vertex_colours_at(triangles, weights)
+        colours = self.texture.colours_at(triangles, weights)
+        bare = np.flatnonzero(self.texture.image_indices.take(triangles) < 0)
+        if (plain := self._vertex_colours_at(triangles[bare], weights[bare])) is not None:
+            colours[bare] = plain
+        return colours
+
+    def _vertex_colours_at(self, triangles: Ints, weights: Floats) -> Colours | None:
+        if self.colours is None:
+            return None
+        places = SurfacePoints(self.triangles.take(triangles, axis=0), weights)
+        return (places.interpolate(self.colours) + 0.5).clip(0, 255).astype(np.uint8)
 
     def area_vectors(self) -> Floats:
         """Each triangle's normal, as long as the triangle's area."""

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 MAX_COMPANION_BYTES = 2**31
@@ -10,10 +10,15 @@ MAX_COMPANION_BYTES = 2**31
 
 @dataclass(frozen=True)
 class Source:
-    """The scan's path, and whether its colour is wanted."""
+    """The scan's path, and whether its colour is wanted. Reading it adds to `notes`."""
 
     path: Path
     colour: bool
+    notes: list[str] = field(default_factory=list)
+
+    def note_lost_texture(self, cause: str) -> None:
+        """Say that the scan is read without its texture, and why."""
+        self.notes.append(f"{self.path.name} was read without texture, as {cause}.")
 
     def find(self, name: str, beside: Path | None = None) -> Path | None:
         """The ordinary file that the scan, or a file `beside` it, calls `name`.

@@ -107,7 +107,7 @@ def test_a_material_cannot_reach_outside_the_scans_folder(folder):
 
 def test_a_large_jpeg_is_decoded_small_and_gives_the_same_colours(folder, monkeypatch):
     picture(2048).save(folder / "skin.png", "JPEG", quality=95)
-    monkeypatch.setattr("dsm.io.meshes.colours.MAX_PIXELS", 1024**2)
+    monkeypatch.setattr("dsm.io.meshes.pictures.MAX_PIXELS", 1024**2)
     np.testing.assert_allclose(colours(folder), QUARTERS, atol=4)
 
 

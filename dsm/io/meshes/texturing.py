@@ -1,0 +1,83 @@
+"""A mesh with the texture that its file describes, and the vertex colours that follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dsm.arrays import Floats, Ints
+from dsm.io.meshes.pictures import Images, Picture, UnreadablePicture, open_pictures
+from dsm.io.meshes.source import Source
+from dsm.surface.mesh import Mesh
+from dsm.surface.texture import Texture, Wraps, sample_images
+
+_LEAST_PREVIEW_SIDE = 1024  # Pixels.
+_PREVIEW_PIXELS_PER_VERTEX = 4
+
+
+@dataclass(frozen=True, eq=False)
+class TextureMap:
+    """Each triangle's (t, 3, 2) `coordinates`, v upward, in its `chosen` picture, if that is one.
+
+    A cloud has (v, 1, 2) and (v,) for its points.
+    """
+
+    pictures: Sequence[Picture]
+    coordinates: Floats
+    chosen: Ints
+
+
+def textured(mesh: Mesh, mapping: TextureMap | None, source: Source) -> Mesh:
+    """The mesh with its texture. If an image in use cannot be read, `source` gets a note."""
+    if mapping is None:
+        return mesh
+    pictures, chosen = _in_use(mapping)
+    if not pictures:
+        return mesh
+    pixels = _PREVIEW_PIXELS_PER_VERTEX * len(mesh.vertices) / len(pictures)
+    try:
+        images = open_pictures(pictures, max(_LEAST_PREVIEW_SIDE, int(pixels**0.5)))
+    except UnreadablePicture as error:
+        source.note_lost_texture(str(error))
+        return mesh
+    wraps = tuple(each.wraps for each in pictures)
+    return with_texture(mesh, images, mapping.coordinates, chosen, wraps)
+
+
+def with_texture(
+    mesh: Mesh,
+    images: Sequence[np.ndarray],
+    coordinates: Floats,
+    chosen: Ints,
+    wraps: tuple[Wraps, ...],
+) -> Mesh:
+    """The mesh with a texture, which also colours the vertices that it covers.
+
+    A vertex on a seam takes its last corner's colour. A cloud keeps the colours alone.
+    """
+    count, width = len(mesh.vertices), coordinates.shape[1]
+    vertices = mesh.triangles.ravel() if len(mesh.triangles) else np.arange(count)
+    corner = np.full(count, -1)
+    if chosen.min() >= 0:
+        corner[vertices] = np.arange(len(vertices))
+    else:
+        covered = np.flatnonzero(np.repeat(chosen >= 0, width))
+        corner[vertices[covered]] = covered
+    own = np.where(corner >= 0, chosen.take(corner // width), -1)
+    previews = images.previews if isinstance(images, Images) else images
+    colours = sample_images(previews, wraps, own, coordinates.reshape(-1, 2).take(corner, axis=0))
+    if mesh.colours is not None:
+        colours[own < 0] = mesh.colours[own < 0]
+    texture = Texture(images, coordinates, chosen, wraps) if len(mesh.triangles) else None
+    return replace(mesh, colours=colours, texture=texture)
+
+
+def _in_use(mapping: TextureMap) -> tuple[list[Picture], Ints]:
+    """The distinct pictures that are chosen, and the choices among those."""
+    count = len(mapping.pictures)
+    from_one = np.where((mapping.chosen >= 0) & (mapping.chosen < count), mapping.chosen + 1, 0)
+    distinct: dict[Picture, int] = {}
+    numbers = np.full(count + 1, -1, np.int32)
+    for index in np.flatnonzero(np.bincount(from_one)[1:]).tolist():
+        numbers[index + 1] = distinct.setdefault(mapping.pictures[index], len(distinct))
+    return list(distinct), numbers.take(from_one)
