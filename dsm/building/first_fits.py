@@ -51,7 +51,7 @@ def first_fits(
 
     def first_fit(scan: Scan) -> FirstFit | None:
         try:
-            fit = fit_template(source, prepare(scan.mesh()), scan)
+            fit = fit_template(source, prepare(scan.mesh()), scan).followed.fit
         except Exception:  # it gets its reason when every scan is registered
             return None
         finally:
@@ -70,9 +70,8 @@ def first_fits(
 
 
 def landmarks_of(fit: Candidate, template: Template) -> Floats:
-    """The (m, 3) given landmarks that a fit used, and the fit's own landmarks for the rest."""
-    fitted = fit.solution.pose(template.surface_landmarks.interpolate(fit.projection.vertices))
-    return np.where(np.isnan(fit.start.landmarks), fitted, fit.start.landmarks)
+    """A fit's (m, 3) landmarks on its scan, which are the given ones where it followed any."""
+    return fit.solution.pose(template.surface_landmarks.places.interpolate(fit.projection.vertices))
 
 
 def with_extra_labels(template: Template, fits: Sequence[FirstFit]) -> Template:

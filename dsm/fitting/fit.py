@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from dsm.arrays import Floats
 from dsm.fitting.assess import assess
 from dsm.fitting.candidate import Candidate
-from dsm.fitting.given_landmarks import match_labels
+from dsm.fitting.follow import follow
+from dsm.fitting.given_landmarks import check_landmarks, match_labels
 from dsm.fitting.initialise import Starts
 from dsm.fitting.prepare import PreparedScan
 from dsm.fitting.project import project
-from dsm.fitting.registration import Registration, conclude, with_vertices
+from dsm.fitting.registration import Outcome, Registration, conclude, with_vertices
 from dsm.fitting.solve import solve
 from dsm.fitting.source import Source
 from dsm.scan import Scan
@@ -20,10 +21,10 @@ from dsm.units import MILLIMETRES
 Refinement = Callable[[Candidate], tuple[Floats, bool]]
 
 
-def fit_template(source: Source, surface: PreparedScan, scan: Scan) -> Candidate:
+def fit_template(source: Source, surface: PreparedScan, scan: Scan) -> Outcome:
     """The best fit to a `scan`, whose `surface` has been prepared. Most scans need one start."""
     prior, labels, settings = source.prior, source.template.labels, source.settings
-    given = match_labels(scan.landmarks, labels, surface) if scan.landmarks else None
+    given = match_labels(scan.landmarks, labels, surface)
     starts = Starts(source, surface, given, scan.units)
     for start in starts:
         landmarks = source.landmark_term(start.landmarks)
@@ -34,7 +35,9 @@ def fit_template(source: Source, surface: PreparedScan, scan: Scan) -> Candidate
         scales = solution.gp_scale, pose.scale * MILLIMETRES[start.units] / prior.size
         quality, hair = assess(source.measures, shape, projection, *scales, settings)
         starts.report(Candidate(start, solution, projection, quality, hair))
-    return starts.best
+    fit = starts.best
+    checked = check_landmarks(source, fit, given)
+    return Outcome(follow(source, fit, checked.accepted), checked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +49,8 @@ class Registrar:
 
     def register(self, surface: PreparedScan, scan: Scan) -> Registration:
         """The result in the scan's own coordinates and units."""
-        fit = fit_template(self.source, surface, scan)
-        result = conclude(self.source, fit, scan.landmarks)
+        outcome = fit_template(self.source, surface, scan)
+        result, fit = conclude(self.source, outcome), outcome.followed.fit
         if self.refinement is None or result.status == "failed":
             return result
         return with_vertices(result, *self.refinement(fit), self.source, fit.start.scan)

@@ -1,20 +1,34 @@
 """Checking a person's landmarks, so that a slip is named before it can bend a fit."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from dsm.arrays import Floats, Mask, lengths
 from dsm.errors import FitError
+from dsm.fitting.candidate import Candidate
+from dsm.fitting.observations import Observations
 from dsm.fitting.prepare import PreparedScan
 from dsm.fitting.settings import LandmarkSettings
+from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity, procrustes
 from dsm.surface.topology import ON_BORDER
 
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
 MOST_NAMED = 4  # in a message
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedLandmarks:
+    """Any `given` landmarks in the model's order, those that are `accepted`, and any `problem`."""
+
+    given: Landmarks | None
+    accepted: Observations
+    problem: str
 
 
 def in_scan_axes(landmarks: Landmarks, scan: PreparedScan) -> Landmarks:
@@ -29,8 +43,12 @@ def in_scan_axes(landmarks: Landmarks, scan: PreparedScan) -> Landmarks:
     return landmarks
 
 
-def match_labels(landmarks: Landmarks, labels: Sequence[str], scan: PreparedScan) -> Landmarks:
-    """The given landmarks in the scan's axes, under a model's `labels` and in their order."""
+def match_labels(
+    landmarks: Landmarks | None, labels: Sequence[str], scan: PreparedScan
+) -> Landmarks | None:
+    """Any given landmarks in the scan's axes, under a model's `labels` and in their order."""
+    if landmarks is None or not landmarks.placed.any():
+        return None
     if landmarks.points.shape[1] != 3:
         raise FitError("its landmarks have two coordinates, not three")
     return in_scan_axes(landmarks, scan).named_as(labels).select(labels)
@@ -67,17 +85,61 @@ def inliers(
     return np.zeros_like(good), None
 
 
-def describe_slips(
+def check_landmarks(source: Source, fit: Candidate, given: Landmarks | None) -> CheckedLandmarks:
+    """Compare the `given` landmarks with a fit's.
+
+    Those that pass are put on the scan, unless they are over a hole. Among many slips, none passes.
+    """
+    scan, scale, settings = fit.start.scan, fit.solution.pose.scale, source.settings.landmarks
+    fitted = source.template.landmarks(fit.solution.pose(fit.projection.vertices))
+    points = np.full_like(fitted.points, np.nan) if given is None else given.points.copy()
+    used, problem = Landmarks(fitted.labels, points).placed, ""
+    if given is not None:
+        slips = _slips(given, fitted.points, scan, scale, settings)
+        problem = describe_slips(given, slips, fitted.points, scan, scale, settings)
+        used &= ~slips & ((used & ~slips).sum() >= settings.least_inliers * used.sum())
+        closest = scan.tree.closest(points[used])
+        in_hole = closest.places.interpolate(scan.border) > ON_BORDER
+        points[used] = np.where(in_hole[:, None], points[used], closest.points)
+    exact, places = np.zeros((len(points), 3, 3)), source.template.surface_landmarks.places
+    observed = Observations(fitted.labels, places, points, exact, used)[used]
+    return CheckedLandmarks(given, observed, problem)
+
+
+def _slips(
     given: Landmarks, fitted: Floats, scan: PreparedScan, scale: float, settings: LandmarkSettings
+) -> Mask:
+    """Which given points are off the scan, at each other's (m, 3) `fitted` places, or far astray.
+
+    To be some way from its fitted place is no slip: that is what an unusual face looks like.
+    """
+    slips, placed = np.zeros(len(fitted), dtype=bool), np.flatnonzero(given.placed)
+    if not len(placed):
+        return slips
+    apart = cdist(given.points[placed], fitted[placed]) / scale
+    own, (gaps, at_rim) = apart.diagonal(), _gaps(given.points[placed], scan)
+    slips[placed] = (own > settings.astray_mm) | (gaps > settings.off_surface_mm * scale) & ~at_rim
+    far = np.flatnonzero(own > settings.exchanged_mm)
+    other = far[linear_sum_assignment(apart[np.ix_(far, far)] ** 2)[1]]
+    slips[placed[far]] |= apart[far, other] < own[far] / 2
+    return slips
+
+
+def describe_slips(
+    given: Landmarks,
+    slips: Mask,
+    fitted: Floats,
+    scan: PreparedScan,
+    scale: float,
+    settings: LandmarkSettings,
 ) -> str:
-    """What is wrong with the landmarks that are far from their (m, 3) `fitted` places, if any."""
+    """What is wrong with the given landmarks, if anything."""
     if not given.placed.any():
         return (
             "the landmarks match neither by label nor in number "
             f"(the model has {len(given.labels)}, such as {', '.join(given.labels[:3])})"
         )
-    missed = settings.missed_mm * scale
-    wrong = np.flatnonzero(lengths(given.points - fitted) > missed)
+    wrong, missed = np.flatnonzero(slips), settings.misplaced_mm / 2 * scale
     if not len(wrong):
         return ""
     names = [given.labels[i] for i in wrong]

@@ -52,7 +52,7 @@ class Starts:
         self._last = candidate
 
     def _from_landmarks(self) -> Trying[list[Candidate]]:
-        """1. From the given landmarks that agree, and again without any that the fit misses."""
+        """1. From the given landmarks that agree with each other and with the scan."""
         source, settings = self._source, self._source.settings.landmarks
         if self._given is None:
             return []
@@ -62,13 +62,7 @@ class Starts:
         units = self._units or likeliest_units(pose.scale, source.prior.size)[0]
         held = np.where(good[:, None], self._given.points, np.nan)
         start = self._start(_facing_out(source, self._scan, pose), units, pose, held)
-        fit = yield from self._fit(start)
-        fitted = source.template.surface_landmarks.interpolate(fit.projection.vertices)
-        missed = lengths(fit.solution.pose.inverse()(held) - fitted) > settings.missed_mm
-        if missed.any():
-            held = np.where(missed[:, None], np.nan, held)
-            fit = yield from self._fit(replace(start, landmarks=held))
-        return [fit]
+        return [(yield from self._fit(start))]
 
     def _from_likeliest_poses(self) -> Trying[list[Candidate]]:
         """2. From the best poses of the quick search, then of the thorough one, until one fits."""

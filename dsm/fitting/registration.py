@@ -1,13 +1,13 @@
 """The result of registering one scan."""
 
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
 from dsm.arrays import Colours, Floats, Mask, lengths
-from dsm.fitting.candidate import Candidate
-from dsm.fitting.given_landmarks import describe_slips, match_labels
+from dsm.fitting.final_landmarks import LandmarkSource, final_landmarks
+from dsm.fitting.follow import Followed
+from dsm.fitting.given_landmarks import CheckedLandmarks
 from dsm.fitting.prepare import PreparedScan
 from dsm.fitting.project import Projection
 from dsm.fitting.quality import Status
@@ -17,7 +17,13 @@ from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.surface.mesh import Mesh
 from dsm.units import MILLIMETRES, Units
 
-LandmarkSource = Literal["given", "found", "fitted", "filled in"]
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What the default method's steps made of a scan."""
+
+    followed: Followed
+    landmarks: CheckedLandmarks
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,45 +79,35 @@ class Fit(Registration):
     reconstruction: Mesh
 
 
-def conclude(source: Source, fit: Candidate, landmarks: Landmarks | None) -> Registration:
+def conclude(source: Source, outcome: Outcome) -> Registration:
     """A fit in the scan's terms, with anything amiss in the given landmarks."""
-    pose, projection, scan, units = (
-        fit.solution.pose,
-        fit.projection,
-        fit.start.scan,
-        fit.start.units,
-    )
+    fit, given = outcome.followed.fit, outcome.landmarks.given
+    pose, projection, units = fit.solution.pose, fit.projection, fit.start.units
     vertices, to_mm = pose(projection.vertices), pose.scale * MILLIMETRES[units]
-    fitted = source.template.landmarks(vertices)
+    uncertainty = source.uncertainty.of(fit.solution)
+    landmarks, sources, errors = final_landmarks(source, outcome.followed, uncertainty)
     (status, reason), landmark_mm = fit.quality.status(), None
-    if landmarks is not None and landmarks.placed.any() and status != "failed":
-        given = match_labels(landmarks, fitted.labels, scan)
-        if given.placed.any():
-            misses = lengths(given.points - fitted.points)[given.placed]
-            landmark_mm = float(misses.mean() * MILLIMETRES[units])
-        if slip := describe_slips(
-            given, fitted.points, scan, pose.scale, source.settings.landmarks
-        ):
-            status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))
-    places = source.template.surface_landmarks.places
-    uncertainty = source.uncertainty.of(fit.solution) * to_mm
-    seen = places.interpolate(projection.seen) > 0.5
+    if given is not None and given.placed.any() and status != "failed":
+        misses = lengths(given.points - landmarks.points)[given.placed]
+        landmark_mm = float(misses.mean() * MILLIMETRES[units])
+    if (slip := outcome.landmarks.problem) and status != "failed":
+        status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))
     return Registration(
-        mesh=Mesh(vertices, source.prior.surface.triangles, _colours(scan, projection)),
-        landmarks=fitted,
+        mesh=Mesh(vertices, source.prior.surface.triangles, _colours(fit.start.scan, projection)),
+        landmarks=landmarks,
         units=units,
         status=status,
         reason=reason,
         seen=projection.seen,
         distances_mm=projection.gaps * to_mm,
-        uncertainty_mm=uncertainty,
+        uncertainty_mm=uncertainty * to_mm,
         coverage=fit.quality.coverage,
         likeness=fit.quality.likeness,
         residual_mm=fit.quality.residual * to_mm,
         landmark_mm=landmark_mm,
         converged=fit.solution.converged,
-        landmark_sources=tuple("fitted" if each else "filled in" for each in seen),
-        landmark_uncertainty_mm=places.interpolate(uncertainty),
+        landmark_sources=sources,
+        landmark_uncertainty_mm=errors * to_mm,
     )
 
 
@@ -124,10 +120,15 @@ def with_vertices(
     if result.status == "ok" and gap > source.settings.quality.astray * result.mesh.radius():
         reason = f"the classic method ended {gap * to_mm:.1f} mm from where the default one did"
         result = replace(result, status="check", reason=reason)
+    sources = np.array(result.landmark_sources, dtype=object)
+    points = source.template.landmarks(vertices).points
+    points[sources == "given"] = result.landmarks.points[sources == "given"]
+    sources[sources == "found"] = "fitted"
     return replace(
         result,
         mesh=replace(result.mesh, vertices=vertices),
-        landmarks=source.template.landmarks(vertices),
+        landmarks=Landmarks(source.template.labels, points),
+        landmark_sources=tuple(sources),
         distances_mm=scan.tree.closest(vertices).distances * to_mm,
         uncertainty_mm=np.hypot(result.uncertainty_mm, apart * to_mm),
         converged=converged,

@@ -25,10 +25,12 @@ class LandmarkSettings:
     """When a given landmark is a slip."""
 
     off_surface_mm: float = 6.0
-    misplaced_mm: float = 15.0  # from its place on the mean, after alignment
-    missed_mm: float = 7.0  # from its place on the fit
+    misplaced_mm: float = 15.0  # from its place on the aligned mean, past which it sets no pose
+    astray_mm: float = 20.0  # from its place on the fit: more than any face's feature is
+    exchanged_mm: float = 6.0  # the same, for one that is much nearer to another's place
     least_width_mm: float = 2.0  # of the points, across the line through them
     least_inliers: float = 0.6  # share of the points, below which none is used
+    uncertainty_mm: float = 1.0  # a trained person's root-mean-square error
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,7 @@ class SolverSettings:
     hessian_points: int = 2200
     robust_scale: float = 5.0  # of the Geman-McClure weights, in units of the noise
     landmark_noise_mm: float = 1.0  # a person's error on each axis
+    landmark_scale_mm: float = 5.0  # the least scale of the landmarks' robust weights
     pose_damping: tuple[float, ...] = (100, 100, 100, 0.01, 0.01, 0.01, 100)  # 1 / variance
     gp_scale_range: tuple[float, float] = (1.0, 8.0)
     gp_scale_gain: float = 1.1
@@ -197,6 +200,18 @@ class QualitySettings:
 
 
 @dataclass(frozen=True)
+class FollowSettings:
+    """The local warp that takes the mesh to given and detected points."""
+
+    widest_mm: float = 12.0  # of the kernel's Gaussians; each next one is half as wide
+    deviations_mm: tuple[float, ...] = (1.0, 1.5, 1.0)  # of each
+    reach_mm: float = 45.0  # beyond which nothing moves
+    exact_mm: float = 0.1  # the noise of a point that has none
+    step_mm: float = 1.5  # the longest in one step of the flow
+    least_steps: int = 2
+
+
+@dataclass(frozen=True)
 class UncertaintySettings:
     """The error expected of each vertex."""
 
@@ -219,6 +234,7 @@ class FitSettings:
     projection: ProjectionSettings = ProjectionSettings()
     hair: HairSettings = HairSettings()
     quality: QualitySettings = QualitySettings()
+    follow: FollowSettings = FollowSettings()
     uncertainty: UncertaintySettings = UncertaintySettings()
 
 

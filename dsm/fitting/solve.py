@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, lapack
 
-from dsm.arrays import Floats, Mask
+from dsm.arrays import Floats, Mask, lengths
 from dsm.compiled import compiled
 from dsm.fitting.matching import match
 from dsm.fitting.prepare import PreparedScan
-from dsm.fitting.settings import FitSettings, SolverSettings
+from dsm.fitting.settings import FitSettings, Level, SolverSettings
 from dsm.model.pose import POSE_TERMS, pose_jacobian, pose_rows, updated_pose
 from dsm.model.prior import Prior
 from dsm.shape import Similarity
@@ -72,7 +72,9 @@ def solve(
             rows = _jacobian(points, matches.normals * scaling[:, None], prior.modes, len(b))
             residuals = matches.heights * scaling
             if landmarks is not None:
-                rows, residuals = _with_landmarks(rows, residuals, landmarks, pose, b, solver)
+                rows, residuals = _with_landmarks(
+                    rows, residuals, landmarks, pose, b, level, solver
+                )
             if step == 0:  # normals and weights change too little within a level to factor again
                 factor = precision_factor(_thinned(rows, len(points), solver), precision)
             change = _gauss_newton_step(rows, residuals, factor, precision, b)
@@ -133,13 +135,18 @@ def _with_landmarks(
     landmarks: LandmarkTerm,
     pose: Similarity,
     b: Floats,
+    level: Level,
     settings: SolverSettings,
 ) -> tuple[Floats, Floats]:
-    modes, noise = landmarks.modes[..., : len(b)], settings.landmark_noise_mm
+    """Robust weights leave a far point to the local warp, so that it does not bend the whole."""
+    modes = landmarks.modes[..., : len(b)]
     points = landmarks.points + modes @ b
-    extra = np.concatenate([pose_jacobian(points), modes], axis=2).reshape(points.size, -1)
-    misses = (pose.inverse()(landmarks.targets) - points).ravel()
-    return np.vstack([rows, extra / noise], dtype=np.float32), np.r_[residuals, misses / noise]
+    misses = pose.inverse()(landmarks.targets) - points
+    scale = max(settings.robust_scale * level.noise, settings.landmark_scale_mm)
+    scaling = 1 / (1 + (lengths(misses) / scale) ** 2) / settings.landmark_noise_mm
+    extra = np.concatenate([pose_jacobian(points), modes], axis=2) * scaling[:, None, None]
+    rows = np.vstack([rows, extra.reshape(points.size, -1)], dtype=np.float32)
+    return rows, np.r_[residuals, (misses * scaling[:, None]).ravel()]
 
 
 def _estimate_gp_scale(
