@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from dsm.interop import as_mesh
 from dsm.landmarks import Landmarks
 from dsm.surface.mesh import Mesh
-from dsm.units import MILLIMETRES, Units
+from dsm.units import Units, parse_units
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
     """`surface` is a path, which is read only when needed, or anything else that `as_mesh` takes.
 
-    Without `units`, they are worked out from the scan's size.
+    `units` are "mm", "cm", "m", "in", "um", the number of millimetres in one unit, or "unknown".
+    Without them, they are worked out from the scan's size.
     """
 
     surface: object
@@ -20,8 +21,8 @@ class Scan:
     units: Units | None = None
 
     def __post_init__(self) -> None:
-        if self.units not in (None, *MILLIMETRES):
-            raise ValueError(f"units must be one of {', '.join(MILLIMETRES)}, not {self.units!r}")
+        if self.units is not None:
+            object.__setattr__(self, "units", parse_units(self.units))
 
     @staticmethod
     def of(scan: object) -> "Scan":

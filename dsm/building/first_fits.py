@@ -22,7 +22,6 @@ from dsm.parallel import Progress, Threads
 from dsm.scan import Scan
 from dsm.surface.closest import closest_points
 from dsm.surface.remesh import coarsen
-from dsm.units import MILLIMETRES
 
 MOST_VERTICES = 36_000  # of a scan that is held in memory to learn from
 CROP_POINTS = 400
@@ -61,7 +60,7 @@ def first_fits(
         return FirstFit(
             scan,
             landmarks_of(fit, template),
-            MILLIMETRES[fit.start.units],
+            fit.quality.size.mm_per_unit,
             _on_template(scan.landmarks, named, extra, fit, template),
             _training_scan(fit, template) if hold else None,
         )

@@ -25,7 +25,7 @@ from dsm.surface.closest import closest_points
 from dsm.surface.cloud import reconstruct
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import orient
-from dsm.units import MILLIMETRES, Units, likeliest_units
+from dsm.units import Units, likeliest_units, millimetres
 
 SURVEY_SCANS = 16
 LANDMARK_RADIUS_MM = 50.0  # of a face's landmarks
@@ -89,7 +89,7 @@ def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
     if far.any():
         names = ", ".join(np.array(labels)[far])
         raise BuildError(f"These landmarks of the base mesh are far from its surface: {names}.")
-    prior = make_prior(orient(mesh.with_vertices(mesh.vertices * MILLIMETRES[units])))
+    prior = make_prior(orient(mesh.with_vertices(mesh.vertices * (millimetres(units) or 1))))
     pinned = pin(mesh, landmarks.points[landmarks.placed])
     return Template(prior, labels, pinned, np.arange(len(mesh.vertices)))
 
@@ -103,7 +103,7 @@ def _units(mesh: Mesh, scans: Sequence[Scan], face: FaceModel) -> Units:
     """A base's units. Size alone cannot tell a face in centimetres from a mouse's skull."""
     for scan in scans:
         if scan.units and (surface := _prepared(scan)):
-            expected = surface.tree.mesh.radius() * MILLIMETRES[scan.units]
+            expected = surface.tree.mesh.radius() * (millimetres(scan.units) or 1)
             return likeliest_units(mesh.radius(), expected)[0]
     if mesh.radius() >= SURELY_MM:
         return "mm"

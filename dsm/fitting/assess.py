@@ -11,6 +11,7 @@ from dsm.fitting.matching import Matches
 from dsm.fitting.project import Projection
 from dsm.fitting.quality import FitQuality
 from dsm.fitting.settings import FitSettings, HairSettings, QualitySettings
+from dsm.fitting.size import Size
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def assess(
     shape: Floats,
     projection: Projection,
     gp_scale: float,
-    scale: float,
+    size: Size,
     settings: FitSettings,
 ) -> tuple[FitQuality, Mask]:
     """The quality of a fitted (v, 3) shape and its projection, and the vertices under hair."""
@@ -60,7 +61,7 @@ def assess(
         likeness=float(weights @ dots(relief, mean.relief) / np.sqrt(power + 1e-30)),
         residual=float(seen @ matches.distances / (seen.sum() + 1e-30)),
         gp_scale=gp_scale,
-        scale=scale,
+        size=size,
         strain=float(np.log(stretched / mean.edge_lengths + 1e-9).std()),
         limits=settings.quality,
     )

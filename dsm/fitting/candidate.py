@@ -9,19 +9,17 @@ from dsm.fitting.project import Projection
 from dsm.fitting.quality import FitQuality, Status
 from dsm.fitting.solve import Solution
 from dsm.shape import Similarity
-from dsm.units import Units
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """A rough `pose` on a `scan`, which faces outward and is taken to be in `units`.
+    """A rough `pose` on a `scan`, which faces outward.
 
     The fit is held to those of the (m, 3) `landmarks` that are not NaN, and leaves alone the (v,)
     vertices that are `covered`.
     """
 
     scan: PreparedScan
-    units: Units
     pose: Similarity
     landmarks: Floats
     covered: Mask

@@ -12,10 +12,10 @@ from dsm.fitting.initialise import Starts
 from dsm.fitting.prepare import PreparedScan
 from dsm.fitting.project import project
 from dsm.fitting.registration import Outcome, Registration, conclude, with_vertices
+from dsm.fitting.size import size_of
 from dsm.fitting.solve import solve
 from dsm.fitting.source import Source
 from dsm.scan import Scan
-from dsm.units import MILLIMETRES
 
 # Another method's (v, 3) vertices on a scan that the default one has fitted, and if it converged.
 Refinement = Callable[[Candidate], tuple[Floats, bool]]
@@ -32,7 +32,7 @@ def fit_template(source: Source, surface: PreparedScan, scan: Scan) -> Outcome:
         solution = solve(prior, start.scan, start.pose, settings, landmarks, covered)
         shape, pose = prior.instance(solution.coefficients), solution.pose
         projection = project(source.connectivity, shape, start.scan, pose, start.covered, settings)
-        scales = solution.gp_scale, pose.scale * MILLIMETRES[start.units] / prior.size
+        scales = solution.gp_scale, size_of(pose.scale / prior.size, scan.units, settings.quality)
         quality, hair = assess(source.measures, shape, projection, *scales, settings)
         starts.report(Candidate(start, solution, projection, quality, hair))
     fit = starts.best

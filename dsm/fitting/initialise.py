@@ -19,7 +19,7 @@ from dsm.fitting.solve import solve
 from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
-from dsm.units import MILLIMETRES, Units, likeliest_units
+from dsm.units import UNKNOWN, Units, likeliest_units, millimetres, named
 
 Result = TypeVar("Result")
 Trying = Generator[Start, None, Result]  # yields starts, and then returns what came of them
@@ -59,9 +59,8 @@ class Starts:
         good, pose = inliers(self._given.points, source.landmarks, self._scan, settings)
         if pose is None:
             return []
-        units = self._units or likeliest_units(pose.scale, source.prior.size)[0]
         held = np.where(good[:, None], self._given.points, np.nan)
-        start = self._start(_facing_out(source, self._scan, pose), units, pose, held)
+        start = self._start(_facing_out(source, self._scan, pose), pose, held)
         return [(yield from self._fit(start))]
 
     def _from_likeliest_poses(self) -> Trying[list[Candidate]]:
@@ -94,7 +93,7 @@ class Starts:
         reach = settings.surroundings * lengths(source.prior.controls.points).max() * pose.scale
         scan = fit.start.scan.around(pose.translation, reach, cell, settings)
         scan = _facing_out(source, scan, pose)
-        return (yield from self._fit(self._start(scan, fit.start.units, pose, fit.start.landmarks)))
+        return (yield from self._fit(self._start(scan, pose, fit.start.landmarks)))
 
     def _at_several_scales(
         self, starts: list[Start], taken: list["_Preview"]
@@ -124,15 +123,15 @@ class Starts:
         centre = finder.salient.points[: finder.settings.quick.model_points].mean(axis=0)
         scalings = [Similarity(np.eye(3), s, centre * (1 - s)) for s in self._settings.scales]
         none = np.full_like(source.landmarks, np.nan)
-        for units in _possible_units(source, scan, self._units):
-            poses = finder.poses(scan, source.prior.size / MILLIMETRES[units], search)
+        for size in _expected_sizes(source, scan, self._units):
+            poses = finder.poses(scan, size, search)
             for pose in islice(poses, ranks.start, ranks.stop):
                 side = scan.turned_inside_out() if pose.inside_out else scan
-                yield [self._start(side, units, pose.transform.after(s), none) for s in scalings]
+                yield [self._start(side, pose.transform.after(s), none) for s in scalings]
 
-    def _start(self, scan: PreparedScan, units: Units, pose: Similarity, held: Floats) -> Start:
+    def _start(self, scan: PreparedScan, pose: Similarity, held: Floats) -> Start:
         nothing_covered = np.zeros(len(self._source.prior.surface.vertices), dtype=bool)
-        return Start(scan, units, pose, held, nothing_covered)
+        return Start(scan, pose, held, nothing_covered)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +154,6 @@ class _Preview:
 
     def repeats(self, other: "_Preview") -> bool:
         """Whether both are heading for the same fit."""
-        if self.start.units != other.start.units:
-            return False
         gap = lengths(self.points - other.points).mean()
         return bool(gap < self.source.settings.starts.same_mm * self.start.pose.scale)
 
@@ -165,18 +162,27 @@ def _all_failed(candidates: list[Candidate]) -> bool:
     return all(candidate.status == "failed" for candidate in candidates)
 
 
-def _possible_units(source: Source, scan: PreparedScan, units: Units | None) -> list[Units]:
-    """Those in which the scan's area is credible, the likeliest first."""
-    settings = source.settings.starts
-    ratio = float(np.sqrt(scan.areas.sum() / source.measures.area)) / source.prior.size
+def _every_size(source: Source, scan: PreparedScan) -> list[float]:
+    """A ladder of the sizes that a subject could have in a scan of this area."""
+    whole = float(np.sqrt(scan.areas.sum() / source.measures.area))
+    return [whole / area**0.5 for area in source.settings.starts.every_area]
+
+
+def _expected_sizes(source: Source, scan: PreparedScan, units: Units | None) -> list[float]:
+    """The prior's scale in each of the units that the scan's area allows, the likeliest first."""
+    if units == UNKNOWN:
+        return _every_size(source, scan)
+    settings, size = source.settings.starts, source.prior.size
+    ratio = float(np.sqrt(scan.areas.sum() / source.measures.area)) / size
     choices = [units] if units else likeliest_units(ratio, settings.usual_area**0.5)
+    unit_lengths = [mm for each in choices if (mm := millimetres(each))]
     least, most = settings.area_range
-    possible = [each for each in choices if least < (ratio * MILLIMETRES[each]) ** 2 < most]
-    if not possible:
-        ratio *= MILLIMETRES[choices[0]]
+    sizes = [size / mm for mm in unit_lengths if least < (ratio * mm) ** 2 < most]
+    if units and not sizes:
+        ratio *= unit_lengths[0]
         times = f"{ratio:,.0f} times" if ratio > 1 else f"1/{1 / ratio:,.0f} of"
-        raise FitError(f"in {choices[0]}, the scan is {times} the model's size: check its units")
-    return possible
+        raise FitError(f"in {named(units)}, the scan is {times} the model's size: check its units")
+    return sizes or _every_size(source, scan)
 
 
 def _facing_out(source: Source, scan: PreparedScan, pose: Similarity) -> PreparedScan:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dsm.fitting.settings import QualitySettings
+from dsm.fitting.size import Size
 
 Status = Literal["ok", "check", "failed"]
 
@@ -19,7 +20,7 @@ class FitQuality:
 
     `coverage` is the share of the area that was seen, and `likeness` the correlation of the
     scan's relief with the model's. `residual` is in the prior's mm. `gp_scale` is how much of the
-    Gaussian process it took, relative to what the model expects, and `scale` its size, likewise.
+    Gaussian process it took, relative to what the model expects, and `size` how large it is.
     `strain` is the standard deviation of the logarithm of how much each edge was stretched.
     """
 
@@ -27,7 +28,7 @@ class FitQuality:
     likeness: float
     residual: float
     gp_scale: float
-    scale: float
+    size: Size
     strain: float
     limits: QualitySettings
 
@@ -47,19 +48,19 @@ class FitQuality:
 
     def status(self) -> tuple[Status, str]:
         """The status of the fit, and the reason unless it is ok."""
-        limits, size = self.limits, f"the fit is {self.scale:.2g} times the model's size"
+        limits = self.limits
         likeness, shown = (
             f"likeness {self.likeness:.2f}",
             f"the scan shows only {self.coverage:.0%}",
         )
         if not self.likeness >= limits.failed_likeness:
             return "failed", f"nothing in the scan has the model's features ({likeness})"
-        if not limits.failed_scales[0] < self.scale < limits.failed_scales[1]:
-            return "failed", f"{size}: check the units"
+        if not limits.failed_scales[0] < self.size.ratio < limits.failed_scales[1]:
+            return "failed", self.size.doubt
         if self.coverage < limits.failed_coverage:
             return "failed", f"{shown} of the model's surface"
-        if not limits.check_scales[0] < self.scale < limits.check_scales[1]:
-            return "check", f"{size}: check the units, which must be mm, cm or m"
+        if self.size.doubt:
+            return "check", self.size.doubt
         if self.misfit > limits.check_misfit:
             figures = f"{likeness}, {self.gp_scale:.1f} times the usual bending"
             return "check", f"the fit may have slipped, or the shape is unusual ({figures})"

@@ -15,7 +15,7 @@ from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.surface.mesh import Mesh
-from dsm.units import MILLIMETRES, Units
+from dsm.units import Units, millimetres
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,9 @@ class Registration:
     `residual_mm` is the mean distance from the smooth fit to the scan, before the two are joined.
     `landmark_mm` is the mean distance from the given landmarks to the fitted ones, if any.
 
+    With `doubtful_size`, the `units` may be wrong, and the `reason` says why. If they are
+    "unknown", lengths in mm take a unit as `nominal_mm`, which gives the fit the model's size.
+
     `landmark_sources` says of each landmark whether it was "given", "found" by a detector, "fitted"
     with the surface around it, or "filled in" where the scan has none. `shut_eyes` holds "right"
     and "left" as they apply. It and `open_mouth` are None if no face was looked at.
@@ -55,15 +58,22 @@ class Registration:
     landmark_mm: float | None
     converged: bool
     _: KW_ONLY
+    doubtful_size: bool = False
+    nominal_mm: float = 1.0
     landmark_sources: tuple[LandmarkSource, ...] = ()
     landmark_uncertainty_mm: Floats = field(default_factory=lambda: np.zeros(0))
     shut_eyes: tuple[str, ...] | None = None
     open_mouth: bool | None = None
 
     @property
+    def mm_per_unit(self) -> float:
+        """The length of the scan's unit, which is nominal if that is unknown."""
+        return millimetres(self.units) or self.nominal_mm
+
+    @property
     def vertices_mm(self) -> Floats:
         """The registered vertices, in millimetres."""
-        return self.mesh.vertices * MILLIMETRES[self.units]
+        return self.mesh.vertices * self.mm_per_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +92,20 @@ class Fit(Registration):
 def conclude(source: Source, outcome: Outcome) -> Registration:
     """A fit in the scan's terms, with anything amiss in the given landmarks."""
     fit, given = outcome.followed.fit, outcome.landmarks.given
-    pose, projection, units = fit.solution.pose, fit.projection, fit.start.units
-    vertices, to_mm = pose(projection.vertices), pose.scale * MILLIMETRES[units]
+    pose, projection, size = fit.solution.pose, fit.projection, fit.quality.size
+    vertices, to_mm = pose(projection.vertices), pose.scale * size.mm_per_unit
     uncertainty = source.uncertainty.of(fit.solution)
     landmarks, sources, errors = final_landmarks(source, outcome.followed, uncertainty)
     (status, reason), landmark_mm = fit.quality.status(), None
     if given is not None and given.placed.any() and status != "failed":
         misses = lengths(given.points - landmarks.points)[given.placed]
-        landmark_mm = float(misses.mean() * MILLIMETRES[units])
+        landmark_mm = float(misses.mean() * size.mm_per_unit)
     if (slip := outcome.landmarks.problem) and status != "failed":
         status, reason = "check", "; ".join(filter(None, [reason, slip + ": not used"]))
     return Registration(
         mesh=Mesh(vertices, source.prior.surface.triangles, _colours(fit.start.scan, projection)),
         landmarks=landmarks,
-        units=units,
+        units=size.units,
         status=status,
         reason=reason,
         seen=projection.seen,
@@ -106,6 +116,8 @@ def conclude(source: Source, outcome: Outcome) -> Registration:
         residual_mm=fit.quality.residual * to_mm,
         landmark_mm=landmark_mm,
         converged=fit.solution.converged,
+        doubtful_size=bool(size.doubt),
+        nominal_mm=size.mm_per_unit,
         landmark_sources=sources,
         landmark_uncertainty_mm=errors * to_mm,
     )
@@ -115,7 +127,7 @@ def with_vertices(
     result: Registration, vertices: Floats, converged: bool, source: Source, scan: PreparedScan
 ) -> Registration:
     """The classic method's vertices in place of the default method's, which vouches for them."""
-    to_mm, apart = MILLIMETRES[result.units], lengths(vertices - result.mesh.vertices)
+    to_mm, apart = result.mm_per_unit, lengths(vertices - result.mesh.vertices)
     gap = apart[result.seen].mean()
     if result.status == "ok" and gap > source.settings.quality.astray * result.mesh.radius():
         reason = f"the classic method ended {gap * to_mm:.1f} mm from where the default one did"
@@ -142,7 +154,7 @@ def describe(result: Registration, model: DenseSurfaceModel) -> Fit:
         **vars(result),
         coefficients=b,
         mahalanobis=float(np.linalg.norm(b)),
-        reconstruction=result.mesh.with_vertices(instance / MILLIMETRES[result.units]),
+        reconstruction=result.mesh.with_vertices(instance / result.mm_per_unit),
     )
 
 

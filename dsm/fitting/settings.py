@@ -93,6 +93,7 @@ class StartSettings:
 
     usual_area: float = 3.0  # of a scan, as a multiple of the base mesh's
     area_range: tuple[float, float] = (0.05, 300.0)
+    every_area: tuple[float, ...] = (3.0, 9.0, 1.0, 27.0, 81.0, 0.33)  # if the units are no guide
     usual_poses: int = 3  # of each search
     most_poses: int = 40  # a rigid score can rank a very unusual face low
     scales: tuple[float, ...] = (1.08, 1.27, 0.92)  # of each pose; the search prefers small fits

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from dsm.parallel import core_count
 from dsm_pipelines.analyse.request import PERMUTATIONS, SEED, Request
 from dsm_pipelines.cli.console import plain_errors, say
-from dsm_pipelines.cli.options import Jobs, UnitsName
+from dsm_pipelines.cli.options import Jobs, units_option
 
 if TYPE_CHECKING:
     from dsm_pipelines.analyse.writing.results import Summary
@@ -64,10 +64,7 @@ def _request(
     remove_size: Annotated[
         bool, Option("--remove-size", help="Scale all to one size.", rich_help_panel=SHARED)
     ] = False,
-    units: Annotated[
-        UnitsName | None,
-        Option(help="Of meshes or landmarks outside a study.", rich_help_panel=SHARED),
-    ] = None,
+    units: Annotated[Any, units_option("Of meshes or landmarks outside a study.", SHARED)] = None,
     permutations: Annotated[
         int, Option(min=19, max=MOST_PERMUTATIONS, metavar="N", help="For each test.")
     ] = PERMUTATIONS,
@@ -82,7 +79,7 @@ def _request(
         where or (),
         region,
         remove_size,
-        units.value if units else None,
+        units,
         permutations,
         seed,
         jobs or core_count(),

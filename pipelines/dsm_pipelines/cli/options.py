@@ -1,16 +1,28 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
+
+from dsm.units import Units, parse_units
 
 
-class UnitsName(StrEnum):
-    mm = "mm"
-    cm = "cm"
-    m = "m"
+def units_option(what: str, panel: str | None = None) -> Any:
+    """`--units`, whose help begins with `what`. Its value is `Units`."""
+    return Option(
+        parser=_units,
+        metavar="<mm|cm|m|in|um|unknown|number>",
+        help=f"{what} A number is the millimetres in one unit.",
+        rich_help_panel=panel,
+    )
+
+
+def _units(text: str) -> Units:
+    try:
+        return parse_units(text)
+    except ValueError as error:
+        raise BadParameter(str(error)) from error
 
 
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]

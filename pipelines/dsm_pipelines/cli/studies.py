@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from dsm.parallel import core_count
 from dsm_pipelines.cli.console import conclude, plain_errors, progress_bars, say, stoppable
-from dsm_pipelines.cli.options import Folder, Jobs, Overwrite, UnitsName
+from dsm_pipelines.cli.options import Folder, Jobs, Overwrite, units_option
 
 if TYPE_CHECKING:
     from dsm.parallel import Progress
@@ -36,9 +36,7 @@ def _run(
     method: Annotated[
         MethodName, Option(help="classic is Hutton, Buxton and Hammond's, of 2003.")
     ] = MethodName.default,
-    units: Annotated[
-        UnitsName | None, Option(help="The scans' units. Default: found for each scan.")
-    ] = None,
+    units: Annotated[Any, units_option("The scans' units. Default: found for each scan.")] = None,
     landmarks: Annotated[
         Path | None, Option(metavar="FILE", help="One landmark file for all the scans.")
     ] = None,
@@ -62,7 +60,7 @@ def _run(
         from dsm_pipelines.execution.runs import Run
 
         yield Run(
-            scans, output, method.value, units.value if units else None, landmarks,
+            scans, output, method.value, units, landmarks,
             ignore_landmarks, jobs or core_count(), not no_report, overwrite, cluster,
         )  # fmt: skip
 

@@ -85,7 +85,9 @@ class ScanJob(Job[Study]):
             "residual_mm": _rounded(result.residual_mm),
             "landmark_mm": _rounded(result.landmark_mm),
         }
-        return replace(self.record(entry, status, reason), figures=figures)
+        return replace(
+            self.record(entry, status, reason), figures=figures, nominal_mm=result.nominal_mm
+        )
 
     def _picture(self, name: str, scan: Mesh | None, fit: Registration | None) -> Writers:
         if not self.thumbnails or scan is None or not len(scan.triangles):

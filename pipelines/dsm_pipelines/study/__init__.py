@@ -10,7 +10,7 @@ from typing import Any, ClassVar, cast
 
 from dsm.errors import ReadError
 from dsm.io.files import write_atomically
-from dsm.units import MILLIMETRES, Units
+from dsm.units import Units, millimetres
 from dsm.version import __version__
 from dsm_pipelines.study.paths import real_path
 
@@ -39,11 +39,12 @@ class Record:
     figures: Mapping[str, float | str | None] = field(default_factory=dict)
     coefficients: Sequence[float] = ()
     companions: Mapping[str, str] = field(default_factory=dict)
+    nominal_mm: float = 1.0
 
     @property
     def to_mm(self) -> float:
-        """The length of a registered scan's unit."""
-        return MILLIMETRES[cast(Units, self.figures["units"])]
+        """The length of a registered scan's unit. An unknown one has its `nominal_mm`."""
+        return millimetres(cast(Units, self.figures["units"])) or self.nominal_mm
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dsm.errors import DsmError
 from dsm.surface.mesh import Mesh
-from dsm.units import MILLIMETRES
+from dsm.units import millimetres
 from dsm_viewer.app.scenes import facing
 from dsm_viewer.web.content import view_content
 
@@ -17,4 +17,5 @@ def find_front(mesh: Mesh) -> dict[str, object]:
         return {}
     if found.status == "failed":
         return {}
-    return {"view": view_content(*facing(mesh, found.landmarks)), "mm": MILLIMETRES[found.units]}
+    mm = None if found.doubtful_size else millimetres(found.units)
+    return {"view": view_content(*facing(mesh, found.landmarks)), "mm": mm}

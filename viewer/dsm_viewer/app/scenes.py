@@ -14,7 +14,7 @@ from dsm.io.meshes.vertex_values import checked_values
 from dsm.landmarks import Landmarks
 from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
-from dsm.units import MILLIMETRES
+from dsm.units import millimetres
 from dsm_viewer.app.scene import Modes, Scene, Series
 from dsm_viewer.figures.colour_maps import colour_maps, fit_maps
 from dsm_viewer.figures.view import View, face_axes, front_view
@@ -48,7 +48,7 @@ def fit_scene(scan: object, fit: "Registration", title: str = "Fit") -> Scene:
 
     The fit has maps of distance, uncertainty and filled-in area.
     """
-    scene = mesh_scene(fit.mesh, landmarks=fit.landmarks, title=title, mm=MILLIMETRES[fit.units])
+    scene = mesh_scene(fit.mesh, landmarks=fit.landmarks, title=title, mm=millimetres(fit.units))
     maps = fit_maps(fit.distances_mm, fit.uncertainty_mm, fit.seen)
     return replace(on_scan(scene, Scan.of(scan).mesh()), maps=maps, note=fit.reason)
 

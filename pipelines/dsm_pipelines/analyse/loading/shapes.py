@@ -18,7 +18,7 @@ from dsm.landmarks import Landmarks
 from dsm.shape import centroid_size, procrustes
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
-from dsm.units import MILLIMETRES, Units
+from dsm.units import Units, millimetres
 from dsm_pipelines.analyse.loading.inclusion import Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.figures.view import front_view
@@ -164,7 +164,7 @@ def _scales(
         if source.to_mm is None and source.origin not in found:
             face = _as_face(Mesh(shape, triangles)) if len(triangles) else None
             units = face[1] if face else "mm"
-            found[source.origin] = MILLIMETRES[units]
+            found[source.origin] = millimetres(units) or 1.0
             notes.append(Note(f"Taken to be in {units} (if not, give --units)", [source.origin]))
     return np.array([source.to_mm or found[source.origin] for source in sources]), notes
 

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from dsm.errors import ReadError
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, NotLandmarks, read_specimens, read_table
 from dsm.io.names import key, unique_names
-from dsm.units import MILLIMETRES, Units
+from dsm.units import Units, millimetres, parse_units
 from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, InclusionLog, Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Study
@@ -37,7 +38,7 @@ def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) 
             found += own
             notes.append(unmatched)
         else:
-            to_mm = units and MILLIMETRES[units]
+            to_mm = millimetres(units) if units else None
             found += [(source, "") for source in _of_files(path, origin, to_mm, table)]
     counts = Counter(key(source.name) for source, _ in found)
     sources, states, renamed = [], defaultdict(list), []
@@ -91,15 +92,15 @@ def _of_study(study: Study, origin: str) -> tuple[list[tuple[Source, str]], Note
     results, found = read_table(study.folder / "results.csv"), []
     review = read_review(study, results.column("scan"))
     unmatched = Note(UNMATCHED, sorted(review.keys() - set(results.column("scan"))))
-    scales = {str(units): scale for units, scale in MILLIMETRES.items()}
     for name, status, units in zip(*map(results.column, ("scan", "status", "units")), strict=True):
         state = "failed" if status == "failed" else review.get(name, status)
         state = "excluded in review" if state == "excluded" else state
-        if state != "failed" and units not in scales:
+        to_mm = None
+        with suppress(ValueError):
+            to_mm = millimetres(parse_units(units))
+        if state != "failed" and to_mm is None:
             raise ReadError(f"Cannot read {results.path}: {name} has {units!r} for its units.")
-        source = Source(
-            name, origin, study.mesh(name), scales.get(units), None, study.landmarks(name)
-        )
+        source = Source(name, origin, study.mesh(name), to_mm, None, study.landmarks(name))
         found.append((source, state))
     return found, unmatched
 
