@@ -33,7 +33,7 @@ MIDLINE_MM: dict[str, Triple] = {
     "labiale_inferius": (0, -75, 99.8),
     "sublabiale": (0, -83.5, 94.5),
     "pogonion": (0, -95, 96),
-    "gnathion": (0, -105, 91),
+    "gnathion": (0, -106.5, 88.5),
     "menton": (0, -110, 78),
 }
 LEFT_MM: dict[str, Triple] = {

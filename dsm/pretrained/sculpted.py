@@ -17,6 +17,7 @@ from dsm.surface.remesh import remesh
 from dsm.surface.sampling import even_points, farthest_points
 
 # Stored, so that every machine and version numbers the vertices alike. `make_face` made it.
+# Its vertices lie on the neutral head, and must move with that skin if the sculpture changes.
 FACE_FILE = Path(__file__).with_name("face.ply")
 FACE_VERTICES = 7000
 HEADS = 300

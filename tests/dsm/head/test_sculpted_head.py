@@ -7,6 +7,9 @@ from scipy.spatial import KDTree
 from dsm.arrays import lengths, unit
 from dsm.head import CLICKED_LABELS, TRAITS, Subject, draw_subject, face_region, sculpt
 from dsm.head.remesh import twins
+from dsm.io import read_mesh
+from dsm.pretrained.sculpted import FACE_FILE, neutral_head
+from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import edges
 
@@ -184,3 +187,8 @@ def test_fixing_age_and_sex_leaves_the_drawn_identity_alone():
 def test_an_impossible_subject_is_refused(age, sex, count, complaint):
     with pytest.raises(ValueError, match=complaint):
         Subject(age, sex, np.zeros(count))
+
+
+def test_the_built_in_models_face_lies_on_the_sculpted_skin():
+    gaps = closest_points(neutral_head().mesh, read_mesh(FACE_FILE).vertices).distances
+    assert gaps.max() < 0.1
