@@ -9,6 +9,10 @@ class ReadError(DsmError):
     """A file is missing, damaged or not what its name says. The message names the file."""
 
 
+class TextureWarning(UserWarning):
+    """A scan was read without its texture. The message names the scan and the file at fault."""
+
+
 class FitError(DsmError):
     """A scan cannot be registered."""
 

@@ -23,7 +23,7 @@ _SIGNATURES = {
     rb"version https://git-lfs": ("a Git LFS pointer, not the data: run 'git lfs pull'", ""),
     rb"\x89PNG|\xff\xd8\xff": ("an image", ""),
     rb"PK\x03\x04": ("a zip archive or an Excel workbook", ".xlsx .dsm .3mf"),
-    rb"\x1f\x8b": ("a gzip archive", ""),
+    rb"\x1f\x8b": ("a gzip archive", ".wrl"),
     rb"%PDF": ("a PDF document", ""),
     rb"glTF": ("a GLB file", ".glb .gltf"),
     rb"ply\s": ("a PLY file", ".ply"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -26,6 +26,7 @@ from dsm.io.meshes.vtk_xml import vtp_space
 from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
+from dsm.units import MILLIMETRES
 from dsm_pipelines.analyse.loading.inclusion import Source
 from dsm_pipelines.analyse.loading.sources import find_scans
 from dsm_pipelines.errors import CannotStart
@@ -73,7 +74,8 @@ def export_study(
 ) -> Exported:
     """Write the scans that neither failed nor were excluded, holding one mesh at a time.
 
-    A scan's own files keep its coordinates and units. Files of all the scans are in mm.
+    A scan's own files keep its coordinates and units, but glTF is in metres by its specification.
+    Files of all the scans are in mm.
     """
     if study.command() not in ("build", "fit"):
         raise CannotStart(f"{study.folder} is not a study of scans, from dsm build or dsm fit.")
@@ -205,7 +207,11 @@ def _write_meshes(
     values = read_vertex_values(source.path) if {"vtp", "glb"} & set(kinds) else None
     for kind in kinds:
         path = _own(output, kind, source.name)
-        write_mesh(path, mesh, values)
+        if kind == "glb":
+            in_metres = mesh.vertices * (_to_mm(source) / MILLIMETRES["m"])
+            write_mesh(path, replace(mesh, vertices=in_metres), values)
+        else:
+            write_mesh(path, mesh, values)
         if is_ras and kind in _RAS_MARKS:
             write_atomically(path, path.read_bytes().replace(*_RAS_MARKS[kind], 1))
 

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 import pyvista
 import trimesh
+from PIL import Image
 
 from dsm.errors import DsmError
 from dsm.interop import as_mesh, to_open3d, to_pyvista, to_trimesh
-from dsm.io import write_mesh
+from dsm.io import read_mesh, write_mesh
 from dsm.surface.mesh import Mesh
 from dsm.surface.open3d_extra import import_open3d
+from dsm.surface.texture import Texture
 
 POINTS = np.array([[9, 9, 9], [0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0]], float)
 COLOURS = np.random.default_rng(0).integers(0, 256, (6, 3), np.uint8)
@@ -58,6 +60,51 @@ def test_values_go_where_each_library_keeps_them(library):
     place = {"trimesh": "vertex_attributes", "pyvista": "point_data", "open3d": "vertex"}[library]
     stored = getattr(theirs, place)["height"]
     assert (np.ravel(stored.numpy() if library == "open3d" else stored) == POINTS[:, 1]).all()
+
+
+def with_texture(chosen):
+    random = np.random.default_rng(1)
+    images = [random.integers(0, 256, (5, 3 + k, 3), np.uint8) for k in range(max(chosen) + 1)]
+    texture = Texture(images, random.random((2, 3, 2)), chosen)
+    return Mesh(POINTS, MESH.triangles, COLOURS, texture)
+
+
+def look(mesh):
+    weights = np.random.default_rng(2).dirichlet([1, 1, 1], 20)
+    return mesh.colours_at(np.arange(20) % 2, weights).tolist()
+
+
+@pytest.mark.parametrize("library", CONVERTERS)
+@pytest.mark.parametrize(
+    ("chosen", "values"), [([1, 0], None), ([-1, 0], None), ([0, 0], {"height": POINTS[:, 1]})]
+)
+def test_a_texture_comes_back_from_each_library(library, chosen, values):
+    pytest.importorskip(library, exc_type=ImportError)
+    found = as_mesh(CONVERTERS[library](with_texture(chosen), values))
+    assert_same(found, MESH)
+    assert look(found) == look(with_texture(chosen))
+
+
+def test_a_texture_is_dropped_once_its_triangles_have_changed():
+    theirs = to_trimesh(with_texture([0, 0]))
+    theirs.invert()
+    assert as_mesh(theirs).texture is None
+    assert as_mesh(to_pyvista(with_texture([0, 0])).flip_faces()).texture is None
+
+
+@pytest.mark.parametrize("library", ["trimesh", "open3d", "open3d.t"])
+def test_a_texture_that_a_library_read_is_the_right_way_up(tmp_path, library):
+    Image.fromarray(with_texture([0, 0]).texture.images[0]).save(tmp_path / "a.png")
+    (tmp_path / "a.mtl").write_text("newmtl a\nmap_Kd a.png\n")
+    path, corners = tmp_path / "a.obj", ["0 0", "1 0", "1 1", "0 1"]
+    points = "".join(f"v {each} 0\nvt {each}\n" for each in corners)
+    path.write_text(f"mtllib a.mtl\n{points}usemtl a\nf 1/1 2/2 3/3\nf 1/1 3/3 4/4\n")
+    if library == "trimesh":
+        theirs = trimesh.load(path, process=False)
+    else:
+        open3d = pytest.importorskip("open3d", exc_type=ImportError)
+        theirs = (open3d.t if library == "open3d.t" else open3d).io.read_triangle_mesh(str(path))
+    assert look(as_mesh(theirs)) == look(read_mesh(path))
 
 
 def test_a_trimesh_scene_is_read_where_it_stands():

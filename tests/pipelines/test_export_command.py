@@ -77,6 +77,7 @@ def test_a_scan_s_own_files_keep_its_units_colours_and_values(study, tmp_path):
         mesh = dsm.read_mesh(out / kind / f"{name}.{kind}")
         assert_allclose(mesh.vertices * 1000, SHAPES[name], atol=1e-4)
         assert_array_equal(mesh.colours, COLOURS)
+    assert_allclose(dsm.read_mesh(out / "glb/c.glb").vertices * 1000, SHAPES["c"], atol=1e-4)
     assert b'Name="distance"' in (out / "vtp/a.vtp").read_bytes()
     glb = trimesh.load(out / "glb/a.glb", process=False)
     values = next(iter(glb.geometry.values())).vertex_attributes["_DISTANCE"]

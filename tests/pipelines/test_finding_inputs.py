@@ -9,7 +9,7 @@ from dsm.io import MESH_SUFFIXES, write_landmarks, write_specimens
 from dsm.io.names import unique_names
 from dsm.landmarks import Landmarks
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study.inputs import find_files
+from dsm_pipelines.study.inputs import find_files, passed_over
 from dsm_pipelines.study.pairing import pair_landmarks
 
 
@@ -44,6 +44,15 @@ def test_a_missing_or_empty_folder_is_named(tmp_path):
         find_files([tmp_path / "absent"], MESH_SUFFIXES, "scans")
     with pytest.raises(CannotStart, match="no scans"):
         find_files([tmp_path], MESH_SUFFIXES, "scans")
+
+
+def test_archives_and_unread_formats_are_named_unless_a_scan_stands_for_them(tmp_path):
+    touch(tmp_path, "week1.zip", "sub/b.FBX", "c.heic", "notes.docx")
+    with pytest.raises(CannotStart, match=r"week1\.zip.*unpack.*b\.FBX.*c\.heic"):
+        find_files([tmp_path], MESH_SUFFIXES, "scans")
+    touch(tmp_path, "sub/b.obj")
+    first, second = passed_over([tmp_path], MESH_SUFFIXES)
+    assert "week1.zip" in first and "c.heic" in second
 
 
 def test_names_say_only_what_tells_scans_apart():

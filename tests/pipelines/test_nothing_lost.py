@@ -160,12 +160,17 @@ def test_a_texture_or_material_that_changes_or_arrives_redoes_its_scan(tmp_path)
     (scans / "s.obj").write_text("\n".join(lines) + "\n")
     output = tmp_path / "study/meshes/s.ply"
 
-    def colour():
-        assert fit(scans, tmp_path / "study").exit_code == 0
+    def colour(lost=""):
+        result = fit(scans, tmp_path / "study")
+        assert result.exit_code == 0
+        assert lost in result.output if lost else "without texture" not in result.output
         colours = dsm.read_mesh(output).colours
         return colours if colours is None else np.median(colours, axis=0).tolist()
 
-    assert colour() is None
+    for _ in ("fitted", "continued"):
+        assert (
+            colour("Note: s: s.obj was read without texture, as its material file 'm.mtl'") is None
+        )
     (scans / "m.mtl").write_text("newmtl skin\nmap_Kd t.png\n")
     for paint in ([200, 0, 0], [0, 90, 0]):
         Image.new("RGB", (4, 4), tuple(paint)).save(scans / "t.png")

@@ -14,10 +14,15 @@ from defusedxml.ElementTree import fromstring
 from dsm.arrays import Colours, Floats
 from dsm.io.files import Malformed, faults_as_damage
 from dsm.io.meshes.colours import as_colours, corner_colours
+from dsm.io.meshes.pictures import Picture
 from dsm.io.meshes.polygons import vertex_numbers
-from dsm.io.meshes.scene import Part, Texture, assemble, check_part_count
+from dsm.io.meshes.scene import Part, assemble, check_part_count
 from dsm.io.meshes.source import Source
+from dsm.io.meshes.texturing import TextureMap, picture_map
 from dsm.surface.mesh import Mesh
+from dsm.surface.texture import Wrap
+
+_WRAPS = {"WRAP": Wrap.REPEAT, "MIRROR": Wrap.MIRROR}  # The others end at the edge.
 
 
 def parse_dae(data: bytes, source: Source) -> Mesh:
@@ -28,7 +33,7 @@ def parse_dae(data: bytes, source: Source) -> Mesh:
     with faults_as_damage("COLLADA", *damage), np.errstate(all="ignore"):
         _check_counts(data)
         scene = collada.Collada(io.BytesIO(data)).scene
-        return assemble(_parts(scene.nodes if scene else [], source))
+        return assemble(_parts(scene.nodes if scene else [], source), source)
 
 
 def _check_counts(data: bytes) -> None:
@@ -74,12 +79,21 @@ def _colours(faces: Any) -> Colours | None:
     return corner_colours(len(faces.vertex), faces.vertex_index.ravel(), at_corners)
 
 
-def _texture(node: Any, faces: Any, source: Source) -> Texture | None:
-    materials = {each.symbol: each.target for each in node.materials}
-    diffuse = materials[faces.material].effect.diffuse if faces.material in materials else None
-    if diffuse is None or not hasattr(diffuse, "sampler") or not faces.texcoordset:
+def _texture(node: Any, faces: Any, source: Source) -> TextureMap | None:
+    binding = next((each for each in node.materials if each.symbol == faces.material), None)
+    if not binding or not faces.texcoordset:
         return None
-    name = diffuse.sampler.surface.image.path.removeprefix("file://")
-    places = faces.texcoordset[0][faces.texcoord_indexset[0].ravel()]
-    picture = source.find(unquote(name)) or source.find(name)
-    return Texture(picture, faces.vertex_index.ravel(), places)
+    effect = binding.target.effect
+    use = next(
+        (each for each in (effect.diffuse, effect.emission) if hasattr(each, "sampler")), None
+    )
+    if use is None:
+        return None
+    wanted = [number for name, _, number in binding.inputs if name == use.texcoord]
+    sets = [number for _, _, _, number, _ in faces.sources["TEXCOORD"]]
+    column = sets.index(wanted[0]) if wanted and wanted[0] in sets else 0
+    name = use.sampler.surface.image.path.removeprefix("file://")
+    modes = (use.sampler.xmlnode.findtext(f".//{{*}}wrap_{axis}", "WRAP") for axis in "st")
+    u, v = (_WRAPS.get(mode.strip(), Wrap.CLAMP) for mode in modes)
+    picture = Picture(unquote(name), source.find(unquote(name)) or source.find(name), (u, v))
+    return picture_map(picture, faces.texcoordset[column][faces.texcoord_indexset[column]])

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from dsm.io.meshes.colours import srgb_to_linear
 from dsm.io.meshes.gltf import POINTS
 from dsm.io.meshes.vertex_values import VertexValues, stored_vertices
 from dsm.surface.mesh import Mesh
 
 _SKIN = {"pbrMetallicRoughness": {"metallicFactor": 0}, "doubleSided": True}
+_COLOURS = "_colours"  # No value's name, as those are in capitals.
 
 
 def encode_glb(mesh: Mesh, vertex_values: VertexValues) -> bytes:
@@ -34,6 +36,8 @@ def encode_glb(mesh: Mesh, vertex_values: VertexValues) -> bytes:
             accessor.pop("max", None)
         bounds = {"min": bounded.min(axis=0).tolist(), "max": bounded.max(axis=0).tolist()}
         tree["accessors"][primitive["attributes"]["POSITION"]] |= bounds
+        if mesh.colours is not None:
+            primitive["attributes"]["COLOR_0"] = primitive["attributes"].pop(_COLOURS)
         if is_cloud:
             primitive["mode"] = POINTS
             del primitive["indices"]
@@ -41,10 +45,10 @@ def encode_glb(mesh: Mesh, vertex_values: VertexValues) -> bytes:
     values: dict[str, Any] = {
         f"_{name.upper()}": each.astype(np.float32) for name, each in vertex_values.items()
     }
+    if mesh.colours is not None:  # glTF's are linear, and trimesh's own bytes too coarse for that.
+        values[_COLOURS] = srgb_to_linear(mesh.colours).astype(np.float32)
     faces = [[0, 0, 0]] if is_cloud else mesh.triangles  # trimesh's own clouds hold no values.
-    surface = trimesh.Trimesh(
-        positions, faces, vertex_colors=mesh.colours, vertex_attributes=values, process=False
-    )
+    surface = trimesh.Trimesh(positions, faces, vertex_attributes=values, process=False)
     scene: Any = trimesh.Scene()
     scene.add_geometry(surface, "surface", "surface", transform=placement)
     return bytes(scene.export(file_type="glb", include_normals=False, tree_postprocessor=finish))

@@ -5,6 +5,7 @@ import json
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 
 from dsm.arrays import Colours, Floats, Ints
 from dsm.io.files import Malformed, faults_as_damage
-from dsm.io.meshes.colours import Picture, as_colours
+from dsm.io.meshes.colours import linear_to_srgb
+from dsm.io.meshes.pictures import Picture
 from dsm.io.meshes.polygons import (
     check_triangle_count,
     check_vertex_count,
@@ -21,14 +23,18 @@ from dsm.io.meshes.polygons import (
     strip_triangles,
     vertex_numbers,
 )
-from dsm.io.meshes.scene import Part, Texture, assemble, check_part_count
+from dsm.io.meshes.scene import Part, assemble, check_part_count
 from dsm.io.meshes.source import Source
+from dsm.io.meshes.texturing import vertex_map
 from dsm.surface.mesh import Mesh
+from dsm.surface.texture import Wrap
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _ABOUT_LOOKS = ("material", "texture", "light")  # Extensions so named leave the geometry alone.
+_WRAPS = {33071: Wrap.CLAMP, 33648: Wrap.MIRROR}
+_WHITE = (1, 1, 1)
 
 _Json = dict[str, Any]
 
@@ -41,7 +47,7 @@ class _File:
     chunk: memoryview | None
     source: Source
     buffers: dict[int, memoryview] = field(default_factory=dict)
-    pictures: dict[int, Picture] = field(default_factory=dict)
+    images: dict[int, Path | bytes | None] = field(default_factory=dict)
 
     def item(self, kind: str, index: int) -> _Json:
         if index < 0:
@@ -59,7 +65,7 @@ def parse_gltf(data: bytes, source: Source) -> Mesh:
         for name in file.json.get("extensionsRequired", []):
             if name != "KHR_mesh_quantization" and not any(w in name for w in _ABOUT_LOOKS):
                 raise Malformed(f"it needs {name[:60]!r}: export it again without compression")
-        return assemble(_parts(file))
+        return assemble(_parts(file), source)
 
 
 def _chunks(data: bytes) -> tuple[bytes, memoryview]:
@@ -89,7 +95,8 @@ def _parts(file: _File) -> Iterator[Part]:
         primitives = file.item("meshes", node["mesh"])["primitives"] if "mesh" in node else []
         check_part_count(count := count + 1 + len(primitives))
         for primitive in primitives:
-            if primitive.get("mode", _TRIANGLES) in (POINTS, _TRIANGLES, _STRIP, _FAN):
+            is_shape = primitive.get("mode", _TRIANGLES) in (POINTS, _TRIANGLES, _STRIP, _FAN)
+            if is_shape and "POSITION" in primitive["attributes"]:
                 yield _part(file, primitive, index, matrix)
 
 
@@ -114,8 +121,11 @@ def _part(file: _File, primitive: _Json, node: int, matrix: Floats) -> Part:
     triangles = _triangles(file, primitive, len(vertices))
     colours = texture = None
     if file.source.colour:
-        colours = _colours(file, primitive, len(vertices))
-        texture = _texture(file, primitive, triangles, len(vertices))
+        use, factor = _base_colour(file, primitive)
+        colours = _colours(file, primitive, factor, len(vertices))
+        places = _places(file, primitive, use, len(vertices)) if use else None
+        if use and places is not None:
+            texture = vertex_map(_picture(file, use["index"], factor), places, triangles)
     return Part((node, position), vertices, triangles, colours, texture, matrix)
 
 
@@ -131,49 +141,66 @@ def _triangles(file: _File, primitive: _Json, count: int) -> Ints:
     return (strip_triangles if mode == _STRIP else fan_triangles)(corners, np.array([len(corners)]))
 
 
-def _colours(file: _File, primitive: _Json, count: int) -> Colours | None:
+def _base_colour(file: _File, primitive: _Json) -> tuple[_Json | None, tuple[float, ...]]:
+    """The material's use of a texture, if any, and the factor on its linear colour."""
+    material = file.item("materials", primitive["material"]) if "material" in primitive else {}
+    usual = material.get("pbrMetallicRoughness", {})
+    older = material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness", {})
+    choices = (usual, "baseColor"), (older, "diffuse"), (material, "emissive")
+    holder, kind = next((each for each in choices if f"{each[1]}Texture" in each[0]), choices[0])
+    red, green, blue = map(float, holder.get(f"{kind}Factor", _WHITE)[:3])
+    return holder.get(f"{kind}Texture"), (red, green, blue)
+
+
+def _colours(
+    file: _File, primitive: _Json, factor: tuple[float, ...], count: int
+) -> Colours | None:
     if "COLOR_0" not in primitive["attributes"]:
         return None
     values = _accessor(file, primitive["attributes"]["COLOR_0"])[:, :3]
     if values.shape != (count, 3):
         return None
-    return as_colours(values / 65535 if values.dtype == np.uint16 else values)
+    full = 1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max
+    return linear_to_srgb(values * (np.array(factor, np.float32) / full))
 
 
-def _texture(file: _File, primitive: _Json, triangles: Ints, count: int) -> Texture | None:
-    material = file.item("materials", primitive["material"]) if "material" in primitive else {}
-    older = material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness", {})
-    use = material.get("pbrMetallicRoughness", {}).get("baseColorTexture")
-    use = use or older.get("diffuseTexture") or material.get("emissiveTexture")
-    name = f"TEXCOORD_{use.get('texCoord', 0)}" if use else ""
-    if not use or name not in primitive["attributes"]:
+def _places(file: _File, primitive: _Json, use: _Json, count: int) -> Floats | None:
+    """Each vertex's (u, v), with v upward."""
+    change = use.get("extensions", {}).get("KHR_texture_transform", {})
+    name = f"TEXCOORD_{change.get('texCoord', use.get('texCoord', 0))}"
+    if name not in primitive["attributes"]:
         return None
-    texture = file.item("textures", use["index"])
-    image = texture.get("extensions", {}).get("EXT_texture_webp", texture).get("source")
     places = _fractions(file, primitive["attributes"][name])
-    if image is None or places.shape != (count, 2):
+    if places.shape != (count, 2):
         return None
-    is_used = np.full(count, not len(triangles))
-    is_used[triangles] = True
-    places = places.compress(is_used, axis=0)
-    if change := use.get("extensions", {}).get("KHR_texture_transform"):
+    if change:
         cos, sin = np.cos(change.get("rotation", 0)), np.sin(change.get("rotation", 0))
         places = places * change.get("scale", 1) @ [[cos, -sin], [sin, cos]]
         places += change.get("offset", 0)
-    upward = np.column_stack([places[:, 0], 1 - places[:, 1]])
-    return Texture(_picture(file, image), np.flatnonzero(is_used), upward)
+    return np.column_stack([places[:, 0], 1 - places[:, 1]])
 
 
-def _picture(file: _File, index: int) -> Picture:
-    if index not in file.pictures:
-        image = file.item("images", index)
+def _picture(file: _File, texture_index: int, factor: tuple[float, ...]) -> Picture:
+    """A texture's image. One of a kind such as KTX2 is taken too, to be named as unreadable."""
+    texture = file.item("textures", texture_index)
+    holders = texture, *texture.get("extensions", {}).values()
+    index = next((each["source"] for each in holders if "source" in each), None)
+    if index is None:
+        return Picture(f"texture {texture_index}", None)
+    image = file.item("images", index)
+    uri = image.get("uri", "data:")
+    if index not in file.images:
         is_inside = "bufferView" in image
-        found = bytes(_view(file, image["bufferView"])) if is_inside else _at(file, image["uri"])
-        file.pictures[index] = found
-    return file.pictures[index]
+        file.images[index] = (
+            bytes(_view(file, image["bufferView"])) if is_inside else _at(file, uri)
+        )
+    sampler = file.item("samplers", texture["sampler"]) if "sampler" in texture else {}
+    u, v = (_WRAPS.get(sampler.get(axis, 0), Wrap.REPEAT) for axis in ("wrapS", "wrapT"))
+    name = str(image.get("name", f"image {index}")) if uri.startswith("data:") else unquote(uri)
+    return Picture(name, file.images[index], (u, v), factor)
 
 
-def _at(file: _File, uri: str) -> Picture:
+def _at(file: _File, uri: str) -> Path | bytes | None:
     """The bytes that a URI holds, or the file that it names in the scan's folder."""
     if uri.startswith("data:"):
         return base64.b64decode(uri.partition(",")[2])

@@ -1,11 +1,13 @@
 """Meshes by file name."""
 
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from dsm.errors import TextureWarning
 from dsm.io.files import read_file, write_atomically
 from dsm.io.meshes.dae import parse_dae
 from dsm.io.meshes.glb_writer import encode_glb
@@ -49,12 +51,17 @@ WRITTEN_MESH_SUFFIXES = tuple(_ENCODERS)
 
 def read_mesh(path: str | Path, colour: bool = True) -> Mesh:
     """Read a scan as a `Mesh`, or raise ReadError. Vertices keep the file's count and order, and a
-    point cloud has no triangles. Without `colour`, no material or image is opened.
+    point cloud has no triangles. Without `colour`, no material or image is opened. A texture
+    that is missing or unreadable is left out, with a TextureWarning.
 
     Unused and non-finite vertices are kept too. STL, which has no order, is welded in order of
     first appearance. Polygons become fans of triangles.
     """
-    return read_source(Source(Path(path), colour))
+    source = Source(Path(path), colour)
+    mesh = read_source(source)
+    for note in source.notes:
+        warnings.warn(note, TextureWarning, stacklevel=2)
+    return mesh
 
 
 def read_source(source: Source) -> Mesh:

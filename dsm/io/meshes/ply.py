@@ -1,18 +1,21 @@
 """Reading PLY. A text body is first made a row of doubles, and is then read like a binary one."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dsm.arrays import Colours
 from dsm.io.files import Malformed
-from dsm.io.meshes.colours import MAX_PICTURES, as_colours, sample_picture, texture_colours
 from dsm.io.meshes.number_lines import number_lines
-from dsm.io.meshes.ply_records import Column, Element, Property, Records, records, side_by_side
+from dsm.io.meshes.ply_colours import COLOUR_PROPERTIES, RGB, coloured
+from dsm.io.meshes.ply_records import (
+    Element,
+    Property,
+    Records,
+    corner_lists,
+    records,
+    side_by_side,
+)
 from dsm.io.meshes.polygons import (
     UNFINISHED,
     check_last_corner,
@@ -34,11 +37,7 @@ _TYPES = {
     **{"float": "f4", "double": "f8", "float16": "f2", "float32": "f4", "float64": "f8"},
     **{np.dtype(code).name: code for code in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")},
 }
-_CORNER_LISTS = ("vertex_indices", "vertex_index")
-_RGB = ("red", "green", "blue")
-_CHANNELS = (_RGB, tuple(f"diffuse_{name}" for name in _RGB), ("r", "g", "b"))
-_PLACES = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
-_KNOWN = {*"xyz", *_RGB, *_CHANNELS[1], *_PLACES[0], "texnumber"}  # Read in any letter case.
+_KNOWN = {*"xyz", *COLOUR_PROPERTIES}  # Read in any letter case.
 
 
 def parse_ply(data: bytes, source: Source) -> Mesh:
@@ -50,14 +49,14 @@ def parse_ply(data: bytes, source: Source) -> Mesh:
     if not source.colour:
         return mesh
     with np.errstate(invalid="ignore"):
-        return replace(mesh, colours=_colours(header, contents, len(mesh.vertices), source))
+        return coloured(mesh, header, contents, source)
 
 
 def parse_ply_values(data: bytes) -> VertexValues:
     """A PLY file's single numbers on vertices, other than position and colour."""
     vertex = _contents(data)[2].get("vertex", {})
     tables = {
-        n: side_by_side(vertex, [n]) for n in vertex if n.lower() not in ("x", "y", "z", *_RGB)
+        n: side_by_side(vertex, [n]) for n in vertex if n.lower() not in ("x", "y", "z", *RGB)
     }
     return {name: table[:, 0].copy() for name, table in tables.items() if table is not None}
 
@@ -126,47 +125,12 @@ def _mesh(contents: dict[str, Records]) -> Mesh:
     vertices = side_by_side(vertex, "xyz")
     if vertices is None:
         raise Malformed("its x, y and z are lists, not numbers")
-    if polygons := _corner_lists(contents.get("face", {})):
+    if polygons := corner_lists(contents.get("face", {})):
         return polygon_mesh(vertices, polygons.flat(), polygons.sizes())
     if "face" in contents:
         raise Malformed("its faces have no 'vertex_indices'")
-    if strips := _corner_lists(contents.get("tristrips", {})):
+    if strips := corner_lists(contents.get("tristrips", {})):
         corners = np.insert(strips.flat().astype(np.float64), np.cumsum(strips.sizes()), -1)
         is_corner, sizes = ended_lists(corners)
         return triangle_mesh(vertices, strip_triangles(corners[is_corner], sizes))
     return point_cloud(vertices)
-
-
-def _corner_lists(element: Records) -> Column | None:
-    return next((element[name] for name in _CORNER_LISTS if name in element), None)
-
-
-def _colours(
-    header: bytes, contents: dict[str, Records], count: int, source: Source
-) -> Colours | None:
-    """From the textures that MeshLab's comments name, or else from the vertices."""
-    vertex, face, sampled = contents["vertex"], contents.get("face", {}), None
-    names = re.findall(rb"(?im)^comment +TextureFile +([^\r\n]*\S)", header)[:MAX_PICTURES]
-    pictures = [source.find(name.decode(errors="surrogateescape")) for name in names]
-    polygons, places = _corner_lists(face), face.get("texcoord")
-    if pictures and polygons and places:
-        sizes, numbers = polygons.sizes(), side_by_side(face, ["texnumber"])
-        has_places = places.sizes() == 2 * sizes
-        chosen = np.zeros(len(sizes), int) if numbers is None else numbers[:, 0].astype(int)
-        sampled = texture_colours(
-            count,
-            polygons.flat()[np.repeat(has_places, sizes)].astype(np.int64),
-            places.flat()[np.repeat(has_places, places.sizes())].reshape(-1, 2),
-            np.repeat(chosen[has_places], sizes[has_places]),
-            pictures,
-        )
-    elif pictures and (on_vertices := _first_of(vertex, _PLACES)) is not None:
-        sampled = sample_picture(pictures[0], on_vertices)
-    if sampled is None and (channels := _first_of(vertex, _CHANNELS)) is not None:
-        return as_colours(channels)
-    return sampled
-
-
-def _first_of(element: Records, choices: Sequence[Sequence[str]]) -> NDArray[Any] | None:
-    tables = (side_by_side(element, names) for names in choices)
-    return next((table for table in tables if table is not None), None)

@@ -82,6 +82,11 @@ def records(body: memoryview, at: int, element: Element, is_text: bool) -> tuple
     return columns, end
 
 
+def corner_lists(element: Records) -> Column | None:
+    """The vertex numbers of an element of faces or strips."""
+    return element.get("vertex_indices") or element.get("vertex_index")
+
+
 def side_by_side(element: Records, names: Sequence[str]) -> NDArray[Any] | None:
     """A table of the named properties, if each is there and is a single number."""
     found = [element[name] for name in names if name in element]

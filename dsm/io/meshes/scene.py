@@ -7,21 +7,15 @@ import numpy as np
 
 from dsm.arrays import Colours, Floats, Ints
 from dsm.io.files import Malformed
-from dsm.io.meshes.colours import PLAIN, Picture, texture_colours
+from dsm.io.meshes.pictures import Picture
 from dsm.io.meshes.polygons import check_triangle_count, check_vertex_count, point_cloud
+from dsm.io.meshes.source import Source
+from dsm.io.meshes.texturing import TextureMap, textured
 from dsm.surface.mesh import Mesh
+from dsm.surface.texture import PLAIN
 
 MAX_NODES = 100_000
 _MAX_SHARED_VERTICES = 500_000_000  # Counted once for each part that has them.
-
-
-@dataclass(frozen=True, eq=False)
-class Texture:
-    """A picture, and (n, 2) `places` in it, v upward, for (n,) `vertices` of a part."""
-
-    picture: Picture
-    vertices: Ints
-    places: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +26,7 @@ class Part:
     vertices: Floats
     triangles: Ints
     colours: Colours | None = None
-    texture: Texture | None = None
+    texture: TextureMap | None = None
     matrix: Floats = field(default_factory=lambda: np.eye(4))
 
 
@@ -42,7 +36,7 @@ def check_part_count(count: int) -> None:
         raise Malformed(f"it has more than {MAX_NODES:,} parts")
 
 
-def assemble(found: Iterable[Part]) -> Mesh:
+def assemble(found: Iterable[Part], source: Source) -> Mesh:
     """The parts in turn. A mirrored one is wound the other way, to stay right side out."""
     parts: list[Part] = []
     starts: dict[Hashable, int] = {}
@@ -65,7 +59,9 @@ def assemble(found: Iterable[Part]) -> Mesh:
         cloud = point_cloud(_joined([_placed(part) for part in blocks]))
         triangles = _joined([_wound(part, starts[part.identity]) for part in parts])
     colours = _colours(parts, [starts[part.identity] for part in parts], count)
-    return replace(cloud, triangles=triangles, colours=colours)
+    mesh = replace(cloud, triangles=triangles, colours=colours)
+    surfaces = [part for part in parts if len(part.triangles)]
+    return textured(mesh, _texture_map(surfaces or blocks), source)
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:
@@ -81,19 +77,30 @@ def _placed(part: Part) -> Floats:
 
 def _wound(part: Part, start: int) -> Ints:
     triangles = part.triangles + start if start else part.triangles
-    return triangles[:, ::-1] if np.linalg.det(part.matrix[:3, :3]) < 0 else triangles
+    return triangles[:, ::-1] if _is_mirrored(part) else triangles
+
+
+def _is_mirrored(part: Part) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.linalg.det(part.matrix[:3, :3]) < 0)
+
+
+def _texture_map(parts: list[Part]) -> TextureMap | None:
+    """The maps of parts that are all surfaces, or all clouds, in turn."""
+    if not any(part.texture for part in parts):
+        return None
+    pictures: list[Picture] = []
+    coordinates, chosen = [], []
+    for part in parts:
+        shape = part.triangles.shape if len(part.triangles) else (len(part.vertices), 1)
+        own = part.texture or TextureMap([], np.zeros((*shape, 2)), np.full(shape[0], -1))
+        coordinates.append(own.coordinates[:, ::-1] if _is_mirrored(part) else own.coordinates)
+        chosen.append(np.where(own.chosen >= 0, own.chosen + len(pictures), -1))
+        pictures += own.pictures
+    return TextureMap(pictures, _joined(coordinates), _joined(chosen))
 
 
 def _colours(parts: list[Part], starts: list[int], count: int) -> Colours | None:
-    """From the textures, or else from the vertices."""
-    textures = [(p.texture, start) for p, start in zip(parts, starts, strict=True) if p.texture]
-    if textures:
-        corners = np.concatenate([each.vertices + start for each, start in textures])
-        places = np.concatenate([each.places for each, _ in textures])
-        chosen = np.repeat(np.arange(len(textures)), [len(each.places) for each, _ in textures])
-        pictures = [each.picture for each, _ in textures]
-        if (sampled := texture_colours(count, corners, places, chosen, pictures)) is not None:
-            return sampled
     if all(part.colours is None for part in parts):
         return None
     colours, seen = np.full((count, 3), PLAIN, np.uint8), set()

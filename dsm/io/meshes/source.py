@@ -18,7 +18,8 @@ class Source:
 
     def note_lost_texture(self, cause: str) -> None:
         """Say that the scan is read without its texture, and why."""
-        self.notes.append(f"{self.path.name} was read without texture, as {cause}.")
+        if (note := f"{self.path.name} was read without texture, as {cause}.") not in self.notes:
+            self.notes.append(note)
 
     def find(self, name: str, beside: Path | None = None) -> Path | None:
         """The ordinary file that the scan, or a file `beside` it, calls `name`.

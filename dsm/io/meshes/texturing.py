@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dsm.arrays import Floats, Ints
+from dsm.arrays import Colours, Floats, Ints
 from dsm.io.meshes.pictures import Images, Picture, UnreadablePicture, open_pictures
 from dsm.io.meshes.source import Source
 from dsm.surface.mesh import Mesh
@@ -27,6 +27,16 @@ class TextureMap:
     chosen: Ints
 
 
+def picture_map(picture: Picture, coordinates: Floats) -> TextureMap:
+    """The map in which all the `coordinates` are in one picture."""
+    return TextureMap([picture], coordinates, np.zeros(len(coordinates), np.int32))
+
+
+def vertex_map(picture: Picture, places: Floats, triangles: Ints) -> TextureMap:
+    """The map of a mesh or cloud whose vertices have (v, 2) `places` in one picture."""
+    return picture_map(picture, places.take(triangles, 0) if len(triangles) else places[:, None])
+
+
 def textured(mesh: Mesh, mapping: TextureMap | None, source: Source) -> Mesh:
     """The mesh with its texture. If an image in use cannot be read, `source` gets a note."""
     if mapping is None:
@@ -41,12 +51,13 @@ def textured(mesh: Mesh, mapping: TextureMap | None, source: Source) -> Mesh:
         source.note_lost_texture(str(error))
         return mesh
     wraps = tuple(each.wraps for each in pictures)
-    return with_texture(mesh, images, mapping.coordinates, chosen, wraps)
+    with np.errstate(all="ignore"):  # Coordinates may be NaN, or too large for single precision.
+        return with_texture(mesh, images, mapping.coordinates, chosen, wraps)
 
 
 def with_texture(
     mesh: Mesh,
-    images: Sequence[np.ndarray],
+    images: Sequence[Colours],
     coordinates: Floats,
     chosen: Ints,
     wraps: tuple[Wraps, ...],

@@ -1,6 +1,9 @@
 """VRML 2: the face sets and point sets of a scene, where its Transforms put them."""
 
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,19 +11,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsm.arrays import Colours, Floats, Ints, Mask, unit
-from dsm.io.files import Malformed, faults_as_damage
+from dsm.io.files import MAX_FILE_BYTES, Malformed, faults_as_damage
 from dsm.io.meshes.colours import as_colours, corner_colours
+from dsm.io.meshes.pictures import Picture
 from dsm.io.meshes.polygons import ended_lists, fan_triangles, vertex_numbers
-from dsm.io.meshes.scene import Part, Texture, assemble, check_part_count
+from dsm.io.meshes.scene import Part, assemble, check_part_count
 from dsm.io.meshes.source import Source
+from dsm.io.meshes.texturing import TextureMap, picture_map
 from dsm.io.meshes.vrml_nodes import Node, parse_nodes
 from dsm.surface.mesh import Mesh
+from dsm.surface.texture import Wrap
 
 _NO_TURN = (0, 0, 1, 0)
+_GZIP = b"\x1f\x8b"
+_BLOCK_BYTES = 2**24
 
 
 def parse_vrml(data: bytes, source: Source) -> Mesh:
-    """The mesh or point cloud in a VRML file."""
+    """The mesh or point cloud in a VRML file, which may be gzipped."""
+    if data.startswith(_GZIP):
+        data = _unpacked(data)
     version = re.match(rb"(?i)(\xef\xbb\xbf)?\s*#VRML V(\d)", data)
     if not version:
         raise Malformed("it does not begin with '#VRML V2.0', so it is not a VRML file")
@@ -29,7 +39,19 @@ def parse_vrml(data: bytes, source: Source) -> Mesh:
     with faults_as_damage("VRML"), np.errstate(all="ignore"):
         shapes = list(_shapes(parse_nodes(data.removeprefix(version[1] or b""))))
         parts = (_part(shape, matrix, source) for shape, matrix in shapes)
-        return assemble(part for part in parts if part)
+        return assemble((part for part in parts if part), source)
+
+
+def _unpacked(data: bytes) -> bytes:
+    text = io.BytesIO()
+    with (
+        faults_as_damage("VRML", OSError, EOFError, zlib.error),
+        gzip.open(io.BytesIO(data)) as file,
+    ):
+        while text.write(file.read(_BLOCK_BYTES)):
+            if text.tell() > MAX_FILE_BYTES:
+                raise Malformed(f"it unpacks to over the limit of {MAX_FILE_BYTES / 1e9:.0f} GB")
+    return text.getvalue()
 
 
 def _shapes(roots: list[Node]) -> Iterator[tuple[Node, Floats]]:
@@ -74,15 +96,18 @@ def _part(shape: Node, matrix: Floats, source: Source) -> Part | None:
     vertices = _table(geometry.first("coord"), "point", 3)
     is_corner, sizes = ended_lists(_numbers(geometry, "coordIndex"))
     corners = vertex_numbers(_numbers(geometry, "coordIndex")[is_corner], len(vertices))
-    triangles = fan_triangles(corners, sizes)
-    if geometry.first("ccw") is False:
-        triangles = triangles[:, ::-1]
+    triangles = _triangles(geometry, corners, sizes)
     colours = texture = None
     if source.colour:
         colours = _colours(geometry, len(vertices), corners, is_corner, sizes)
-        texture = _texture(shape, corners, is_corner, source)
+        texture = _texture(shape, corners, is_corner, sizes, source)
     identity = geometry.first("coord"), matrix.tobytes()
     return Part(identity, vertices, triangles, colours, texture, matrix)
+
+
+def _triangles(geometry: Node, corners: Ints, sizes: Ints) -> Ints:
+    triangles = fan_triangles(corners, sizes)
+    return triangles[:, ::-1] if geometry.first("ccw") is False else triangles
 
 
 def _numbers(node: Node | None, name: str) -> Floats:
@@ -121,12 +146,28 @@ def _colours(
     return None if found is None else corner_colours(count, corners, found)
 
 
-def _texture(shape: Node, corners: Ints, is_corner: Mask, source: Source) -> Texture | None:
+def _texture(
+    shape: Node, corners: Ints, is_corner: Mask, sizes: Ints, source: Source
+) -> TextureMap | None:
     geometry, appearance = shape.first("geometry"), shape.first("appearance")
     image = appearance.first("texture") if appearance else None
-    if not image:
+    if not image or not (sizes >= 3).any() or not (names := image.fields.get("url")):
         return None
     indices = _at_corners(_numbers(geometry, "texCoordIndex"), corners, is_corner)
-    places = _rows(_table(geometry.first("texCoord"), "point", 2), indices)
-    picture = next(filter(None, map(source.find, image.fields.get("url", []))), None)
-    return None if places is None else Texture(picture, corners, places)
+    table = _moved(_table(geometry.first("texCoord"), "point", 2), appearance)
+    if (places := _rows(table, _triangles(geometry, indices, sizes))) is None:
+        source.note_lost_texture("its texture coordinates are missing or damaged")
+        return None
+    u, v = (Wrap.CLAMP if image.first(f"repeat{a}") is False else Wrap.REPEAT for a in "ST")
+    found = next(filter(None, map(source.find, names)), None)
+    return picture_map(Picture(names[0], found, (u, v)), places)
+
+
+def _moved(places: Floats, appearance: Node) -> Floats:
+    """After any TextureTransform: translate, and then rotate and scale about minus the centre."""
+    if not (transform := appearance.first("textureTransform")):
+        return places
+    fields, angle = transform.fields, transform.first("rotation") or 0
+    rotation = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    centred = places + fields.get("translation", 0) + fields.get("center", 0)
+    return np.asarray(centred @ rotation * fields.get("scale", 1) - fields.get("center", 0))

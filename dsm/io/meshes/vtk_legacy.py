@@ -172,8 +172,8 @@ def _narrow(swapped: NDArray[np.uint64], narrow: Ints) -> bool:
 
 def _triangles(reader: _Reader) -> NDArray[Any]:
     cells = reader.cells
-    if not cells.keys() - {"lines"}:
-        raise Malformed("it has no polygons or vertex cells, so it may be cut off")
+    if cells.keys() == {"lines"}:
+        raise Malformed("it has lines and no polygons: it is cut off, or not a surface")
     if "cells" in cells:
         return grid_triangles(cells["cells"], reader.arrays["types"])
     none = np.empty(0, np.int32), np.empty(0, np.int32)

@@ -4,15 +4,16 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
-from dsm.errors import DsmError
+from dsm.errors import DsmError, TextureWarning
 
 if TYPE_CHECKING:
     from dsm.parallel import Progress
@@ -34,7 +35,8 @@ def say(text: str, *, error: bool = False) -> None:
 def plain_errors() -> Iterator[None]:
     """Turn an error that stops a command into one line, and exit status 2."""
     try:
-        yield
+        with _warnings_as_notes():
+            yield
     except DsmError as error:
         say(f"Error: {error}", error=True)
         raise typer.Exit(2) from None
@@ -45,6 +47,22 @@ def plain_errors() -> Iterator[None]:
             cause += ". If another program, such as Excel, has it open, close it there"
         say(f"Error: Cannot use{where}: {cause}.", error=True)
         raise typer.Exit(2) from None
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """Show a warning about a user's file as a note, without Python's line of source."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, TextureWarning):
+            say(f"Note: {message}", error=True)
+        else:
+            usual(message, category, *place, **more)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

@@ -14,7 +14,7 @@ def export(
     output: Folder,
     obj: Annotated[bool, Option("--obj", help="Meshes with colours.")] = False,
     vtp: Annotated[bool, Option("--vtp", help="Meshes with colours and vertex values.")] = False,
-    glb: Annotated[bool, Option("--glb", help="Meshes with colours and vertex values.")] = False,
+    glb: Annotated[bool, Option("--glb", help="As --vtp, in metres.")] = False,
     slicer: Annotated[bool, Option("--slicer", help="Each scan's landmarks, for Slicer.")] = False,
     tps: Annotated[bool, Option("--tps", help="All landmarks in one file, in mm.")] = False,
     morphologika: Annotated[

@@ -40,13 +40,13 @@ class ScanJob(Job[Study]):
             return Result(self.record(entry, "failed", reason))
         study, name, mesh = self.study, entry.name, None
         try:
-            mesh, companions = read_with_companions(entry.path)
+            mesh, companions, notes = read_with_companions(entry.path)
             surface = prepare(mesh)
             mesh = surface.tree.mesh
             result = self.method.register(surface, Scan(mesh, entry.landmarks, self.units))
         except DsmError as error:
             return Result(self.failure(entry, error), self._picture(name, mesh, None))
-        record = replace(self._recorded(entry, result), companions=companions)
+        record = replace(self._recorded(entry, result), companions=companions, notes=notes)
         if result.status == "failed":
             return Result(record, self._picture(name, mesh, None))
         values = {

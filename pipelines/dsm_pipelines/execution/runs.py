@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from dsm.errors import ReadError
 from dsm.fitting.fit import Registrar
 from dsm.fitting.fitter import Fitter, Method
+from dsm.io import MESH_SUFFIXES
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.parallel import Progress, core_count
 from dsm.units import Units
@@ -16,6 +17,7 @@ from dsm_pipelines.execution.registering import ScanJob, open_scan
 from dsm_pipelines.execution.workers import Lost, run_each
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.entries import Entry, with_landmarks
+from dsm_pipelines.study.inputs import passed_over
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import pair_landmarks
 from dsm_pipelines.study.review import UNMATCHED, read_review
@@ -23,6 +25,8 @@ from dsm_pipelines.study.summary import Outcome, write_report, write_tables
 
 if TYPE_CHECKING:
     from dsm_pipelines.execution.cluster import Cluster
+
+MOST_READING_NOTES = 10  # scans
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,10 @@ class Run:
     ) -> Outcome:
         """Write the tables and the report. A report that would be out of date is removed."""
         write_tables(self.study, outcome.records)
-        outcome = replace(outcome, notes=[*outcome.notes, *self._unmatched_decisions(outcome)])
+        unread = [*_reading_notes(outcome.records), *passed_over(self.scans, MESH_SUFFIXES)]
+        outcome = replace(
+            outcome, notes=[*outcome.notes, *unread, *self._unmatched_decisions(outcome)]
+        )
         path = self.output / "report.html"
         if self.report:
             write_report(path, title, self.study, outcome, {**facts, "Method": self.method}, built)
@@ -112,6 +119,15 @@ class Run:
         except ReadError as error:
             return [str(error)]
         return [f"{UNMATCHED}: {listed(unmatched)}."] if unmatched else []
+
+
+def _reading_notes(records: Sequence[Record]) -> list[str]:
+    """What could not be read of each scan, in this run or an earlier one."""
+    noted = [record for record in records if record.notes]
+    notes = [f"{r.name}: {note}" for r in noted[:MOST_READING_NOTES] for note in r.notes]
+    if others := [record.name for record in noted[MOST_READING_NOTES:]]:
+        notes.append(f"Also read without texture: {listed(others)}.")
+    return notes
 
 
 def _foreign_labels(entries: Sequence[Entry], records: Sequence[Record]) -> list[str]:

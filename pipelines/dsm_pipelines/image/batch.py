@@ -25,7 +25,7 @@ from dsm_pipelines.image.folder import ImageStudy
 from dsm_pipelines.image.landmarks import with_points
 from dsm_pipelines.study.entries import Entry, collect_entries
 from dsm_pipelines.study.hashes import digest
-from dsm_pipelines.study.inputs import find_files
+from dsm_pipelines.study.inputs import find_files, passed_over
 from dsm_pipelines.study.lock import lock_study
 from dsm_pipelines.study.summary import Outcome
 from dsm_viewer.figures.overlay import overlay
@@ -136,7 +136,7 @@ def run_batch(
         records = work_through(job, entries, each, "Working on pictures", run.progress)
         records = sorted(records + kept, key=lambda record: record.name)
         study.write_tables(records, figures)
-    return Outcome(records, notes)
+    return Outcome(records, notes + passed_over(run.images, IMAGE_SUFFIXES))
 
 
 def _write_mask(path: Path, mask: Mask) -> None:

@@ -22,7 +22,7 @@ from dsm.parallel import Progress, silent
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.image.landmarks import in_order, points_of, with_points
 from dsm_pipelines.study.entries import Entry
-from dsm_pipelines.study.inputs import find_files
+from dsm_pipelines.study.inputs import find_files, passed_over
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.outputs import check_suffix, make_room
 
@@ -116,7 +116,7 @@ def _landmarked(images: Sequence[Path], landmarks: Path | None) -> tuple[list[En
         )
     if bare := [entry.name for entry in entries if not (entry.landmarks or entry.problem)]:
         notes.append(f"Pictures without landmarks: {listed(bare)}.")
-    return landmarked, notes
+    return landmarked, notes + passed_over(images, IMAGE_SUFFIXES)
 
 
 def _usable_points(entry: Entry, labels: Sequence[str]) -> Floats:

@@ -27,7 +27,7 @@ class Record:
     `file` is the scan's path from the study, and `content` its hash. `key` stands for all else
     that the outcome depends on. A scan with no `figures` was never fitted, and is tried again.
     `companions` are the hashes of the files that the scan names, such as textures, by their paths
-    from its folder. One that was missing has an empty hash.
+    from its folder. One that was missing has an empty hash. `notes` say what could not be read.
     """
 
     name: str
@@ -39,6 +39,7 @@ class Record:
     figures: Mapping[str, float | str | None] = field(default_factory=dict)
     coefficients: Sequence[float] = ()
     companions: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
     nominal_mm: float = 1.0
 
     @property

@@ -32,10 +32,10 @@ def contents_of(paths: Sequence[Path], threads: int) -> dict[Path, str]:
         return dict(zip(paths, pool.map(content_of, paths), strict=True))
 
 
-def read_with_companions(path: Path) -> tuple[Mesh, dict[str, str]]:
-    """A scan, and the `Record.companions` that reading it called for."""
+def read_with_companions(path: Path) -> tuple[Mesh, dict[str, str], list[str]]:
+    """A scan, the `Record.companions` that reading it called for, and its `Record.notes`."""
     source = _WatchedSource(path, colour=True)
-    return read_source(source), source.companions
+    return read_source(source), source.companions, source.notes
 
 
 def are_unchanged(companions: Mapping[str, str], scan: Path) -> bool:

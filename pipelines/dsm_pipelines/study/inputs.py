@@ -6,10 +6,17 @@ from pathlib import Path
 
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import RECORDS
+from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.paths import as_stored
 
 CLUTTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information"}
 MOST_FILES = 1_000_000
+# Files that may well hold scans or photographs, by what makes them readable.
+UNREAD_SUFFIXES = {
+    "unpack them": (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz"),
+    "export them as OBJ": (".fbx", ".usdz", ".usd", ".x3d", ".3ds", ".e57", ".tsb", ".tom"),
+    "save them as JPEG": (".heic", ".heif", ".avif", ".dng"),
+}
 
 
 def find_files(given: Sequence[Path], suffixes: Collection[str], kind: str) -> list[Path]:
@@ -27,8 +34,24 @@ def find_files(given: Sequence[Path], suffixes: Collection[str], kind: str) -> l
             found[path] = None
     if not found:
         where = given[0] if len(given) == 1 else "the files given"
-        raise CannotStart(f"There are no {kind} ({', '.join(sorted(suffixes))}) in {where}.")
+        none = f"There are no {kind} ({', '.join(sorted(suffixes))}) in {where}."
+        raise CannotStart(" ".join([none, *passed_over(given, suffixes)]))
     return sorted(set(as_stored(map(absolute, found))))
+
+
+def passed_over(given: Sequence[Path], suffixes: Collection[str]) -> list[str]:
+    """Notes on the archives and unread formats among what was given.
+
+    A file is not named if one of its stem, with one of the `suffixes`, lies beside it.
+    """
+    files = [file for path in given for file in (walk(path) if path.is_dir() else [path])]
+    read = {(file.parent, file.stem) for file in files if file.suffix.lower() in suffixes}
+    others = sorted({file for file in files if (file.parent, file.stem) not in read})
+    return [
+        f"Passed over, as dsm does not read them: {listed(names)}. If you need them, {remedy}."
+        for remedy, unread in UNREAD_SUFFIXES.items()
+        if (names := [file.name for file in others if file.suffix.lower() in unread])
+    ]
 
 
 def absolute(path: Path) -> Path:

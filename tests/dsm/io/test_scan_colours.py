@@ -7,7 +7,10 @@ import trimesh
 from collada.source import InputList
 from PIL import Image
 
+from dsm.errors import TextureWarning
 from dsm.io import read_mesh
+
+pytestmark = pytest.mark.filterwarnings("ignore::dsm.errors.TextureWarning")
 
 RED, GREEN, BLUE, WHITE, BROWN = [255, 0, 0], [0, 255, 0], [0, 0, 255], [255] * 3, [90, 60, 30]
 QUARTERS = [RED, GREEN, BLUE, WHITE]  # Anticlockwise from the picture's bottom left.
@@ -89,7 +92,8 @@ def test_a_missing_or_damaged_material_or_image_means_no_colour(folder, name):
     (folder / name).write_bytes((folder / "skin.png").read_bytes()[:45])
     assert colours(folder) is None
     (folder / name).unlink()
-    assert colours(folder) is None
+    with pytest.warns(TextureWarning, match=f"scan.obj was read without texture.*'{name}'"):
+        assert colours(folder) is None
 
 
 def test_a_material_cannot_reach_outside_the_scans_folder(folder):
@@ -135,7 +139,8 @@ def test_a_vrml_texture_follows_its_own_indices(folder):
 
 def test_a_glb_texture_is_the_right_way_up(folder):
     theirs = trimesh.Trimesh(np.c_[PLACES, np.zeros(4)], [[0, 1, 2], [0, 2, 3]], process=False)
-    theirs.visual = trimesh.visual.TextureVisuals(np.array(PLACES, float), image=picture())
+    material = trimesh.visual.material.PBRMaterial(baseColorTexture=picture())
+    theirs.visual = trimesh.visual.TextureVisuals(np.array(PLACES, float), material)
     assert colours(folder, theirs.export(file_type="glb"), "a.glb") == QUARTERS
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import lzma
+import re
 import struct
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from dsm.io import read_mesh
 POINTS = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [2, 0, 5], [9, 9, 9.5]]
 TRIANGLES = [[1, 4, 2], [0, 1, 2], [0, 2, 3]]
 COLOURS = [[255, 0, 0], [0, 255, 0], [0, 0, 255], [51, 102, 153], [0, 0, 0], [255, 255, 255]]
+FROM_LINEAR = [*COLOURS[:3], [124, 170, 203], *COLOURS[4:]]
 FRACTIONS = (np.array(COLOURS) / 255).tolist()
 CORNERS, ENDS = [1, 4, 2, 0, 1, 2, 3], [3, 7]
 
@@ -263,7 +265,8 @@ def test_the_same_scan_reads_alike_from_every_format(read, name):
         assert mesh.colours is None
     else:  # In COLLADA a colour belongs to a corner, so the unused vertex has none.
         count = 5 if name == "plain.dae" else 6
-        assert mesh.colours.tolist()[:count] == COLOURS[:count]
+        expected = FROM_LINEAR if suffix(name) in (".glb", ".gltf") else COLOURS
+        assert mesh.colours.tolist()[:count] == expected[:count]
     assert mesh.vertices.flags.writeable and mesh.triangles.flags.writeable
     assert read(suffix(name), FILES[name], colour=False).colours is None
 
@@ -277,8 +280,17 @@ WITH_COUNTS |= {f"{b}-{n}.vtk": vtk(b, n, n, colours=False) for b in (0, 1) for 
 def test_a_file_cut_anywhere_is_refused(read, name):
     data = WITH_COUNTS[name].rstrip(b"\r\n")
     for length in {*range(0, len(data), 5), *range(len(data) - 30, len(data))}:
-        with pytest.raises(ReadError, match=f"scan{suffix(name)}"):
-            read(suffix(name), data[:length])
+        try:
+            mesh = read(suffix(name), data[:length])
+        except ReadError as error:
+            assert f"scan{suffix(name)}" in str(error)
+        else:  # Cut just after its points, a VTK file is a whole cloud.
+            assert (suffix(name), mesh.vertices.tolist(), mesh.triangles.size) == (
+                ".vtk",
+                POINTS,
+                0,
+            )
+            assert length <= re.search(rb"POLYGONS|CELLS", data).start()
 
 
 @pytest.mark.parametrize("binary", [False, True])

@@ -54,7 +54,12 @@ def test_trimesh_opens_a_written_mesh(tmp_path, suffix):
     write_mesh(tmp_path / f"a{suffix}", MESH, VALUES)
     (theirs,) = trimesh.load_scene(tmp_path / f"a{suffix}", process=False).geometry.values()
     visual = theirs.visual
-    colours = visual.vertex_attributes["color"] if suffix == ".glb" else visual.vertex_colors
+    if suffix == ".glb":
+        colours = np.round(
+            255 * trimesh.visual.color.linear_to_srgb(visual.vertex_attributes["color"])
+        )
+    else:
+        colours = visual.vertex_colors
     assert_is_the_mesh(theirs.vertices, theirs.faces, colours)
 
 
