@@ -15,6 +15,18 @@ def key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def folder_keys(path: str) -> list[str]:
+    """The keys of the names with folders that a typed path may have been given, longest first.
+
+    `unique_names` joins folders by "_", and an analysis of several inputs by "/".
+    """
+    *folders, file = re.split(r"[/\\]+", key(path))
+    stem, _, suffix = file.rpartition(".")
+    ends = (file, f"{stem}_{suffix}", stem) if stem else (file,)
+    tails = (folders[start:] for start in range(len(folders)))
+    return [join.join([*tail, end]) for tail in tails for end in ends for join in "_/"]
+
+
 def unique_names(paths: Sequence[Path], reserved: Collection[str] = ()) -> list[str]:
     """A name for each file: its stem, or where stems clash, as much more as tells them apart.
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from dsm.io import MESH_SUFFIXES, write_landmarks, write_specimens
 from dsm.io.names import unique_names
 from dsm.landmarks import Landmarks
+from dsm_pipelines.analyse.loading.subjects import match_names
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.inputs import find_files, passed_over
 from dsm_pipelines.study.pairing import pair_landmarks
@@ -99,3 +100,24 @@ def test_scans_that_are_numbered_as_their_points_are_get_their_specimens(tmp_pat
     write_specimens(tmp_path / "all.tps", {"1": marks(1), "2": marks(2)})
     pairing = pair_landmarks(scans, ["1", "2"], None, expected=True)
     assert [pairing.landmarks[scan].points.min() for scan in scans] == [1, 2]
+
+
+def test_a_path_names_the_scan_in_its_folder(tmp_path):
+    cells = ["patients/01.ply", "C:\\data\\Controls\\01.PLY", "patients/02.ply", "others/01.ply"]
+    for names in ["patients_01", "controls_01", "02"], ["patients/01", "controls/01", "02"]:
+        assert match_names(cells, names) == [*names, None]
+    scans = touch(tmp_path, "patients/01.ply", "controls/01.ply")
+    rows = [f"{cells[k]},{label},{k},1,2\n" for k in (1, 0) for label in "abc"]
+    (tmp_path / "patients/all.csv").write_text("scan,label,x,y,z\n" + "".join(rows))
+    pairing = pair_landmarks(scans, unique_names(scans), tmp_path / "patients/all.csv", False)
+    assert [pairing.landmarks[scan]["a"][0] for scan in scans] == [0, 1]
+    assert pair_landmarks(scans[:1], ["01"], None, False).landmarks[scans[0]]["a"][0] == 0
+
+
+def test_meshlabs_own_name_for_picked_points_is_paired(tmp_path):
+    scans = touch(tmp_path, "a.ply")
+    points = '<PickedPoints><point x="1" y="2" z="3" name="n"/></PickedPoints>'
+    (tmp_path / "a_picked_points.pp").write_text(points)
+    pairing = pair_landmarks(scans, ["a"], None, expected=True)
+    assert pairing.landmarks[scans[0]]["n"].tolist() == [1, 2, 3]
+    assert not pairing.notes

@@ -19,6 +19,7 @@ from dsm.io.tables.cells import check_size, is_pointer
 from dsm.landmarks import Landmarks
 
 MARKUPS_SUFFIX = ".mrk.json"
+_MESHLAB_END = "_picked_points.pp"
 _GENERAL_SUFFIXES = (".csv", ".tsv", ".xlsx", ".txt", ".json", ".xml")
 
 
@@ -59,9 +60,12 @@ def landmark_suffix(path: str | Path) -> str:
 
 
 def landmark_stem(path: str | Path) -> str:
-    """The file's name without its suffix: "face" for face.csv and for face.mrk.json."""
+    """The file's name without its suffix: "face" for face.csv, for face.mrk.json and for MeshLab's
+    face_picked_points.pp.
+    """
     name = Path(path).name
-    return name[: len(name) - len(landmark_suffix(path))]
+    end = _MESHLAB_END if name.lower().endswith(_MESHLAB_END) else landmark_suffix(path)
+    return name[: len(name) - len(end)]
 
 
 def read_landmarks(path: str | Path, image_size: ImageSize | None = None) -> Landmarks:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import ClassVar
 
 from dsm.errors import ReadError
@@ -15,7 +15,7 @@ from dsm.io import (
     read_landmarks,
     read_specimens,
 )
-from dsm.io.names import key
+from dsm.io.names import folder_keys, key
 from dsm.landmarks import Landmarks
 from dsm_pipelines.study.inputs import is_visible
 from dsm_pipelines.study.names import listed
@@ -32,8 +32,8 @@ def landmark_files(folder: Path) -> dict[str, list[Path]]:
             if name.endswith(LANDMARK_SUFFIXES) and is_visible(file.name) and file.is_file():
                 ranked.append((next(i for i, end in _RANKS if name.endswith(end)), file.name))
     files: dict[str, list[Path]] = {}
-    for rank, name in sorted(ranked):
-        files.setdefault(key(name[: -len(LANDMARK_SUFFIXES[rank])]), []).append(folder / name)
+    for _, name in sorted(ranked):
+        files.setdefault(key(landmark_stem(name)), []).append(folder / name)
     return files
 
 
@@ -48,13 +48,18 @@ class Owners:
     def __init__(self, scans: Named) -> None:
         self.by_alias: dict[str, set[Path]] = {}
         for scan, name in scans:
-            for alias in aliases(scan, name):
+            for alias in (*aliases(scan, name), key(f"{scan.parent.name}/{scan.stem}")):
                 self.by_alias.setdefault(alias, set()).add(scan)
 
     def of(self, name: str) -> Path | None:
-        """The scan of this name, with or without a suffix, if there is just one."""
-        owners = self.by_alias.get(key(name)) or self.by_alias.get(key(Path(name).stem), set())
+        """The scan of this name or path, with or without a suffix, if there is just one."""
+        spellings = key(name), *folder_keys(name), key(PureWindowsPath(name).stem)
+        owners: set[Path] = next(filter(None, map(self.by_alias.get, spellings)), set())
         return min(owners) if len(owners) == 1 else None
+
+    def is_by_folder(self, name: str) -> bool:
+        """Whether this is a path that has a scan's folder as well as its name."""
+        return any(each in self.by_alias for each in folder_keys(name))
 
 
 def aliases(scan: Path, name: str) -> list[str]:
@@ -107,7 +112,8 @@ class Pairing:
     def add_shared(self, file: Path, owners: Owners) -> None:
         """Give scans their specimens in a file of many. Raises ReadError."""
         specimens, where = self.specimens(file, owners), f"{file.parent.name}/{file.name}"
-        for name, landmarks in specimens.items():
+        for name in sorted(specimens, key=owners.is_by_folder, reverse=True):
+            landmarks = specimens[name]
             if scan := owners.of(name):
                 if scan not in self:
                     self.landmarks[scan] = landmarks

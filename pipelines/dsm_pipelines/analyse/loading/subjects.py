@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dsm.arrays import Mask
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, Table, read_table
-from dsm.io.names import key
+from dsm.io.names import folder_keys, key
 from dsm.io.tables.cells import is_missing, is_number, to_number
 from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
 from dsm_pipelines.errors import CannotStart
@@ -175,7 +175,8 @@ def match_names(cells: Sequence[str], names: Sequence[str]) -> list[str | None]:
     """The name that each cell means: in any case, as a file's path, or without leading zeros."""
     exact, loose = {key(name): name for name in names}, Counter(map(_bare, names))
     bare = {_bare(name): name for name in names if loose[_bare(name)] == 1}
-    found = [exact.get(key(cell)) for cell in cells]
+    spellings = ([key(cell), *folder_keys(cell)] for cell in cells)
+    found = [next(filter(None, map(exact.get, each)), None) for each in spellings]
     taken = set(found)
     guesses = [bare.get(_bare(cell)) if cell else None for cell in cells]
     return [
