@@ -85,3 +85,36 @@ def draw_triangles(
                     colour = wa * colours[a, k] + wb * colours[b, k] + wc * colours[c, k]
                     lit = colour * lighting[i, j, 0] + lighting[i, j, 1]
                     picture[row, column, k] = int(min(lit, 255.0))
+
+
+@compiled
+def nearest_triangles(
+    vertices: Floats, triangles: Ints, depth: Floats, seen: Ints, weights: Floats
+) -> None:
+    """Note in `seen` the triangle at each pixel, and in `weights` the pixel's barycentric weights
+    in it, wherever either side of a triangle is nearer than `depth`.
+    """
+    height, width = depth.shape
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+        ux, uy, uz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
+        vx, vy, vz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
+        fz = ux * vy - uy * vx
+        left = max(ax + min(0.0, min(ux, vx)), 0.0)
+        right = min(ax + max(0.0, max(ux, vx)), width - 1.0)
+        top = max(ay + min(0.0, min(uy, vy)), 0.0)
+        bottom = min(ay + max(0.0, max(uy, vy)), height - 1.0)
+        if left > right or top > bottom or fz == 0 or not math.isfinite(fz + uz + vz):
+            continue
+        for row in range(math.ceil(top), int(bottom) + 1):
+            for column in range(math.ceil(left), int(right) + 1):
+                wb = ((column - ax) * vy - (row - ay) * vx) / fz
+                wc = ((row - ay) * ux - (column - ax) * uy) / fz
+                wa = 1 - wb - wc
+                z = az + wb * uz + wc * vz
+                if min(wa, min(wb, wc)) < -1e-9 or z <= depth[row, column]:
+                    continue
+                depth[row, column], seen[row, column] = z, t
+                weights[row, column, 0], weights[row, column, 1] = wa, wb
+                weights[row, column, 2] = wc

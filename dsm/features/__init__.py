@@ -1,0 +1,1 @@
+"""Finding points on a scan by its colour and relief."""

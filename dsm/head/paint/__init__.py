@@ -1,0 +1,1 @@
+"""Skin, eyes, brows, lips and beards, painted at random as seen from the front."""

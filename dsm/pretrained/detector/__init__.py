@@ -1,0 +1,1 @@
+"""Training the detector of `dsm.features.face` on painted, sculpted heads."""
