@@ -10,7 +10,7 @@ PAGE = Path(__file__).with_name("api.md")
 MODULES = (
     "dsm", "dsm.shape", "dsm.surface.closest", "dsm.surface.cloud",
     "dsm.building.classic", "dsm.fitting.classic", "dsm.io", "dsm.interop",
-    "dsm.analysis", "dsm.image", "dsm.head", "dsm_viewer",
+    "dsm.analysis", "dsm.image", "dsm.head", "dsm.features.face", "dsm_viewer",
 )  # fmt: skip
 HEAD = """# API reference
 

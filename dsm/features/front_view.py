@@ -4,8 +4,10 @@ Lengths are millimetres on a face brought to the size and pose of the mean sculp
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 
 from dsm.arrays import Floats, Ints, Mask
@@ -39,7 +41,13 @@ class Window:
     left: int
     size: int
 
-    def of(self, picture: Floats) -> Floats:
+    @property
+    def corner(self) -> Ints:
+        """The column and row of its first pixel."""
+        return np.array([self.left, self.top])
+
+    def of(self, picture: NDArray[Any]) -> NDArray[Any]:
+        """Its part of a picture."""
         return picture[self.top : self.top + self.size, self.left : self.left + self.size]
 
 

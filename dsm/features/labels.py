@@ -36,3 +36,13 @@ FEATURE_LABELS = (
     *MIDLINE_POINTS,
     *(f"{name}_{side}" for side in "rl" for name in PAIRED_POINTS),
 )
+
+INDEX = {label: index for index, label in enumerate(FEATURE_LABELS)}
+RIGHT_EYE_POINTS = [INDEX[f"{name}_r"] for name in EYE_POINTS]
+LEFT_EYE_POINTS = [INDEX[f"{name}_l"] for name in EYE_POINTS]
+NOSE_AND_MOUTH_POINTS = list(range(2 * len(EYE_POINTS), len(FEATURE_LABELS)))
+# Which point each becomes in a mirror.
+MIRROR_ORDER = [
+    INDEX[label[:-2] + {"_r": "_l", "_l": "_r"}.get(label[-2:], label[-2:])]
+    for label in FEATURE_LABELS
+]

@@ -48,7 +48,9 @@ def express(head: Head, expression: Expression) -> Head:
         index, step, upper, lower, bulge = _lid_weights(side)
         gaps = lines["lower_lid"][side] - lines["upper_lid"][side]
         gap = np.column_stack([np.interp(step, np.arange(STEPS), axis) for axis in gaps.T])
-        vertices[index] += closure * gap * (upper_share * upper - (1 - upper_share) * lower)[:, None]
+        vertices[index] += (
+            closure * gap * (upper_share * upper - (1 - upper_share) * lower)[:, None]
+        )
         vertices[index, 2] += max(closure, 0) * LID_BULGE_MM * bulge
     labels, index = landmark_vertices()
     return Head(head.mesh.with_vertices(vertices), Landmarks(labels, vertices[index]))

@@ -129,6 +129,7 @@ def _from_the_front(places: Floats) -> SurfacePoints:
     head = neutral_head().mesh
     face, index = head.select(neutral_head().face)
     seen, weights = np.zeros((len(places), 1, 1), np.int32), np.zeros((len(places), 1, 1, 3))
-    for place, *found in zip(places, seen, weights, strict=True):
-        nearest_triangles(face.vertices - (*place, 0), face.triangles, np.zeros((1, 1)), *found)
+    for n, (x, y) in enumerate(places):
+        centred = face.vertices - (x, y, 0)
+        nearest_triangles(centred, face.triangles, np.zeros((1, 1)), seen[n], weights[n])
     return SurfacePoints(index[face.triangles[seen.ravel()]], weights.reshape(-1, 3))

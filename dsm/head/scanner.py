@@ -8,9 +8,12 @@ from scipy.spatial.transform import Rotation
 from dsm.arrays import Floats, Ints, lengths
 from dsm.head.anatomy import CLICKED_LABELS
 from dsm.head.chart import CHART_MARGIN_MM, Chart, scanner_chart
+from dsm.head.paint.face import colours_on
+from dsm.head.paint.palette import Palette
 from dsm.head.remesh import flip_edges, snap_to_contour, split_sides, twins
 from dsm.head.sculpture import Head
 from dsm.landmarks import Landmarks
+from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import edges
 
@@ -44,16 +47,20 @@ def scan_head(
     spacing_mm: float = 2.0,
     noise_mm: float = 0.1,
     any_pose: bool = False,
+    palette: Palette | None = None,
 ) -> VirtualScan:
     """Scan `head` from ear to ear, with points about `spacing_mm` (0.25 to 10) apart in mid-face.
     `noise_mm` is the standard deviation of each coordinate of each vertex. The head is roughly
-    upright, or with `any_pose` turned any way at all.
+    upright, or with `any_pose` turned any way at all. With a `palette` the same scan is painted,
+    with a colour at each vertex.
     """
     if not FINEST_MM <= spacing_mm <= COARSEST_MM:
         raise ValueError(f"spacing_mm must be {FINEST_MM:g} to {COARSEST_MM:g}, not {spacing_mm}")
     if not 0 <= noise_mm < np.inf:
         raise ValueError(f"noise_mm must be zero or more, not {noise_mm}")
-    truth = _posed(head, rng, any_pose)
+    pose = _draw_pose(rng, any_pose)
+    landmarks = Landmarks(head.landmarks.labels, pose(head.landmarks.points))
+    truth = Head(head.mesh.with_vertices(pose(head.mesh.vertices)), landmarks)
     vertices, triangles = _resample(truth.mesh.vertices, rng, spacing_mm)
 
     order = rng.permutation(len(vertices))
@@ -62,19 +69,18 @@ def scan_head(
 
     clicked = truth.landmarks.points[: len(CLICKED_LABELS)]
     clicked = clicked + rng.normal(0, CLICKING_ERROR_MM, clicked.shape)
+    if palette is not None:
+        colours = colours_on(head, pose.inverse()(vertices[order]), palette, rng)
+        mesh = Mesh(mesh.vertices, mesh.triangles, colours)
     return VirtualScan(mesh, Landmarks(CLICKED_LABELS, clicked), truth)
 
 
-def _posed(head: Head, rng: np.random.Generator, any_pose: bool) -> Head:
+def _draw_pose(rng: np.random.Generator, any_pose: bool) -> Similarity:
     if any_pose:
         rotation = Rotation.from_quat(rng.standard_normal(4))
     else:
         rotation = Rotation.from_rotvec(rng.normal(0, TILT_DEGREES, 3), degrees=True)
-    matrix, shift = rotation.as_matrix().T, rng.normal(0, SHIFT_MM, 3)
-    return Head(
-        Mesh(head.mesh.vertices @ matrix + shift, head.mesh.triangles),
-        Landmarks(head.landmarks.labels, head.landmarks.points @ matrix + shift),
-    )
+    return Similarity(rotation.as_matrix(), 1.0, rng.normal(0, SHIFT_MM, 3))
 
 
 def _resample(skin: Floats, rng: np.random.Generator, spacing_mm: float) -> tuple[Floats, Ints]:

@@ -52,7 +52,7 @@ class Canvas:
 
     def past(self, line: Floats) -> Floats:
         """How far each point is beyond the nearer end of a line; negative between its ends."""
-        return np.maximum(float(line[0, 0]) - self.x, self.x - float(line[-1, 0]))
+        return np.asarray(np.maximum(float(line[0, 0]) - self.x, self.x - float(line[-1, 0])))
 
 
 def edge(inside: Floats, softness: float | Floats) -> Floats:

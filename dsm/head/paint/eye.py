@@ -37,7 +37,9 @@ def paint_brow(c: Canvas, palette: Palette, top: Floats, bottom: Floats) -> None
     inside = np.minimum(np.minimum(-c.above(top), c.above(bottom)), -c.past(top))
     hairs = c.noise(draw(0.25, 0.5), tall=draw(2, 6), lean=draw(0.5, 2.5))
     ragged = draw(0.2, 1.1) * (1 - 0.7 * palette.make_up)
-    shape = edge(inside + 0.3 + ragged * (0.6 * hairs + 0.5 * c.noise(2)), 0.3 + draw(0.5, 1.6) * ragged)
+    shape = edge(
+        inside + 0.3 + ragged * (0.6 * hairs + 0.5 * c.noise(2)), 0.3 + draw(0.5, 1.6) * ragged
+    )
     thinning = 1 - draw(0, 0.7) * ramp(t, 0.5, 1.05) - draw(0, 0.6) * ramp(t, 0.25, -0.05)
     density = draw(0.05, 1.2) ** 0.6 * thinning * (1 + draw(0.05, 0.35) * hairs)
     c.cover(palette.hair * draw(0.6, 1.1), shape * density)
@@ -61,7 +63,9 @@ def _socket(
     c.tint(hue, shade * (1 + 0.2 * c.noise(2.5)))
     c.tint(BLOOD, draw(0, 0.2) * bell(outside, draw(1.5, 5)))
     if palette.make_up and c.rng.random() < 0.6:
-        powder = bell(np.maximum(outside, 0), draw(3, 9)) * (0.25 + 0.75 * over) * ramp(t, -0.3, 0.5)
+        powder = (
+            bell(np.maximum(outside, 0), draw(3, 9)) * (0.25 + 0.75 * over) * ramp(t, -0.3, 0.5)
+        )
         c.cover(draw(0.1, 0.7) * draw(0.75, 1.25, 3), 0.7 * palette.make_up * powder)
 
     waver = 0.25 * c.noise(5)
@@ -93,7 +97,9 @@ def _eyeball(
     white *= draw(0.55, 1.05) * (1 - 0.25 * palette.darkness)
     ball = Canvas(c.x, c.y, np.outer(white, np.ones_like(t)).astype(np.float32), c.rng)
     ball.tint(BLOOD, draw(0, 0.25) * (2 * t - 1) ** 2 * (1 + 0.4 * c.noise(0.8)) * (np.abs(t) < 2))
-    ball.tint(SHADOW, draw(0.1, 1) * ramp(t, draw(0.65, 0.9), 1.05) + draw(0, 0.4) * ramp(t, 0.35, 0))
+    ball.tint(
+        SHADOW, draw(0.1, 1) * ramp(t, draw(0.65, 0.9), 1.05) + draw(0, 0.4) * ramp(t, 0.35, 0)
+    )
     caruncle = palette.skin * (0.95, 0.76, 0.76) * draw(0.6, 1.1) + draw(0, 0.1) * palette.darkness
     ball.cover(caruncle, draw(0.6, 1) * edge(draw(1.5, 5) - t * width, draw(0.4, 1.4)))
 
@@ -118,11 +124,15 @@ def _lashes(
 ) -> None:
     draw = c.rng.uniform
     t, past = c.along(upper), c.past(upper)
-    dark = np.minimum(palette.hair, palette.skin * 0.45) * draw(0.3, 1) * (1 - 0.7 * palette.make_up)
+    dark = (
+        np.minimum(palette.hair, palette.skin * 0.45) * draw(0.3, 1) * (1 - 0.7 * palette.make_up)
+    )
     strength = min(draw(0.3, 1.3) + palette.make_up, 1) * draw(0.9 * is_open, 1)
     span = ramp(t, draw(-0.1, 0.1), draw(0.15, 0.45)) * edge(draw(0, 1.5) - past, 0.7)
     hairs = c.noise(0.25, tall=5, lean=draw(0, 0.9))
-    thickness = (draw(0.5, 1.6) + 1.4 * palette.make_up * draw(0, 1)) * (0.6 + 0.6 * np.clip(t, 0, 1))
+    thickness = (draw(0.5, 1.6) + 1.4 * palette.make_up * draw(0, 1)) * (
+        0.6 + 0.6 * np.clip(t, 0, 1)
+    )
     droop = draw(0, 0.9)
     line = edge(above + droop + 0.2 * hairs, 0.35) * edge(thickness - above + 0.3 * hairs, 0.5)
     length = draw(0.5, 2.5) + 3 * palette.make_up * draw(0, 1)

@@ -2,17 +2,31 @@
 
 import numpy as np
 
-from dsm.arrays import Floats
-from dsm.head.outlines import Outlines
+from dsm.arrays import Colours, Floats
+from dsm.head.outlines import Outlines, outlines_of
 from dsm.head.paint.canvas import Canvas, edge
 from dsm.head.paint.eye import paint_brow, paint_eye
 from dsm.head.paint.lips import paint_beard, paint_lips
 from dsm.head.paint.palette import BLOOD, SHADOW, Palette
+from dsm.head.sculpture import Head
 from dsm.head.shaping import bell
+from dsm.surface.mesh import Mesh
 
 LIP_LINES = ("upper_vermilion", "upper_edge", "lower_edge", "lower_vermilion")
 # Features are painted on no skin further than this behind the outer corners of the eyes.
 PAINTED_DEPTH_MM = 40.0
+
+
+def paint_head(head: Head, palette: Palette, rng: np.random.Generator) -> Mesh:
+    """The mesh of an upright head, as `sculpt` or `express` gives it, with vertex colours."""
+    vertices = head.mesh.vertices
+    return Mesh(vertices, head.mesh.triangles, colours_on(head, vertices, palette, rng))
+
+
+def colours_on(head: Head, points: Floats, palette: Palette, rng: np.random.Generator) -> Colours:
+    """The colours, 0 to 255, at (n, 3) `points` of an upright head's skin."""
+    colours = paint_face(points, outlines_of(head.mesh.vertices), palette, rng)
+    return np.ascontiguousarray(np.rint(255 * colours), np.uint8)
 
 
 def paint_face(

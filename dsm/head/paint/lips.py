@@ -88,5 +88,7 @@ def _inside(c: Canvas, below_upper: Floats, above_lower: Floats, aside: Floats) 
     teeth = edge(draw(-2, 9) - below_upper, 0.4) + edge(draw(-4, 4) - above_lower, 0.4)
     between = bell(np.sin(np.pi * (c.x + draw(-1, 1)) / TOOTH_MM), 0.18)
     enamel = np.array([0.9, 0.85, 0.74]) * draw(0.5, 1.05)
-    mouth.cover(enamel, np.minimum(teeth, 1) * (1 - 0.5 * between) * ramp(aside, draw(0.8, 1.1), 0.4))
+    mouth.cover(
+        enamel, np.minimum(teeth, 1) * (1 - 0.5 * between) * ramp(aside, draw(0.8, 1.1), 0.4)
+    )
     return mouth.colours

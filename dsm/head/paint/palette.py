@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsm.arrays import Floats
+from dsm.head.subject import Subject
 
 SKIN_TONES = np.array(
     [
@@ -56,8 +57,9 @@ class Palette:
     wrinkles: float
 
 
-def draw_palette(rng: np.random.Generator, age: float, male: bool) -> Palette:
-    """Any skin tone, with the eyes and hair that go with it."""
+def draw_palette(rng: np.random.Generator, subject: Subject) -> Palette:
+    """Any skin tone, with the eyes and hair that go with it, and a beard or make-up by chance."""
+    age, male = subject.age, subject.sex == "male"
     darkness = rng.random() ** 1.3
     tones = np.linspace(0, 1, len(SKIN_TONES))
     skin = np.array([np.interp(darkness, tones, channel) for channel in SKIN_TONES.T])

@@ -65,7 +65,9 @@ def _holes(depth: Floats, lines: Outlines, points: Floats, rng: np.random.Genera
         for x, y, _ in (lines["upper_lid"] + lines["lower_lid"]).mean(axis=1) / 2:
             holes |= c.spot(x, y, draw(4, 12), draw(2, 4)) * (1 + 0.2 * ragged) > 0.4
     if rng.random() < 0.3:
-        upper, lower = (np.r_[lines[n][0, :0:-1], lines[n][1]] for n in ("upper_edge", "lower_edge"))
+        upper, lower = (
+            np.r_[lines[n][0, :0:-1], lines[n][1]] for n in ("upper_edge", "lower_edge")
+        )
         holes |= (np.maximum(c.above(upper), -c.above(lower)) < -0.7) & (c.past(upper) < 0)
     if rng.random() < 0.15:
         holes |= rng.choice([-1, 1]) * (X + draw(-0.4, 0.4) * (Y + 30)) + ragged > draw(10, 60)

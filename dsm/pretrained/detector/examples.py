@@ -79,7 +79,7 @@ def _example(subject: Subject, vertices: Floats, rng: np.random.Generator) -> Ex
     skin = with_folds(skin, lines, rng)
 
     painted = _slipped(restyle(lines, rng), rng)
-    palette = draw_palette(rng, subject.age, subject.sex == "male")
+    palette = draw_palette(rng, subject)
     points = np.column_stack([X.ravel(), Y.ravel(), skin.ravel()])
     colours = paint_face(points, painted, palette, rng).T.reshape(3, ROWS, COLUMNS)
 

@@ -41,7 +41,9 @@ def with_folds(depth: Floats, lines: Outlines, rng: np.random.Generator) -> Floa
     )
     up, down, past = c.above(upper), -c.above(lower), c.past(top)
     outside, within = np.maximum(up, down), edge(-past, 1.0)
-    change = draw(-0.3, 1) * (smooth - depth)[MOUTH_ROWS] * ramp(outside, 1.5, 4) * bell(outside, 14)
+    change = (
+        draw(-0.3, 1) * (smooth - depth)[MOUTH_ROWS] * ramp(outside, 1.5, 4) * bell(outside, 14)
+    )
     change -= draw(-0.4, 1.8) * np.exp(-np.abs(outside) / draw(0.5, 2.5)) * within
     cavity = draw(-3, 14) * (1 - draw(0, 1) * edge(draw(0, 8) + up, 0.5))
     change -= cavity * edge(-outside - 0.6, 0.4) * within * ramp(-up - down, 1, 5)

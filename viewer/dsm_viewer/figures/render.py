@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 
 from dsm.arrays import Floats, lengths, unit
 from dsm.surface.mesh import Mesh
-from dsm_viewer.figures.palette import CLAY, LANDMARK, PAPER
 from dsm.surface.raster import add_normals, draw_triangles
+from dsm_viewer.figures.palette import CLAY, LANDMARK, PAPER
 from dsm_viewer.figures.view import View
 
 SAMPLES_PER_PIXEL_SIDE = 2

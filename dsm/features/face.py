@@ -1,0 +1,126 @@
+"""Find lids, lips, brows and nostrils on a scan of a face, by its colour and relief."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from dsm.arrays import Floats, Mask, as_points
+from dsm.features.front_view import (
+    COLUMNS,
+    LEFT_EYE,
+    NOSE_AND_MOUTH,
+    PIXEL_MM,
+    Drawing,
+    channels,
+    draw,
+    from_pixels,
+    mirrored,
+)
+from dsm.features.heatmaps import Peaks, find_peaks
+from dsm.features.labels import EYE_POINTS, FEATURE_LABELS, INDEX
+from dsm.features.network import heatmap_logits
+from dsm.shape import procrustes
+from dsm.surface.mesh import Mesh
+
+__all__ = ["FEATURE_LABELS", "FaceFeatures", "find_features"]
+
+WEIGHTS_FILE = Path(__file__).with_name("face_weights.npz")
+# Real faces differ from painted ones, and so do people's ideas of a point: each heatmap's spread
+# is widened by this factor, and by this standard deviation.
+SPREAD_FACTOR, LEAST_ERROR_MM = 1.0, 0.45
+LEAST_CONFIDENCE = 0.05
+SHUT_EYE_MM, OPEN_MOUTH_MM = 2.5, 2.5
+# Both edges of an opening must be found with this confidence, to call it shut or open.
+SURE_CONFIDENCE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class FaceFeatures:
+    """The (f, 3) `points` of `FEATURE_LABELS` on the scan, NaN where not found.
+
+    The rows of `front` are the view's right, up and toward-the-viewer axes. `covariances` are
+    (f, 2, 2), along the first two, in the scan's units squared. `confidence` is the probability
+    that a point is in sight and about there. `shut_eyes` are the subject's right and left.
+    """
+
+    points: Floats
+    front: Floats
+    covariances: Floats
+    confidence: Floats
+    shut_eyes: tuple[bool, bool]
+    open_mouth: bool
+
+
+def find_features(scan: Mesh, rough: Floats) -> FaceFeatures:
+    """Find the points on a scan in any pose, units and winding.
+
+    `rough` is an (f, 3) guess at them. It gives the view's pose and size, and nothing else.
+    """
+    rough = as_points(rough, "rough", 3)
+    if len(rough) != len(FEATURE_LABELS) or not np.isfinite(rough).all():
+        raise ValueError(f"rough must be {len(FEATURE_LABELS)} finite points")
+    to_view = procrustes(rough, _weights()["mean_points"], scale=True)
+    drawing = draw(to_view(scan.vertices), scan.triangles)
+    seen = drawing.triangles >= 0
+    peaks = _detect(channels(drawing.depth, seen, _colours(scan, drawing, seen)))
+
+    depths = _depths(drawing.depth, seen, peaks.places)
+    confidence = np.where(np.isnan(depths), 0, peaks.probabilities)
+    points = np.column_stack([from_pixels(peaks.places), depths])
+    points[confidence < LEAST_CONFIDENCE] = np.nan
+    covariances = peaks.covariances * (SPREAD_FACTOR * PIXEL_MM) ** 2 * [[1, -1], [-1, 1]]
+    covariances += LEAST_ERROR_MM**2 * np.eye(2)
+
+    heights = np.where(confidence < SURE_CONFIDENCE, np.nan, points[:, 1])
+
+    def gap(upper: str, lower: str) -> float:
+        return float(heights[INDEX[upper]] - heights[INDEX[lower]])
+
+    right, left = (gap(f"palpebrale_superius_{s}", f"palpebrale_inferius_{s}") for s in "rl")
+    return FaceFeatures(
+        points=to_view.inverse()(points),
+        front=to_view.rotation,
+        covariances=covariances / to_view.scale**2,
+        confidence=confidence,
+        shut_eyes=(right < SHUT_EYE_MM, left < SHUT_EYE_MM),
+        open_mouth=gap("stomion_superius", "stomion_inferius") > OPEN_MOUTH_MM,
+    )
+
+
+@cache
+def _weights() -> dict[str, Floats]:
+    with np.load(WEIGHTS_FILE) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored}
+
+
+def _colours(scan: Mesh, drawing: Drawing, seen: Mask) -> Floats | None:
+    found = scan.colours_at(drawing.triangles[seen], drawing.weights[seen])
+    if found is None:
+        return None
+    colours = np.zeros((*seen.shape, 3), np.float32)
+    colours[seen] = found / np.float32(255)
+    return colours
+
+
+def _detect(view: Floats) -> Peaks:
+    """The peaks of all the points, in the pixels of the whole view."""
+    both = np.stack([LEFT_EYE.of(mirrored(view)), LEFT_EYE.of(view)])
+    eyes = find_peaks(np.concatenate(heatmap_logits(_weights(), "eye", both)))
+    mouth = find_peaks(heatmap_logits(_weights(), "mouth", NOSE_AND_MOUTH.of(view)[None])[0])
+    places = np.vstack([eyes.places + LEFT_EYE.corner, mouth.places + NOSE_AND_MOUTH.corner])
+    covariances = np.vstack([eyes.covariances, mouth.covariances])
+    right = slice(len(EYE_POINTS))
+    places[right, 0] = COLUMNS - 1 - places[right, 0]
+    covariances[right] *= [[1, -1], [-1, 1]]
+    return Peaks(places, covariances, np.r_[eyes.probabilities, mouth.probabilities])
+
+
+def _depths(depth: Floats, seen: Mask, places: Floats) -> Floats:
+    """The depth at each place, between those of the four pixels around it that show the scan."""
+    at = places.T[::-1]
+    cover = map_coordinates(seen, at, float, order=1)
+    total = map_coordinates(depth * seen, at, order=1)
+    return np.asarray(total / np.where(cover > 0, cover, np.nan))
