@@ -21,6 +21,7 @@ from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.execution.registering import with_coefficients
 from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.earlier import copy_earlier
 from dsm_pipelines.study.entries import Entry, collect_entries
 from dsm_pipelines.study.hashes import content_of, digest
 from dsm_pipelines.study.inputs import absolute, find_files
@@ -28,7 +29,7 @@ from dsm_pipelines.study.lock import lock_study
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import landmarks_beside
 from dsm_pipelines.study.review import read_review
-from dsm_pipelines.study.summary import Outcome
+from dsm_pipelines.study.summary import Outcome, write_mean
 
 
 def build_study(
@@ -51,7 +52,9 @@ def build_study(
     inputs = found + [Path(path) for path in (base, start) if path and Path(path).is_file()]
 
     with lock_study(study, options, inputs, run.overwrite):
-        entries, notes = run.pair(_all_scans(run, found), expected=True)
+        notes = copy_earlier(study)
+        entries, more = run.pair(_all_scans(run, found), expected=True)
+        notes += more
         included = _not_excluded(study, entries)
         if excluded := [entry.name for entry in entries if entry.name not in included]:
             notes.append(f"Left out of the model, as review.csv excludes them: {listed(excluded)}.")
@@ -71,8 +74,9 @@ def build_study(
             study.save_settings(options)
             outcome = Outcome(records, [*notes, f"No model was made. {error}"], complete=False)
             return run.finish(outcome, "No model was made", {})
-        study.save_settings(options, model=content_of(study.model))
         model = read_model(study.model)
+        write_mean(study, model)
+        study.save_settings(options, model=content_of(study.model))
         facts = {"Built from": model.source}
         return run.finish(Outcome(records, notes), "A new model", facts, model)
 
@@ -138,7 +142,7 @@ def _modelled(
     is_described = all(r.coefficients and study.reconstruction(r.name).exists() for r in good)
     if is_described and receipt.exists() and receipt.read_bytes() == state():
         return records
-    for outdated in (receipt, study.model):
+    for outdated in (receipt, study.model, study.mean_landmarks):
         outdated.unlink(missing_ok=True)
     study.remove_tables()
     study.reconstruction("_").parent.mkdir(exist_ok=True)

@@ -27,6 +27,7 @@ from dsm.landmarks import Landmarks
 from dsm.parallel import Progress, silent
 from dsm.surface.mesh import Mesh
 from dsm.units import MILLIMETRES
+from dsm_pipelines.analyse.loading.generations import generation_of
 from dsm_pipelines.analyse.loading.inclusion import Source
 from dsm_pipelines.analyse.loading.sources import find_scans
 from dsm_pipelines.errors import CannotStart
@@ -84,6 +85,7 @@ def export_study(
     log = find_scans([study.folder], None, None)
     if not log.sources:
         raise CannotStart(f"Every scan in {study.folder} failed or was excluded.")
+    generation_of(log.sources)
     scans = {name: study.source(record) for name, record in study.records().items()}
     folders = [kind for kind in SCAN_SUFFIXES if kind in formats]
     files = list(dict.fromkeys(output / n for k in formats for n in STUDY_FILES.get(k, ())))
@@ -127,10 +129,7 @@ def _keep_off(output: Path, folders: Sequence[Path], study: Study, scans: Collec
     for folder in (output, *folders):
         if real_path(folder) in theirs:
             raise CannotStart(f"{folder} holds the study's scans. Give another folder to -o.")
-    if real_path(output) in (
-        real_path(study.mesh("_").parent),
-        real_path(study.landmarks("_").parent),
-    ):
+    if real_path(output) in [real_path(study.folder / name) for name in study.output_folders]:
         raise CannotStart(f"{output} holds the study's results. Give another folder to -o.")
 
 

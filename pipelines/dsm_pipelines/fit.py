@@ -11,11 +11,12 @@ from dsm.parallel import Progress, silent
 from dsm.shape import limit_each, limit_length
 from dsm.version import __version__
 from dsm_pipelines.execution.runs import Run
+from dsm_pipelines.study.earlier import copy_earlier, outdated_notes
 from dsm_pipelines.study.entries import collect_entries
 from dsm_pipelines.study.hashes import digest
 from dsm_pipelines.study.inputs import find_files
 from dsm_pipelines.study.lock import lock_study
-from dsm_pipelines.study.summary import Outcome
+from dsm_pipelines.study.summary import Outcome, write_mean
 
 LIMITS = {"length": limit_length, "each": limit_each}
 
@@ -33,11 +34,14 @@ def fit_study(
     options |= {"limit": limit} if run.method == "classic" else {}
     replaced = [Path(source)] if Path(source).name.lower() == "model.dsm" else []
     with lock_study(study, options, found + replaced, run.overwrite):
+        earlier = copy_earlier(study)
         entries, kept = collect_entries(study, run.scans, found, run.jobs)
         entries, notes = run.pair(entries, expected=False)
         fitter = Fitter(model, run.method, LIMITS[limit])
         records, more = run.register(entries, fitter, digest(__version__, options), progress)
+        write_mean(study, model)
         study.save_settings(options, model_name=Path(source).name)
-        outcome = Outcome(sorted(records + kept, key=lambda record: record.name), notes + more)
+        notes = [*earlier, *outdated_notes(kept), *notes, *more]
+        outcome = Outcome(sorted(records + kept, key=lambda record: record.name), notes)
         facts = {"Model": f"{Path(source).name}, from {model.source}"}
         return run.finish(outcome, "Fitted scans", facts)

@@ -112,3 +112,18 @@ def test_a_stopped_build_is_finished_and_still_leaves_out_the_excluded_scan():
 def test_the_norms_score_their_own_controls_as_ordinary():
     run(app, "analyse signature fitted --table subjects.csv --controls norms.dsm -o out")
     assert 0.5 < np.median(read_table("out/signatures.csv").numbers("rms_z")) < 1.5
+
+
+def test_a_continued_study_keeps_its_earlier_results_apart_and_never_mixes_them():
+    before = {path: path.read_bytes() for path in Path("fitted").glob("[!.]*/*")}
+    run(app, f"{FIT} --no-report")
+    for path, content in before.items():
+        assert Path("fitted/generation-1", *path.parts[1:]).read_bytes() == content
+    table = read_table("fitted/results.csv")
+    now = dict(zip(table.column("scan"), table.column("generation"), strict=True))
+    assert now == {name: "2" if name in SCANS else "1" for name in now}
+    for line in "export fitted -o out", "analyse pca fitted -o out":
+        with pytest.raises(AssertionError, match="An earlier dsm"):
+            run(app, line)
+    run(app, "analyse measure fitted/generation-1 --table subjects.csv --controls norms.dsm -o out")
+    assert read_table("fitted/provenance/ann.csv").column("source") == ("given",) * 10

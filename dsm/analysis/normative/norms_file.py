@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dsm.analysis.anthropometry.atlas import Atlas, atlas_from, atlas_parts
 from dsm.analysis.normative.curves import Curve, Curves, shareable
 from dsm.analysis.normative.norms import Norms
 from dsm.arrays import Ints
 from dsm.io.archive import Arrays, Header, read_archive, shape_arrays, shape_from, write_archive
+from dsm.version import FIRST_GENERATION
 
 KIND = "face norms"
 
@@ -20,7 +22,8 @@ class SharedNorms:
     """What a norms file holds: `norms` of some (v,) `vertices` of the mesh that `base` identifies.
 
     `measure_curves` has a value for each of the `measures`. If size was removed, they were taken
-    on faces scaled to the centroid `size`.
+    on faces scaled to the centroid `size`. The `atlas` is the controls', and their scans were
+    registered with these `models` by this `generation` of dsm's registration, or None by another.
     """
 
     norms: Norms
@@ -29,6 +32,9 @@ class SharedNorms:
     measures: tuple[str, ...]
     measure_curves: Curves
     size: float
+    atlas: Atlas | None = None
+    generation: int | None = None
+    models: tuple[str, ...] = ()
 
 
 def write_norms(path: str | Path, shared: SharedNorms) -> None:
@@ -42,6 +48,10 @@ def write_norms(path: str | Path, shared: SharedNorms) -> None:
         **shape_arrays(norms.variation, "variation/"),
     }
     header = {"base": shared.base, "size_removed": norms.size_removed, "measures": shared.measures}
+    header |= {"generation": shared.generation, "models": shared.models}
+    if shared.atlas:
+        names, places = atlas_parts(shared.atlas)
+        header, arrays = {**header, **names}, arrays | places
     sexes = {}
     for part, curves in (("shape", norms.curves), ("measures", shared.measure_curves)):
         sexes[part] = list(curves.by_sex)
@@ -78,5 +88,7 @@ def _norms_from(header: Header, arrays: Arrays) -> SharedNorms:
     )  # fmt: skip
     measured = curves("measures", (len(measures), 1))
     return SharedNorms(
-        norms, header["base"], arrays["vertices"], measures, measured, float(header["size"])
-    )
+        norms, header["base"], arrays["vertices"], measures, measured, float(header["size"]),
+        atlas_from(header, arrays), header.get("generation", FIRST_GENERATION),
+        tuple(header.get("models", ())),
+    )  # fmt: skip

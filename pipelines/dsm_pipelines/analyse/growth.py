@@ -14,6 +14,7 @@ from dsm.analysis import (
 from dsm.arrays import Floats
 from dsm_pipelines.analyse.loading.controls import Matching
 from dsm_pipelines.analyse.loading.dataset import load
+from dsm_pipelines.analyse.loading.generations import models_of
 from dsm_pipelines.analyse.loading.measurements import common_size, control_norms
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.writing.growth import AgedScan, write_growth
@@ -51,7 +52,10 @@ def run_growth(
         trajectories = growth_trajectories(aligned, ages, stages)
         measures = control_norms(data, ages, sexes, common_size(data, request.remove_size))
         size = float(data.sizes.mean())
-        shared = SharedNorms(norms, data.base, data.vertices, measures.names, measures.curves, size)
+        shared = SharedNorms(
+            norms, data.base, data.vertices, measures.names, measures.curves, size,
+            data.atlas, data.generation, tuple(sorted(models_of(data.log.sources))),
+        )  # fmt: skip
 
         return write_growth(results, data, sexes, shared, stages, trajectories, aged)
 

@@ -19,6 +19,7 @@ from dsm.analysis import (
 )
 from dsm.analysis.normative.curves import EVERYONE
 from dsm.arrays import Floats
+from dsm_pipelines.analyse.loading.comparable import outdated_measures
 from dsm_pipelines.analyse.loading.controls import Matched, Matching, match_controls
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.inclusion import Note
@@ -27,6 +28,7 @@ from dsm_pipelines.analyse.loading.measurements import common_size, control_norm
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.writing.measure import MANUAL, REPEATS, Measurements, write_measurements
 from dsm_pipelines.analyse.writing.results import Summary, writing
+from dsm_pipelines.errors import CannotStart
 
 ANY_AGE_YEARS = 30.0  # given to everyone when ages are unknown
 
@@ -39,13 +41,15 @@ def run_measure(
     with writing(request, matching.controls, matching.table, manual) as results:
         matched = match_controls(request, matching)
         data, size = matched.data, common_size(matched.controls, request.remove_size)
-        measures, values = measured_within(data, size, request.region)
+        if why := outdated_measures(data, matched.controls):
+            raise CannotStart(why)
+        taken = measured_within(data, size, request.region)
+        measures, values = taken.measures, taken.values
 
         scores, against, notes = _z_scores(matched, matching, measures, values, size)
         descriptions = [describe(column, data.sample.people) for column in values.T]
-        if blank := int(np.isnan(values).sum()):
-            cause = "a landmark is missing or was filled in"
-            notes.append(Note(f"{blank:,} values are blank, because {cause}."))
+        partly = list(compress(data.names, map(any, taken.withheld)))
+        notes.append(Note("Some measures are withheld, for the reasons in measures.csv", partly))
         agreements = {}
         if manual:
             theirs, lacking = manual_values(data, Path(manual), measures, values, size)
@@ -54,7 +58,7 @@ def run_measure(
         if data.people < len(data.names):
             agreements[REPEATS] = repeatability(values, data.sample.people)
 
-        found = Measurements(measures, values, descriptions, scores, against, agreements)
+        found = Measurements(taken, descriptions, scores, against, agreements)
         return write_measurements(results, data.with_notes(*notes), matched.subjects, found)
 
 

@@ -18,6 +18,7 @@ from dsm.analysis import (
     superimpose,
 )
 from dsm.arrays import Mask
+from dsm_pipelines.analyse.loading.comparable import outdated_measures
 from dsm_pipelines.analyse.loading.controls import Matched, Matching, describe_cover, load_probands
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.inclusion import Note
@@ -57,10 +58,12 @@ def run_signature(
         paged = scores.ranking[: len(named) or MOST_PAGES]
         equivalents = {index: reference.normal_equivalent(probands, index) for index in paged}
         measurements = None
-        if measure_norms.names and not request.region:
-            measures, values = measured(data, size)
-            own = score_measures(measure_norms, measures, values, ages, sexes, numbers)
-            measurements = measures, values, own
+        if why := outdated_measures(data, matched.controls):
+            data = data.with_notes(Note(why))
+        elif measure_norms.names and not request.region:
+            taken = measured(data, size)
+            own = score_measures(measure_norms, taken.measures, taken.values, ages, sexes, numbers)
+            measurements = taken, own
 
         if not matching.controls:
             data = data.with_notes(NO_CONTROLS_NOTE)

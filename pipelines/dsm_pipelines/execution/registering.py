@@ -17,10 +17,12 @@ from dsm.io import read_mesh, write_atomically, write_landmarks, write_mesh
 from dsm.scan import Scan
 from dsm.surface.mesh import Mesh
 from dsm.units import Units
+from dsm.version import GENERATION
 from dsm_pipelines.execution.jobs import Job, Result, Writers
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.entries import Entry
 from dsm_pipelines.study.hashes import read_with_companions
+from dsm_pipelines.study.provenance import provenance_figures, provenance_writer
 
 DECIMALS = 4
 
@@ -57,6 +59,7 @@ class ScanJob(Job[Study]):
         files = self._picture(name, mesh, result)
         files[study.mesh(name)] = partial(write_mesh, mesh=result.mesh, vertex_values=values)
         files[study.landmarks(name)] = partial(write_landmarks, landmarks=result.landmarks)
+        files[study.provenance(name)] = provenance_writer(result)
         if isinstance(result, Fit):
             files[study.reconstruction(name)] = partial(write_mesh, mesh=result.reconstruction)
             record = with_coefficients(record, result.coefficients)
@@ -67,7 +70,7 @@ class ScanJob(Job[Study]):
         study = self.study
         files = [study.thumbnail(name)] if self.thumbnails else []
         if not failed:
-            files += [study.mesh(name), study.landmarks(name)]
+            files += [study.mesh(name), study.landmarks(name), study.provenance(name)]
             if isinstance(self.method, Fitter):
                 files.append(study.reconstruction(name))
         return files
@@ -84,6 +87,8 @@ class ScanJob(Job[Study]):
             "likeness": _rounded(result.likeness),
             "residual_mm": _rounded(result.residual_mm),
             "landmark_mm": _rounded(result.landmark_mm),
+            **provenance_figures(result),
+            "generation": GENERATION,
         }
         return replace(
             self.record(entry, status, reason), figures=figures, nominal_mm=result.nominal_mm

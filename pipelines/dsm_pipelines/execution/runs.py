@@ -81,7 +81,7 @@ class Run:
             return run_each(job, due, self.jobs, isolated=len(entries) > 1)
 
         records = work_through(job, entries, each, "Registering", progress)
-        return records, _foreign_labels(entries, records)
+        return records, _foreign_labels(entries, records) + _not_at_rest(records)
 
     def readable_scans(self, entries: Sequence[Entry], progress: Progress) -> list[Entry]:
         """The scans that a worker on this machine can open without crashing or hanging."""
@@ -127,6 +127,15 @@ def _reading_notes(records: Sequence[Record]) -> list[str]:
     notes = [f"{r.name}: {note}" for r in noted[:MOST_READING_NOTES] for note in r.notes]
     if others := [record.name for record in noted[MOST_READING_NOTES:]]:
         notes.append(f"Also read without texture: {listed(others)}.")
+    return notes
+
+
+def _not_at_rest(records: Sequence[Record]) -> list[str]:
+    """Notes on the scans with a shut eye or an open mouth."""
+    notes = []
+    for figure, words in ("shut_eyes", "An eye is shut"), ("open_mouth", "The mouth is open"):
+        if names := [r.name for r in records if r.figures.get(figure) not in (None, "no")]:
+            notes.append(f"{words}, so some measures will be withheld: {listed(names)}.")
     return notes
 
 

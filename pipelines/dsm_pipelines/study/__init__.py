@@ -11,12 +11,12 @@ from typing import Any, ClassVar, cast
 from dsm.errors import ReadError
 from dsm.io.files import write_atomically
 from dsm.units import Units, millimetres
-from dsm.version import __version__
+from dsm.version import FIRST_GENERATION, GENERATION, __version__
 from dsm_pipelines.study.paths import real_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORDS = ".records"  # the folder by which a study is known
-OUTPUT_FOLDERS = ("meshes", "landmarks", "reconstructions")
+OUTPUT_FOLDERS = ("meshes", "landmarks", "provenance", "reconstructions")
 OUTPUT_FILES = ("model.dsm", "results.csv", "coefficients.csv", "report.html", "settings.json")
 
 
@@ -43,6 +43,11 @@ class Record:
     nominal_mm: float = 1.0
 
     @property
+    def generation(self) -> int:
+        """That of the registration which fitted the scan."""
+        return int(self.figures.get("generation") or FIRST_GENERATION)
+
+    @property
     def to_mm(self) -> float:
         """The length of a registered scan's unit. An unknown one has its `nominal_mm`."""
         return millimetres(cast(Units, self.figures["units"])) or self.nominal_mm
@@ -62,6 +67,16 @@ class Study:
         """The model that a build made."""
         return self.folder / "model.dsm"
 
+    @property
+    def mean_mesh(self) -> Path:
+        """The mean of the model that registered the scans, on which analyses draw regions."""
+        return self.working_file("mean.ply")
+
+    @property
+    def mean_landmarks(self) -> Path:
+        """That mean's landmarks, which are written after it."""
+        return self.working_file("mean.csv")
+
     def mesh(self, name: str) -> Path:
         """A scan's registered surface."""
         return self.folder / "meshes" / f"{name}.ply"
@@ -69,6 +84,10 @@ class Study:
     def landmarks(self, name: str) -> Path:
         """A scan's fitted landmarks."""
         return self.folder / "landmarks" / f"{name}.csv"
+
+    def provenance(self, name: str) -> Path:
+        """The source and uncertainty of each of a scan's landmarks."""
+        return self.folder / "provenance" / f"{name}.csv"
 
     def reconstruction(self, name: str) -> Path:
         """The model's own shape for a scan."""
@@ -80,7 +99,7 @@ class Study:
 
     def files_of(self, name: str) -> list[Path]:
         """All that may be written for a scan, but for its record."""
-        files = (self.mesh, self.landmarks, self.reconstruction, self.thumbnail)
+        files = (self.mesh, self.landmarks, self.provenance, self.reconstruction, self.thumbnail)
         return [file(name) for file in files]
 
     def working_file(self, name: str) -> Path:
@@ -152,10 +171,14 @@ class Study:
         """The command that made the study, such as "fit". Raises ReadError as `settings` does."""
         return self.settings()["options"].get("command")
 
+    def generation(self) -> int:
+        """That of the registration in its last run. Raises ReadError as `settings` does."""
+        return int(self.settings().get("generation", FIRST_GENERATION))
+
     def save_settings(self, options: Mapping[str, object], **facts: object) -> None:
         """Write the `options`, which a later run must share, and other facts, which it need not."""
-        settings = {"format": FORMAT_VERSION, "version": __version__, "options": options, **facts}
-        text = json.dumps(settings, indent=2) + "\n"
+        made_by = {"format": FORMAT_VERSION, "version": __version__, "generation": GENERATION}
+        text = json.dumps({**made_by, "options": options, **facts}, indent=2) + "\n"
         write_atomically(self.folder / "settings.json", text.encode())
 
     @cached_property

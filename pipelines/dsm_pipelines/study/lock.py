@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dsm.errors import DsmError, ReadError
 from dsm.io.files import remove_unfinished
+from dsm.version import GENERATION
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import RECORDS, Study
 from dsm_pipelines.study.file_lock import file_lock
@@ -66,6 +67,8 @@ def _check(study: Study, options: Mapping[str, object]) -> None:
     changed = [name for name in {**old, **options} if old.get(name) != options.get(name)]
     if changed:
         what = "command" if "command" in changed else ", ".join(changed).replace("_", " ")
+        if study.generation() != GENERATION and {"model", "start"} & set(changed):
+            advice = f"An earlier dsm made it, and the built-in model has changed since. {advice}"
         raise CannotStart(f"{study.folder} was made with other settings ({what}). {advice}")
 
 

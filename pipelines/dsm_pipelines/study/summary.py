@@ -1,15 +1,19 @@
 """A study's tables and report, written once its scans are done."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dsm.io import write_atomically, write_table
+from dsm.io import write_atomically, write_landmarks, write_mesh, write_table
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.version import __version__
 from dsm_pipelines.study import Record, Study
 
-FIGURES = ("units", "coverage", "likeness", "residual_mm", "mahalanobis", "landmark_mm")
+FIGURES = (
+    "units", "coverage", "likeness", "residual_mm", "mahalanobis", "landmark_mm",
+    "filled_in", "shut_eyes", "open_mouth",
+)  # fmt: skip
+FOR_PROGRAMS = ("generation",)  # in results.csv, and not in the report
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,18 @@ class Outcome:
 def write_tables(study: Study, records: Sequence[Record]) -> None:
     """Write the tables of a study of scans. results.csv is last, as it marks a finished run."""
     write_coefficients(study, records)
-    write_results(study, records, FIGURES)
+    stated = [
+        replace(r, figures={**r.figures, "generation": r.generation}) if r.figures else r
+        for r in records
+    ]
+    write_results(study, stated, (*FIGURES, *FOR_PROGRAMS))
+
+
+def write_mean(study: Study, model: DenseSurfaceModel) -> None:
+    """Keep the mean of the study's model, so that no analysis need take one from its patients."""
+    study.mean_landmarks.unlink(missing_ok=True)
+    write_mesh(study.mean_mesh, model.mean)
+    write_landmarks(study.mean_landmarks, model.landmarks)
 
 
 def write_results(study: Study, records: Sequence[Record], figures: Sequence[str]) -> None:
@@ -62,7 +77,8 @@ def write_report(
     scans: list[ScanEntry] = []
     for record in sorted(outcome.records, key=lambda record: rank(record.status, record.figures)):
         picture = study.thumbnail(record.name)
-        figures = {name: record.figures.get(name) for name in (*FIGURES, *record.figures)}
+        figures = {name: record.figures.get(name) for name in FIGURES}
+        figures |= {k: v for k, v in record.figures.items() if k not in FOR_PROGRAMS}
         thumbnail = (
             picture.read_bytes() if len(scans) < PICTURED_SCANS and picture.exists() else None
         )

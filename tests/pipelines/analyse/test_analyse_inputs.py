@@ -12,6 +12,7 @@ from dsm.errors import DsmError
 from dsm.io import read_landmarks, read_mesh, read_table, write_mesh
 from dsm_pipelines.analyse.loading.controls import Matching, load_probands
 from dsm_pipelines.analyse.loading.dataset import load
+from dsm_pipelines.analyse.loading.own_landmarks import own_landmarks
 from dsm_pipelines.analyse.loading.visits import visit_pairs
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.writing.folder import drafting
@@ -40,9 +41,8 @@ def test_a_study_is_read_upright_in_millimetres_without_its_failures(small_study
     assert np.ptp(data.sizes) < 0.01 * data.sizes.mean()
     assert data.reference[:, 2].argmax() in np.flatnonzero(data.regions["nose"])
     own = read_landmarks(Study(small_study[0]).landmarks("s09")).points
-    assert_allclose(
-        *(np.linalg.norm(p - p[0], axis=1) for p in (data.landmarks[9], own * 1000)), atol=1e-3
-    )
+    for found in data.landmarks[9], own_landmarks(data).points[9]:
+        assert_allclose(*(np.linalg.norm(p - p[0], axis=1) for p in (found, own * 1000)), atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["semicolons", "workbook"])

@@ -23,6 +23,9 @@ HEADINGS = {
     ),
     "mahalanobis": ("Mahalanobis", "how far the shape is from the model's mean, in SD"),
     "landmark_mm": ("Landmarks (mm)", "the distance between the given and the fitted landmarks"),
+    "filled_in": ("Filled in", "how many landmarks lie where the scan has no surface"),
+    "shut_eyes": ("Eyes shut", "the height of a shut eye's fissure is not measured"),
+    "open_mouth": ("Mouth open", "what moves with the lips or the jaw is then not measured"),
     "error_mm": ("Error (mm)", "the distance between the fitted points and their true places"),
     "units": ("Units", "those of the scan, and of its results"),
 }

@@ -14,9 +14,9 @@ from dsm.analysis.normative.norms_file import SharedNorms
 from dsm.analysis.regions import WHOLE
 from dsm.arrays import Floats, Ints, Mask
 from dsm.io.names import key
+from dsm_pipelines.analyse.loading.comparable import against_norms, against_own, against_study
 from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.loading.inclusion import Note
-from dsm_pipelines.analyse.loading.sources import mixed_model_notes
 from dsm_pipelines.analyse.loading.subjects import SEXES, STRAY_ROWS, stray_rows
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
@@ -101,17 +101,17 @@ def match_controls(
     subjects = np.arange(len(data.names))
     controls, described = data, "all the other people in the study"
     if is_norms:
-        norms, own = _norms(request, data, given), dict.fromkeys(data.names, "")
+        norms, own = _norms(request, given), dict.fromkeys(data.names, "")
         described = f"the norms in {Path(given).name}"
-        return Matched(data.with_notes(NORMS_FILE_NOTE), subjects, norms, described, own, False)
+        data = against_norms(data, norms, given).with_notes(NORMS_FILE_NOTE)
+        return Matched(data, subjects, norms, described, own, False)
     if is_path:
         table = matching.table or request.table
         other = replace(request, inputs=[Path(given)], table=table, where=())
         controls = load(other, needed, if_present, whole=True)
         described = f"the people in {Path(given).name}"
-        _check_base(data, controls.base, given)
+        data = against_study(data, controls, given)
         data = _with_notes_of(controls, data, shared_table=table == request.table)
-        data = data.with_notes(*mixed_model_notes([*request.inputs, Path(given)]))
     elif given:
         if not set(given) & set("=<>"):
             raise CannotStart(
@@ -120,6 +120,7 @@ def match_controls(
         chosen = data.subjects.meeting(given, data.names)
         if not chosen.any():
             raise CannotStart(f"No scan has {given}, so there are no controls.")
+        data = against_own(data, chosen)
         controls = data.scans(subjects[chosen])
         described = f"the people with {data.subjects.unnamed(given, request.subject)}"
         subjects = subjects if chosen.all() else subjects[~chosen]
@@ -171,9 +172,8 @@ def _parts(
     return part.with_log(part.log.without((n for n in unseen if n not in data.names), reason)), cut
 
 
-def _norms(request: Request, data: Dataset, path: str) -> SharedNorms:
+def _norms(request: Request, path: str) -> SharedNorms:
     shared = read_norms(path)
-    _check_base(data, shared.base, path)
     if shared.norms.size_removed != request.remove_size:
         how = "with" if shared.norms.size_removed else "without"
         raise CannotStart(f"{path} was made {how} --remove-size, and must be used {how} it.")
@@ -196,14 +196,6 @@ def describe_cover(curves: Curves) -> str:
         f"{curve.ages[0]:.1f} to {curve.ages[1]:.1f}"
         for sex, curve in curves.by_sex.items()
     )
-
-
-def _check_base(data: Dataset, base: str, controls: str) -> None:
-    if data.base != base:
-        raise CannotStart(
-            f"The controls in {controls} are on another base mesh. Register the subjects with the "
-            "controls' model, by dsm fit -m."
-        )
 
 
 def _with_notes_of(controls: Dataset, data: Dataset, shared_table: bool) -> Dataset:

@@ -8,12 +8,16 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from dsm.analysis import Sample, face_regions
+from dsm.analysis import Sample
 from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES
-from dsm.analysis.regions import WHOLE, has_face_landmarks
+from dsm.analysis.anthropometry.atlas import Atlas
+from dsm.analysis.regions import WHOLE
 from dsm.analysis.sample import evenly, first_scans, numbered
 from dsm.arrays import Floats, Ints, Mask
 from dsm.landmarks import Landmarks
+from dsm.shape import Similarity
+from dsm_pipelines.analyse.loading.atlases import BORROWED_NOTE
+from dsm_pipelines.analyse.loading.generations import generation_of
 from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
 from dsm_pipelines.analyse.loading.masks import region_mask
 from dsm_pipelines.analyse.loading.shapes import read_shapes
@@ -23,13 +27,17 @@ from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import listed
 
+SEEN_SHARE = 0.5  # of the weight of a landmark's corners
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The scans in use. `persons` names whose each is, and `digests` identify their points.
 
-    `vertices` are the sample's in the base mesh, which `base` identifies. `landmarks` (s, m, d),
-    `sizes` and `mean_landmarks` are of the whole shape, whatever part the sample holds.
+    `vertices` are the sample's in the base mesh, which `base` identifies. The `atlas`, `sizes`,
+    `mean_landmarks` and (s, m, d) `landmarks` are of the whole shape, whatever part the sample
+    holds. The last are the atlas's on each mesh, and NaN where it was filled in: measures are taken
+    from `own_landmarks`. `generation` is that of the registration, if dsm made it.
     """
 
     names: list[str]
@@ -47,6 +55,9 @@ class Dataset:
     landmarks: Floats
     sizes: Floats
     to_mm: Floats
+    poses: list[Similarity]
+    atlas: Atlas
+    generation: int | None
 
     @property
     def people(self) -> int:
@@ -68,6 +79,21 @@ class Dataset:
     def with_notes(self, *notes: Note) -> "Dataset":
         """The same scans, with more notes in their log."""
         return self.with_log(self.log.with_notes(*notes))
+
+    def with_atlas(self, atlas: Atlas) -> "Dataset":
+        """The same whole shapes, with the landmarks and regions of an atlas of their base mesh."""
+        points, seen = self.sample.points, self.sample.seen
+        landmarks = np.array([atlas.places.interpolate(shape) for shape in points], dtype=float)
+        landmarks[atlas.places.interpolate(seen.T).T < SEEN_SHARE] = np.nan
+        whole = {WHOLE if atlas.regions else "shape": np.ones(len(self.vertices), bool)}
+        data = replace(
+            self,
+            atlas=atlas,
+            regions={**whole, **atlas.regions},
+            mean_landmarks=atlas.landmarks(self.reference),
+            landmarks=landmarks,
+        )
+        return data.with_notes(BORROWED_NOTE) if atlas.borrowed else data
 
     def column(self, name: str) -> Column:
         """A column of the table, with a value for each scan."""
@@ -95,6 +121,7 @@ class Dataset:
             landmarks=self.landmarks[chosen],
             sizes=self.sizes[chosen],
             to_mm=self.to_mm[chosen],
+            poses=[self.poses[index] for index in chosen],
         )
 
     def part(self, keep: Mask, name: str) -> "Dataset":
@@ -143,14 +170,12 @@ def load(
     if only:
         some = log.names[evenly(len(log.names), STARTING_SHAPES)]
         log = log.only({*some, *(_scan_named(name, log) for name in only)}, "not asked for")
+    generation = generation_of(log.sources)
     shapes, names = read_shapes(log.sources), log.names
     stated = subjects.people(person, names) if person else names
     persons, copies = _join_copies(names, stated, shapes.digests)
     log = replace(log, persons=dict(zip(names, persons, strict=True)))
     log = log.with_notes(*shapes.notes, copies)
-    mean = Landmarks(shapes.labels, shapes.places.interpolate(shapes.reference))
-    count = len(shapes.reference)
-    regions = face_regions(shapes.reference, mean) if has_face_landmarks(mean) else {}
     data = Dataset(
         names,
         persons,
@@ -159,15 +184,18 @@ def load(
         subjects,
         log,
         shapes.base,
-        np.arange(count),
+        np.arange(len(shapes.reference)),
         shapes.reference,
-        {WHOLE if regions else "shape": np.ones(count, bool)} | regions,
+        {},
         shapes.colours,
-        mean,
-        shapes.landmarks(),
+        shapes.atlas.landmarks(shapes.reference),
+        np.empty(0),
         shapes.sizes,
         shapes.to_mm,
-    )
+        shapes.poses,
+        shapes.atlas,
+        generation,
+    ).with_atlas(shapes.atlas)
     if request.region and not whole:
         return data.part(data.mask(request.region), request.region)
     return data

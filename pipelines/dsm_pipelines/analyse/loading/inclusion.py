@@ -5,16 +5,29 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsm.landmarks import Landmarks
+from dsm_pipelines.study import Study
 from dsm_pipelines.study.names import listed
 
 DOUBTFUL = "Used, though marked to check and not yet reviewed"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a `study` says of the scan of this `name`. `model` identifies the one that fitted it."""
+
+    study: Study
+    name: str
+    generation: int
+    model: str
+    shut_eyes: tuple[str, ...]
+    open_mouth: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     """One scan: a mesh at `path`, or the `points` from it. `origin` names its input.
 
-    `to_mm` is None where the units are yet to be found. `landmark_file` is a study's.
+    `to_mm` is None where the units are yet to be found. Only a study's scan is `fitted`.
     """
 
     name: str
@@ -22,7 +35,7 @@ class Source:
     path: Path
     to_mm: float | None
     points: Landmarks | None = None
-    landmark_file: Path | None = None
+    fitted: Fitted | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The measures from landmarks that someone placed by hand."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,8 @@ def manual_values(
             f"{path} has no landmarks under the scans' names, such as {data.names[0]}."
         )
     lacking = [name for name in data.names if name not in specimens]
-    labels, points = data.mean_landmarks.labels, np.full_like(data.landmarks, np.nan)
+    labels = tuple(dict.fromkeys(chain(data.atlas.labels, *(m.landmarks for m in measures))))
+    points = np.full((len(data.names), len(labels), data.reference.shape[1]), np.nan)
     for index, name in enumerate(data.names):
         if name in specimens:
             if specimens[name].points.shape[1] != points.shape[2]:

@@ -1,7 +1,10 @@
 """The distances, angles and ratios of a dataset, and the controls' norms of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from dsm.analysis import (
     Measure,
@@ -11,10 +14,21 @@ from dsm.analysis import (
     measure,
     measures_for,
 )
+from dsm.analysis.anthropometry.withholding import reason_withheld
 from dsm.arrays import Floats, lengths
 from dsm.io.names import key
 from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.own_landmarks import own_landmarks
 from dsm_pipelines.errors import CannotStart
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """The (s, m) `values` of the `measures`, and the reason for each that is `withheld` as NaN."""
+
+    measures: list[Measure]
+    values: Floats
+    withheld: list[list[str]]
 
 
 def common_size(controls: Dataset | SharedNorms, remove_size: bool) -> float | None:
@@ -23,28 +37,31 @@ def common_size(controls: Dataset | SharedNorms, remove_size: bool) -> float | N
     return size if remove_size else None
 
 
-def measured(data: Dataset, size: float | None) -> tuple[list[Measure], Floats]:
-    """The measures that the landmarks allow, and their (s, m) values on faces of a given `size`."""
-    labels = data.mean_landmarks.labels
-    measures = measures_for(labels)
-    points = data.landmarks * (size / data.sizes[:, None, None] if size else 1)
-    return measures, measure(points, labels, measures)
+def measured(data: Dataset, size: float | None) -> Measured:
+    """The measures that each scan's own landmarks allow, on faces of a given `size`."""
+    own = own_landmarks(data)
+    measures = measures_for(own.labels)
+    points = own.points * (size / data.sizes[:, None, None] if size else 1)
+    withheld = [[reason_withheld(each, scan) for each in measures] for scan in own.conditions]
+    values = measure(points, own.labels, measures)
+    values[np.array([list(map(bool, row)) for row in withheld], bool)] = np.nan
+    return Measured(measures, values, withheld)
 
 
-def measured_within(
-    data: Dataset, size: float | None, region: str | None
-) -> tuple[list[Measure], Floats]:
+def measured_within(data: Dataset, size: float | None, region: str | None) -> Measured:
     """The same, of a region, which must allow some measure."""
-    measures, values = measured(data, size)
-    chosen = _within(data, measures, region)
-    return [measures[index] for index in chosen], values[:, chosen]
+    found = measured(data, size)
+    chosen = _within(data, found.measures, region)
+    withheld = [[row[index] for index in chosen] for row in found.withheld]
+    return Measured([found.measures[index] for index in chosen], found.values[:, chosen], withheld)
 
 
 def control_norms(
     controls: Dataset, ages: Floats, sexes: Sequence[str], size: float | None
 ) -> MeasureNorms:
     """The norms of all that can be measured on the controls."""
-    return fit_measure_norms(*measured(controls, size), ages, sexes, controls.sample.people)
+    found = measured(controls, size)
+    return fit_measure_norms(found.measures, found.values, ages, sexes, controls.sample.people)
 
 
 def _within(data: Dataset, measures: Sequence[Measure], region: str | None) -> list[int]:

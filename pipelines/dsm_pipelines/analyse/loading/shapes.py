@@ -8,53 +8,44 @@ import numpy as np
 
 from dsm.analysis import Sample, superimpose
 from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES, starting_shapes
-from dsm.analysis.anthropometry.measures import STANDARD_LABELS
+from dsm.analysis.anthropometry.atlas import Atlas
 from dsm.analysis.regions import has_face_landmarks
 from dsm.analysis.sample import evenly
 from dsm.arrays import Floats, Ints, Mask
-from dsm.errors import DsmError
-from dsm.io import read_landmarks, read_mesh, read_vertex_values
+from dsm.io import read_mesh, read_vertex_values
 from dsm.landmarks import Landmarks
-from dsm.shape import centroid_size, procrustes
-from dsm.surface.closest import closest_points
-from dsm.surface.mesh import Mesh, SurfacePoints
-from dsm.units import Units, millimetres
+from dsm.shape import Similarity, centroid_size, procrustes
+from dsm.surface.mesh import Mesh
+from dsm.units import millimetres
+from dsm_pipelines.analyse.loading.atlases import as_face, point_atlas, standard, surface_atlas
 from dsm_pipelines.analyse.loading.inclusion import Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.figures.view import front_view
 
 MOST_SIZE_RATIO = 5.0  # between a shape and the median, beyond which its units must differ
 SIZED_POINTS = 200  # for that check
-SEEN_SHARE = 0.5  # of the weight of a landmark's corners
 
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
     """The (s, v, d) `points`, each roughly laid on the upright `reference`.
 
-    `places` are those of the `labels`. `base` identifies the mesh or the set of landmarks,
-    and `digests` each scan's coordinates. `colours` is the mean skin, and `to_mm` each scan's
-    scale.
+    `base` identifies the mesh or the set of landmarks, and `digests` each scan's coordinates.
+    `colours` is the mean skin. Each scan was scaled by `to_mm`, and then moved by one of `poses`.
     """
 
     points: Floats
     seen: Mask
     triangles: Ints
     reference: Floats
-    labels: tuple[str, ...]
-    places: SurfacePoints
+    atlas: Atlas
     sizes: Floats
     base: str
     digests: list[bytes]
     colours: Floats | None
     to_mm: Floats
+    poses: list[Similarity]
     notes: tuple[Note, ...]
-
-    def landmarks(self) -> Floats:
-        """Each scan's (s, m, d) landmarks; NaN where the surface was filled in."""
-        points = np.array([self.places.interpolate(shape) for shape in self.points], dtype=float)
-        points[self.places.interpolate(self.seen.T).T < SEEN_SHARE] = np.nan
-        return points
 
 
 def read_shapes(sources: Sequence[Source]) -> Shapes:
@@ -65,7 +56,7 @@ def read_shapes(sources: Sequence[Source]) -> Shapes:
     if len({source.points is None for source in sources}) > 1:
         raise CannotStart("Meshes and landmark files cannot be analysed together.")
     if first.points:
-        labels = _standard(first.points).labels
+        labels = standard(first.points).labels
         points, triangles = _specimens(sources, first.points), np.zeros((0, 3), np.int32)
         seen = np.isfinite(points.sum(axis=2))
     else:
@@ -82,30 +73,25 @@ def read_shapes(sources: Sequence[Source]) -> Shapes:
     _check_sizes(sources, points)
 
     reference = superimpose(Sample.of(starting_shapes(points))).mean
-    places = SurfacePoints(np.arange(len(labels))[:, None], np.ones((len(labels), 1)))
     if len(triangles):
-        own, mean = Mesh(points[0], triangles), Mesh(reference, triangles)
-        labels, places, placing = _landmark_places(first, own, mean)
-        notes += placing
-    landmarks = Landmarks(labels, places.interpolate(reference))
+        atlas = surface_atlas(sources, Mesh(reference, triangles))
+    else:
+        atlas = point_atlas(Landmarks(labels, reference))
+    landmarks = atlas.landmarks(reference)
     if len(triangles) or has_face_landmarks(landmarks):
         reference = reference @ front_view(Mesh(reference, triangles), landmarks).rotation.T
     if len(triangles) and _is_inside_out(Mesh(reference, triangles)):
         triangles = triangles[:, ::-1].copy()  # so that normals point out of the skin
-    sizes = np.empty(len(points))
+    sizes, poses = np.empty(len(points)), []
     for index, shape in enumerate(points):
         placed = np.isfinite(shape[:, 0])
-        shape[:] = procrustes(shape, reference, placed)(shape)
+        poses.append(procrustes(shape, reference, placed))
+        shape[:] = poses[-1](shape)
         sizes[index] = centroid_size(np.where(placed[:, None], shape, reference))
     return Shapes(
-        points, seen, triangles, reference, labels, places, sizes, base, digests, colours, to_mm,
+        points, seen, triangles, reference, atlas, sizes, base, digests, colours, to_mm, poses,
         tuple(notes),
     )  # fmt: skip
-
-
-def _standard(landmarks: Landmarks) -> Landmarks:
-    """The landmarks under the standard spellings. None is matched by its order alone."""
-    return landmarks.named_as((*landmarks.labels, *STANDARD_LABELS))
 
 
 def _is_inside_out(mesh: Mesh) -> bool:
@@ -162,8 +148,8 @@ def _scales(
     notes = []
     for source, shape in zip(sources, points, strict=True):
         if source.to_mm is None and source.origin not in found:
-            face = _as_face(Mesh(shape, triangles)) if len(triangles) else None
-            units = face[1] if face else "mm"
+            face = as_face(Mesh(shape, triangles)) if len(triangles) else None
+            units = face.units if face else "mm"
             found[source.origin] = millimetres(units) or 1.0
             notes.append(Note(f"Taken to be in {units} (if not, give --units)", [source.origin]))
     return np.array([source.to_mm or found[source.origin] for source in sources]), notes
@@ -181,29 +167,3 @@ def _check_sizes(sources: Sequence[Source], points: Floats) -> None:
             f"{sources[worst].path} is {ratios[worst]:.3g} times the usual size, so its units "
             "differ."
         )
-
-
-def _landmark_places(
-    source: Source, own: Mesh, reference: Mesh
-) -> tuple[tuple[str, ...], SurfacePoints, list[Note]]:
-    """The study's landmarks or, if they are not a face's, those of the built-in model."""
-    landmarks, mesh, notes = Landmarks((), np.zeros((0, 3))), own, []
-    if source.landmark_file and source.landmark_file.exists():
-        given = _standard(read_landmarks(source.landmark_file))
-        labels = np.array(given.labels)[given.placed].tolist()
-        landmarks = Landmarks(labels, given.points[given.placed] * (source.to_mm or 1))
-    if not has_face_landmarks(landmarks) and (face := _as_face(reference)):
-        landmarks, mesh = face[0], reference
-        notes = [Note("The landmarks were placed by fitting the built-in model to the mean face.")]
-    return landmarks.labels, closest_points(mesh, landmarks.points).places, notes
-
-
-def _as_face(mesh: Mesh) -> tuple[Landmarks, Units] | None:
-    """A surface's landmarks and units, if it is a face."""
-    from dsm.api import fit
-
-    try:
-        result = fit(mesh)
-    except DsmError:
-        return None
-    return (result.landmarks, result.units) if result.status != "failed" else None

@@ -1,22 +1,37 @@
 """The scans in an analysis's inputs, before any mesh is read."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
+from dsm.api import BUILT_IN, ICT
 from dsm.errors import ReadError
-from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, NotLandmarks, read_specimens, read_table
+from dsm.io import (
+    LANDMARK_SUFFIXES,
+    MESH_SUFFIXES,
+    NotLandmarks,
+    Table,
+    read_landmarks,
+    read_specimens,
+    read_table,
+)
 from dsm.io.names import key, unique_names
 from dsm.units import Units, millimetres, parse_units
-from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, InclusionLog, Note, Source
+from dsm.version import FIRST_GENERATION, GENERATION
+from dsm_pipelines.analyse.loading.generations import mixed_model_notes, models_of
+from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, Fitted, InclusionLog, Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.inputs import is_visible
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.paths import real_path
+from dsm_pipelines.study.provenance import OPEN_MOUTH, SHUT_EYES
 from dsm_pipelines.study.review import UNMATCHED, read_review
+
+Value = TypeVar("Value")
 
 
 def is_study(path: Path) -> bool:
@@ -26,7 +41,8 @@ def is_study(path: Path) -> bool:
 
 def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) -> InclusionLog:
     """Every scan of the inputs, less those that failed or were excluded."""
-    paths = list(dict.fromkeys(_study_of(Path(path)) for path in inputs))
+    parts = dict(map(_study_and_part, inputs))
+    paths = list(parts)
     if len(set(map(real_path, paths))) < len(paths):
         raise CannotStart("The same input is given twice.")
     found, notes = list[tuple[Source, str]](), []
@@ -34,7 +50,7 @@ def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) 
         if not path.exists():
             raise CannotStart(f"There is no file or folder {path}.")
         if is_study(path):
-            own, unmatched = _of_study(Study(path), origin)
+            own, unmatched = _of_study(Study(path), parts[path], origin)
             found += own
             notes.append(unmatched)
         else:
@@ -52,47 +68,79 @@ def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) 
     log = InclusionLog(tuple(sources)).with_notes(*notes)
     for reason in ("failed", "excluded in review"):
         log = log.without(states[reason], reason)
-    return log.with_notes(*mixed_model_notes(paths))
-
-
-def mixed_model_notes(inputs: Sequence[Path]) -> list[Note]:
-    """A note, if the inputs were not all registered with one model."""
-    if len({_model_of(_study_of(Path(path))) for path in inputs}) < 2:
-        return []
-    return [
-        Note(
-            "The inputs were not registered with one model, so a difference between them may come "
-            "from the registration. It is safer to fit them all with one model."
-        )
-    ]
+    shut = [s.name for s in log.sources if s.fitted and s.fitted.shut_eyes]
+    parted = [s.name for s in log.sources if s.fitted and s.fitted.open_mouth]
+    return log.with_notes(
+        Note("Scans with a shut eye", shut),
+        Note("Scans with an open mouth", parted),
+        *mixed_model_notes(models_of(log.sources)),
+    )
 
 
 def is_built_in(path: Path) -> bool:
     """Whether an input is a study that was fitted with the built-in model."""
-    path = _study_of(Path(path))
-    return is_study(path) and Study(path).settings().get("model_name") == "built-in"
+    path, _ = _study_and_part(path)
+    return is_study(path) and Study(path).settings().get("model_name") == BUILT_IN
 
 
-def _study_of(path: Path) -> Path:
-    """A study's meshes are read as the study, so that its units and exclusions hold."""
-    real = path.resolve()
-    return real.parent if real.name == "meshes" and is_study(real.parent) else path
+def _study_and_part(path: Path) -> tuple[Path, str]:
+    """A folder in a study is read as part of the study, so that its units and exclusions hold."""
+    real = Path(path).resolve()
+    if real.name in ("meshes", "landmarks", "reconstructions") and is_study(real.parent):
+        return real.parent, real.name
+    return Path(path), "meshes"
 
 
-def _model_of(path: Path) -> object:
-    if not is_study(path):
-        return None
-    settings = Study(path).settings()
-    return settings["options"].get("model") or settings.get("model")
+def _model_of(study: Study) -> str:
+    """Its hash, or the name of one that each machine makes for itself."""
+    settings = study.settings()
+    if settings.get("model_name") in (BUILT_IN, ICT):
+        return str(settings["model_name"])
+    return str(settings["options"].get("model") or settings.get("model"))
 
 
-def _of_study(study: Study, origin: str) -> tuple[list[tuple[Source, str]], Note]:
+def _coded(results: Table, heading: str, codes: Mapping[str, Value], blank: Value) -> list[Value]:
+    """The meaning of each cell in a column, which an earlier study lacks."""
+    cells = results.column(heading) if heading in results.header else [""] * len(results.rows)
+    if wrong := [row for row, cell in enumerate(cells) if cell and key(cell) not in codes]:
+        raise ReadError(
+            f"{heading} is {cells[wrong[0]]!r} on {results.where(wrong[0])}: write one of "
+            f"{', '.join(codes)}."
+        )
+    return [codes.get(key(cell), blank) for cell in cells]
+
+
+def _fits(study: Study, results: Table, names: Sequence[str]) -> list[Fitted]:
+    generations = {str(number): number for number in range(FIRST_GENERATION, GENERATION + 1)}
+    columns = (
+        _coded(results, "generation", generations, study.generation()),
+        _coded(results, "shut_eyes", SHUT_EYES, ()),
+        _coded(results, "open_mouth", OPEN_MOUTH, False),
+    )
+    model = _model_of(study)
+    return [
+        Fitted(study, name, generation, model, eyes, mouth)
+        for name, generation, eyes, mouth in zip(names, *columns, strict=True)
+    ]
+
+
+def _source(fitted: Fitted, part: str, origin: str, to_mm: float | None, is_used: bool) -> Source:
+    study, name = fitted.study, fitted.name
+    files = {"meshes": study.mesh, "reconstructions": study.reconstruction}
+    path = files.get(part, study.landmarks)(name)
+    points = read_landmarks(path) if part == "landmarks" and is_used else None
+    return Source(name, origin, path, to_mm, points, fitted)
+
+
+def _of_study(study: Study, part: str, origin: str) -> tuple[list[tuple[Source, str]], Note]:
     """Each scan with its state, and a note of the decisions that match no scan."""
     study.settings()
     results, found = read_table(study.folder / "results.csv"), []
     review = read_review(study, results.column("scan"))
     unmatched = Note(UNMATCHED, sorted(review.keys() - set(results.column("scan"))))
-    for name, status, units in zip(*map(results.column, ("scan", "status", "units")), strict=True):
+    fits = _fits(study, results, results.column("scan"))
+    for fitted, status, units in zip(fits, *map(results.column, ("status", "units")), strict=True):
+        name = fitted.name
         state = "failed" if status == "failed" else review.get(name, status)
         state = "excluded in review" if state == "excluded" else state
         to_mm = None
@@ -100,7 +148,7 @@ def _of_study(study: Study, origin: str) -> tuple[list[tuple[Source, str]], Note
             to_mm = millimetres(parse_units(units))
         if state != "failed" and to_mm is None:
             raise ReadError(f"Cannot read {results.path}: {name} has {units!r} for its units.")
-        source = Source(name, origin, study.mesh(name), to_mm, None, study.landmarks(name))
+        source = _source(fitted, part, origin, to_mm, state in ("ok", "check", "accepted"))
         found.append((source, state))
     return found, unmatched
 

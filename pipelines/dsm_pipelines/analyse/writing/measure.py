@@ -7,14 +7,15 @@ import numpy as np
 
 from dsm.analysis import Description, Measure, MeasureScores, PairedMeasurements
 from dsm.analysis.anthropometry.agreement import FEWEST_PAIRS
-from dsm.arrays import Floats, Ints
+from dsm.arrays import Ints
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.inclusion import Note
+from dsm_pipelines.analyse.loading.measurements import Measured
 from dsm_pipelines.analyse.writing.results import Results, Summary
 from dsm_viewer.figures.charts import bland_altman_chart, strip_chart
 
 MANUAL, REPEATS = "manual", "repeats"
-SCORE_COLUMNS = ("measure", "unit", "value", "expected", "sd", "z")
+SCORE_COLUMNS = ("measure", "unit", "value", "expected", "sd", "z", "withheld")
 MOST_CHARTED = 40  # measures
 MOST_PANELS = 16
 SUMMARY_COLUMNS = {
@@ -30,13 +31,12 @@ AGREEMENT_COLUMNS = {
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """The (s, m) `values` of the `measures`, with `scores` that are `against` some controls.
+    """What was `taken`, with `scores` that are `against` some controls.
 
     `agreements` are by kind, MANUAL or REPEATS, and then by the measure's index.
     """
 
-    measures: Sequence[Measure]
-    values: Floats
+    taken: Measured
     descriptions: Sequence[Description]
     scores: MeasureScores
     against: str
@@ -47,11 +47,11 @@ def write_measurements(
     results: Results, data: Dataset, subjects: Ints, found: Measurements
 ) -> Summary:
     """Write every value, a chart of the `subjects`' z-scores, and the agreements."""
-    measures = found.measures
+    measures = found.taken.measures
     rows = (
         (name, *row)
         for index, name in enumerate(data.names)
-        for row in score_rows(measures, found.values, found.scores, index)
+        for row in score_rows(found.taken, found.scores, index)
     )
     table = results.table("measures", ("scan", *SCORE_COLUMNS), rows)
     _write_summary(results, found, table)
@@ -75,18 +75,17 @@ def write_measurements(
     return results.finish("Measurements", data, findings, method)
 
 
-def score_rows(
-    measures: Sequence[Measure], values: Floats, scores: MeasureScores, scan: int
-) -> list[tuple[object, ...]]:
+def score_rows(taken: Measured, scores: MeasureScores, scan: int) -> list[tuple[object, ...]]:
     """One scan's rows of SCORE_COLUMNS."""
-    columns = (each[scan].tolist() for each in (values, scores.expected, scores.sd, scores.z))
-    return [(m.name, m.unit, *row) for m, *row in zip(measures, *columns, strict=True)]
+    columns = (each[scan].tolist() for each in (taken.values, scores.expected, scores.sd, scores.z))
+    rows = zip(taken.measures, *columns, taken.withheld[scan], strict=True)
+    return [(m.name, m.unit, *row) for m, *row in rows]
 
 
 def _write_summary(results: Results, found: Measurements, table: str) -> None:
     rows = [
         (each.name, each.unit, *astuple(own), ", ".join(each.landmarks))
-        for each, own in zip(found.measures, found.descriptions, strict=True)
+        for each, own in zip(found.taken.measures, found.descriptions, strict=True)
     ]
     text = (
         "Each person counts once. An angle is at its second landmark, and a ratio is the first "

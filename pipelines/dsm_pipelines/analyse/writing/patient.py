@@ -1,13 +1,12 @@
 """One patient's signature: its mesh, and a page to print."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from dsm.analysis import (
-    Measure,
     MeasureScores,
     NormalEquivalent,
     NormativeReference,
@@ -18,11 +17,12 @@ from dsm.analysis import (
 from dsm.analysis.alignment import signed_lengths
 from dsm.analysis.normative.curves import EVERYONE
 from dsm.analysis.normative.scores import USUAL_Z, z_map
-from dsm.arrays import Floats
 from dsm.version import __version__
 from dsm_pipelines.analyse.loading.dataset import Dataset
+from dsm_pipelines.analyse.loading.measurements import Measured
 from dsm_pipelines.analyse.writing.measure import SCORE_COLUMNS, score_rows
 from dsm_pipelines.analyse.writing.results import Results, movement, movement_scale, scan_file
+from dsm_pipelines.study.names import listed
 from dsm_viewer.figures.faces import SIDE, Panel, Row, Scale, face_figure, towards
 from dsm_viewer.reports.analysis import Page, render_page
 
@@ -40,14 +40,14 @@ _AXES = ("x: to their left", "y: upwards", "z: forwards")
 class Signatures:
     """All that `signature` found. Each scan in `equivalents` gets a page.
 
-    `measurements` are the measures with their values and scores. `controls` describes those people.
+    `measurements` are the measures, with their scores. `controls` describes those people.
     """
 
     reference: NormativeReference
     probands: Probands
     scores: SignatureScores
     equivalents: Mapping[int, NormalEquivalent]
-    measurements: tuple[Sequence[Measure], Floats, MeasureScores] | None
+    measurements: tuple[Measured, MeasureScores] | None
     controls: str
 
     def signature(self, index: int) -> Signature:
@@ -139,21 +139,16 @@ def _write_face(page: Results, data: Dataset, found: Signatures, index: int) -> 
 
 
 def _write_measures(
-    page: Results,
-    name: str,
-    measures: Sequence[Measure],
-    values: Floats,
-    scores: MeasureScores,
-    index: int,
+    page: Results, name: str, taken: Measured, scores: MeasureScores, index: int
 ) -> None:
     if index in scores.not_covered:
         return
-    rows, z = score_rows(measures, values, scores, index), scores.z[index]
+    rows, z = score_rows(taken, scores, index), scores.z[index]
     unusual, count = list(compress(rows, np.abs(z) > USUAL_Z)), np.isfinite(z).sum()
-    page.show(
-        "Measurements",
-        f"Beyond ±{USUAL_Z:g}: {len(unusual) or 'none'} of {count}. By chance, one in twenty is.",
-        ("Measure", "Unit", "Value", "Expected", "SD", "z"),
-        unusual,
-        page.table(f"measures_{page.stem(name)}", SCORE_COLUMNS, rows),
-    )
+    text = f"Beyond ±{USUAL_Z:g}: {len(unusual) or 'none'} of {count}. By chance, one in twenty is."
+    if withheld := list(filter(None, taken.withheld[index])):
+        reasons = dict.fromkeys(why for each in withheld for why in each.split("; "))
+        text += f" Withheld: {len(withheld)}, because {listed(reasons)}."
+    header = ("Measure", "Unit", "Value", "Expected", "SD", "z")
+    table = page.table(f"measures_{page.stem(name)}", SCORE_COLUMNS, rows)
+    page.show("Measurements", text, header, [row[: len(header)] for row in unusual], table)

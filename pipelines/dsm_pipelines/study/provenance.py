@@ -1,0 +1,76 @@
+"""Where each of a scan's landmarks came from: provenance/NAME.csv, and any edit made since."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from dsm.arrays import lengths
+from dsm.errors import ReadError
+from dsm.fitting.final_landmarks import LandmarkSource
+from dsm.fitting.registration import Registration
+from dsm.io import read_landmarks, read_table, write_table
+from dsm.landmarks import Landmarks
+from dsm_pipelines.study import Study
+
+HEADER = ("label", "source", "uncertainty_mm", "x", "y", "z")
+UNCERTAINTY_DECIMALS = 2
+LEAST_EDIT_MM = 0.02  # a spreadsheet's rounding moves a point less
+SHUT_EYES = {"no": (), "right": ("right",), "left": ("left",), "both": ("left", "right")}
+OPEN_MOUTH = {"no": False, "yes": True}
+
+
+def provenance_figures(result: Registration) -> dict[str, int | str | None]:
+    """A scan's cells in results.csv. They are empty where no face was looked at."""
+    eyes = None if result.shut_eyes is None else tuple(sorted(result.shut_eyes))
+    return {
+        "filled_in": result.landmark_sources.count("filled in"),
+        "shut_eyes": next((word for word, sides in SHUT_EYES.items() if sides == eyes), None),
+        "open_mouth": next((w for w, own in OPEN_MOUTH.items() if own == result.open_mouth), None),
+    }
+
+
+def provenance_writer(result: Registration) -> Callable[[Path], None]:
+    """What writes the file. It repeats the points, so that an edit to the landmarks can be told."""
+    landmarks, uncertainty = result.landmarks, result.landmark_uncertainty_mm
+    columns = uncertainty.round(UNCERTAINTY_DECIMALS).tolist(), *landmarks.points.T.tolist()
+    rows = list(zip(landmarks.labels, result.landmark_sources, *columns, strict=True))
+    return partial(write_table, header=HEADER, rows=rows)
+
+
+def read_with_sources(study: Study, name: str, to_mm: float) -> tuple[Landmarks, Mapping[str, str]]:
+    """A scan's landmarks as they now stand, and their sources, if the study records them.
+
+    A point that was moved or added since the fit is given. One that was removed is not placed.
+    """
+    now = _read_own(study, name)
+    if not study.provenance(name).exists():
+        return now, {}
+    fitted, sources = _read_provenance(study.provenance(name))
+    now = now.named_as((*now.labels, *fitted.labels))
+    now = now.select(tuple(dict.fromkeys((*fitted.labels, *now.labels))))
+    return now, sources | dict.fromkeys(_edited(now, fitted, to_mm), "given")
+
+
+def _read_own(study: Study, name: str) -> Landmarks:
+    landmarks = read_landmarks(study.landmarks(name))
+    if landmarks.points.shape[1] != 3:
+        raise ReadError(f"Cannot read {study.landmarks(name)}: it needs columns x, y and z.")
+    return landmarks
+
+
+def _read_provenance(path: Path) -> tuple[Landmarks, dict[str, str]]:
+    table = read_table(path)
+    labels, sources = table.column("label"), table.column("source")
+    if unknown := set(sources) - set(get_args(LandmarkSource)):
+        known = ", ".join(get_args(LandmarkSource))
+        raise ReadError(f"Cannot read {path}: the source {min(unknown)!r} is not one of {known}.")
+    points = np.column_stack([table.numbers(axis) for axis in "xyz"])
+    return Landmarks(labels, points), dict(zip(labels, sources, strict=True))
+
+
+def _edited(now: Landmarks, fitted: Landmarks, to_mm: float) -> list[str]:
+    is_same = lengths(now.points - fitted.select(now.labels).points) * to_mm < LEAST_EDIT_MM
+    return [label for label, same in zip(now.labels, is_same, strict=True) if not same]
