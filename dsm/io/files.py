@@ -1,6 +1,7 @@
 """Whole files in and out, whatever their format."""
 
 import errno
+import math
 import os
 import re
 import time
@@ -14,10 +15,12 @@ from dsm.errors import ReadError
 Content = TypeVar("Content")
 
 MAX_FILE_BYTES = 4_000_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NAME_BYTES = 8  # random ones, of a file being written
 _IN_USE = (5, 32)  # Windows' ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
 _WAITS_SECONDS = (0.01, 0.03, 0.1, 0.3, 1.0, 0.0)  # after each try to replace such a file
 
+_ANY_TEXT = ".csv .tsv .txt .json .ljson .xml .pp .fcsv .tps .nts .dta .pts .asf"
 # What a file that could not be read really is, by its first bytes, and the suffixes of its kind.
 _SIGNATURES = {
     rb"version https://git-lfs": ("a Git LFS pointer, not the data: run 'git lfs pull'", ""),
@@ -36,7 +39,7 @@ _SIGNATURES = {
     rb"# \.PCD": ("a PCD file", ".pcd"),
     rb"(?i)\s*<(!doctype html|html)": ("a web page", ""),
     rb"\x00\x05\x16\x07": ("a macOS resource file", ""),
-    rb"\xff\xfe|\xfe\xff": ("UTF-16 text: save it as UTF-8", ""),
+    rb"\xff\xfe|\xfe\xff": ("UTF-16 text: save it as UTF-8", _ANY_TEXT),
 }
 _FAULTS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
@@ -82,6 +85,20 @@ def read_file(path: str | Path, parsers: Mapping[str, Callable[[bytes], Content]
         is_misnamed = kind and path.suffix.lower() not in suffixes.split()
         cause = f"it is {kind}" if is_misnamed else str(error)
     raise ReadError(f"Cannot read {path}: {cause}.")
+
+
+def as_text(data: bytes) -> str:
+    """Text from UTF-8, from UTF-16 with its byte-order mark, or else from Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    # Its own ranking is for prose, and takes the UTF-8 of a short table for Windows-1252.
+    valid = from_bytes(
+        data, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    match = min(valid, key=lambda each: each.encoding == "cp1252", default=None)
+    if match is None:
+        raise Malformed("it is damaged, or is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match)
 
 
 def write_atomically(path: str | Path, data: bytes) -> None:

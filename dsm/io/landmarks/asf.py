@@ -7,9 +7,9 @@ from dsm.io.landmarks.specimen import ImageSize, Specimen, labelled
 _FIELDS = 7  # path, type, x, y, point, from, to
 
 
-def parse_asf(data: bytes, image_size: ImageSize | None) -> list[Specimen]:
+def parse_asf(content: str, image_size: ImageSize | None) -> list[Specimen]:
     """The points in pixels. The file has them as fractions of the image's width and height."""
-    lines = split_lines(data, ("#",))
+    lines = split_lines(content, ("#",))
     if not lines:
         raise Malformed("it is cut off before its count of points")
     count = count_in(lines[0], lines[0].text)

@@ -1,12 +1,13 @@
 """Which rows and columns of a table hold the landmarks."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 
 from dsm.io.files import Malformed
 from dsm.io.landmarks.specimen import Foreign
 from dsm.io.tables.cells import SAMPLE_LINES, Row, is_missing, is_number
+from dsm.landmarks import is_side, with_side
 
 # Patterns for a heading's words in lower case, best first: "x" beats "normal x".
 _AXIS_HEADINGS = (
@@ -25,6 +26,7 @@ _SPECIMEN_HEADINGS = (
     r"(scan|mesh|file|image|photo) ?(name|id|file)?",
     r"(specimen|subject|individual|patient|participant|sample|case) ?(name|id|no|number|code)?",
 )
+_SIDE_HEADING = re.compile(r"(landmark |point |body )?(side|lateral|laterality)|l ?r|left right")
 # The axes of the tables that 3D Slicer exports.
 _SYSTEMS = ("LPS", "RAS")
 # A number run into other text, as in "nose: 1.5" or "1.5;".
@@ -64,7 +66,7 @@ def find_columns(rows: list[Row]) -> tuple[Columns, list[Row]]:
                 if any(names.count(axis) > 1 for axis in "xyz"):
                     raise Malformed(f"line {row.line} names a coordinate twice")
                 body = [each for each in rows[index + 1 :] if not each.is_comment]
-                return _by_header(headings, names, body), body
+                return _by_header(headings, names, body)
     return _by_content([row for row in rows if not row.is_comment])
 
 
@@ -79,12 +81,13 @@ def specimen_column(headings: list[str], candidates: list[int], body: list[Row])
     return _first_varied(body, named)
 
 
-def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Columns:
+def _by_header(headings: list[str], names: list[str], body: list[Row]) -> tuple[Columns, list[Row]]:
     points = [row for row in body if row.has_point]
     if points and all(_has_row_name(row, names) for row in points):
         headings, names = ["", *headings], ["", *names]
     axes = [names.index(axis) for axis in "xyz" if axis in names]
     others = [c for c in range(len(names)) if c not in axes and any(r.cell(c) for r in body)]
+    side = next((c for c in others if _SIDE_HEADING.fullmatch(headings[c])), None)
     specimen = specimen_column(headings, others, body)
     if specimen is not None and len(set(filled_down(points, specimen))) == len(points) > 1:
         specimen = None  # It names the points.
@@ -92,7 +95,7 @@ def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Column
         others = [c for c in others if specimen_column(headings, [c], []) is None]
     named = [c for pattern in _LABEL_HEADINGS for c in others if re.fullmatch(pattern, headings[c])]
     # Failing that, labels are text before the coordinates, or row names under an empty heading.
-    unnamed = [c for c in others if c < min(axes) and not _all_numbers(points, c)]
+    unnamed = [c for c in others if c < min(axes) and c != side and not _all_numbers(points, c)]
     if 0 in others and not headings[0] and not _counts_from(0, body, 0):
         unnamed.append(0)
     worded = [c for c in named if not _all_numbers(points, c)]
@@ -100,10 +103,23 @@ def _by_header(headings: list[str], names: list[str], body: list[Row]) -> Column
     label = _first_varied(body, worded or unnamed + numbered)
     if len(axes) == 2 and (stray := [c for c in others if re.search(r"\bz\b", headings[c])]):
         raise Malformed(f"the heading {headings[stray[0]]!r} is not clear; call the column z")
+    if side is not None and label is not None:
+        body = _with_sides(body, label, side)
     if specimen is None:
-        before = [c for c in others if c < min(axes) or c in named]
+        before = [c for c in others if c != side and (c < min(axes) or c in named)]
         specimen, label = _specimen_and_label(body, before, label)
-    return Columns(axes, label, len(names), specimen)
+    return Columns(axes, label, len(names), specimen), body
+
+
+def _with_sides(rows: list[Row], label: int, side: int) -> list[Row]:
+    """The rows with each one's side in its label. An empty label repeats the one above."""
+    result = []
+    for row, name in zip(rows, filled_down(rows, label), strict=True):
+        cells = list(row.cells)
+        if name and label < len(cells) and not is_missing(row.cell(side)):
+            cells[label] = with_side(name, row.cell(side))
+        result.append(replace(row, cells=cells))
+    return result
 
 
 def _specimen_and_label(
@@ -157,7 +173,7 @@ def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
     if _is_pandas_header(first, points[1:]):
         names = [dict(zip("012", "xyz", strict=True)).get(cell, "") for cell in first.cells]
         body = rows[rows.index(first) + 1 :]
-        return _by_header(first.cells, names, body), body
+        return _by_header(first.cells, names, body)
     width = max(len(row.cells) for row in points)
     axes = [c for c in range(width) if any(is_number(row.cell(c)) for row in points)]
     texts = [c for c in range(width) if c not in axes and any(row.cell(c) for row in points)]
@@ -180,6 +196,11 @@ def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
                 f"line {first.line} has {first.cell(column)[:60]!r}, which may hold a coordinate; "
                 f"use one separator throughout, or {_ADD_HEADER}"
             )
+    side = next((c for c in labels if c - 1 in labels and _holds_sides(points, c)), None)
+    if side is not None:
+        labels.remove(side)
+        start, rows = rows.index(first), _with_sides(rows, side - 1, side)
+        first, points = rows[start], [row for row in rows if row.has_point]
     specimen, label = _specimen_and_label(points, labels, _first_varied(points, labels))
     columns = Columns(axes, label, width, specimen)
     body = _below_title(rows, rows.index(first), columns)
@@ -189,6 +210,11 @@ def _by_content(rows: list[Row]) -> tuple[Columns, list[Row]]:
             "add the header x,y,z or label,x,y"
         )
     return columns, body
+
+
+def _holds_sides(rows: list[Row], column: int) -> bool:
+    cells = {row.cell(column) for row in rows if not is_missing(row.cell(column))}
+    return len(cells) > 1 and all(map(is_side, cells))
 
 
 def _below_title(rows: list[Row], first: int, columns: Columns) -> list[Row]:

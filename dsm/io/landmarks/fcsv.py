@@ -15,10 +15,10 @@ _UNPLACED = ("0", "1", "3")  # The states undefined, preview and missing. 2 is d
 _SYSTEMS = {"0": "RAS", "1": "LPS", "2": "IJK"}
 
 
-def parse_fcsv(data: bytes) -> list[Specimen]:
+def parse_fcsv(content: str) -> list[Specimen]:
     """The points in LPS. A file that names no system is from before Slicer used LPS."""
     # Slicer on Linux keeps the CR of a Windows file, and writes it back in mid-line.
-    lines = text_lines(data.replace(b"\r,", b","))
+    lines = text_lines(content.replace("\r,", ","))
     header = {
         key.strip("# ").lower(): Line(number, value.strip().rstrip(","))
         for number, line in enumerate(lines, 1)

@@ -9,32 +9,32 @@ import numpy as np
 
 from dsm.io.files import Malformed
 from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
-from dsm.io.tables.cells import as_text
 from dsm.landmarks import Landmarks
+from dsm.units import MILLIMETRES
 
 # Slicer reads the format's version from this address, and does not fetch it.
 _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
     "Resources/Schema/markups-schema-v1.0.3.json#"
 )
-_OUR_KEYS = re.compile(rb'"(@schema|markups|landmarks)"')
+_OUR_KEYS = re.compile(r'"(@schema|markups|landmarks)"')
 _STATUSES = ("defined", "undefined", "preview", "missing")
 _UNPLACED = [math.nan] * 3
 
 
-def parse_json(data: bytes) -> list[Specimen]:
+def parse_json(content: str) -> list[Specimen]:
     """The landmarks of either format, told apart by its keys."""
     try:
-        document = json.loads(as_text(data))
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
-        is_other = re.match(rb'\W*\w+"\s*:', data) and not _OUR_KEYS.search(data)
+        is_other = re.match(r'\W*\w+"\s*:', content) and not _OUR_KEYS.search(content)
         raise (Foreign if is_other else Malformed)(
             f"it is cut off, or not JSON ({error})"
         ) from None
     try:
         if isinstance(document, dict) and "markups" in document:
             return [_slicer(document["markups"])]
-        if isinstance(document, dict) and "version" in document and b'"landmarks"' in data:
+        if isinstance(document, dict) and "version" in document and '"landmarks"' in content:
             return _menpo(document)
     except KeyError as error:
         raise Malformed(f"it lacks the entry {error}") from None
@@ -71,9 +71,20 @@ def _slicer(markups: list[dict[str, Any]]) -> Specimen:
     for markup in lists:
         controls = markup.get("controlPoints", [])
         positions = np.array(list(map(_position, controls)), float).reshape(len(controls), 3)
-        points += in_lps(positions, markup.get("coordinateSystem", "LPS")).tolist()
+        points += in_lps(
+            positions * _unit_mm(markup), markup.get("coordinateSystem", "LPS")
+        ).tolist()
         labels += (str(control.get("label") or "") for control in controls)
     return Specimen(labelled(points, labels))
+
+
+def _unit_mm(markup: dict[str, Any]) -> float:
+    """The unit is a UCUM code, alone or first in a list."""
+    given = markup.get("coordinateUnits") or "mm"
+    code = given if isinstance(given, str) else given[0]
+    if code not in MILLIMETRES:
+        raise Malformed(f"its unit is {code[:60]!r}, not one of {', '.join(MILLIMETRES)}")
+    return MILLIMETRES[code]
 
 
 def _position(control: dict[str, Any]) -> list[float]:

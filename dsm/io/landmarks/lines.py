@@ -18,9 +18,9 @@ class Line(NamedTuple):
     text: str
 
 
-def split_lines(data: bytes, comments: tuple[str, ...] = ()) -> list[Line]:
+def split_lines(content: str, comments: tuple[str, ...] = ()) -> list[Line]:
     """The lines, except blank ones and those that start with one of `comments`."""
-    lines = enumerate(map(str.strip, text_lines(data)), 1)
+    lines = enumerate(map(str.strip, text_lines(content)), 1)
     return [Line(number, text) for number, text in lines if text and not text.startswith(comments)]
 
 
@@ -58,9 +58,9 @@ def points_in(lines: Sequence[Line], dimension: int) -> Floats:
     return np.array(points, dtype=float).reshape(-1, dimension)
 
 
-def check_last_number(data: bytes, lines: Sequence[Line]) -> None:
+def check_last_number(content: str, lines: Sequence[Line]) -> None:
     """Refuse a file that stops, with no line break, in a number cut shorter than all the others."""
-    if len(lines) < 3 or not data.endswith(lines[-1].text.encode()):
+    if len(lines) < 3 or not content.endswith(lines[-1].text):
         return
     *others, last = (len(word.partition(".")[2]) for line in lines for word in _numbers(line))
     if last < min(others):

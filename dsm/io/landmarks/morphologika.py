@@ -34,11 +34,11 @@ def is_morphologika(text: str) -> bool:
     return bool(re.search(r"(?i)\[(individuals|rawpoints)\]", text))
 
 
-def parse_morphologika(data: bytes) -> list[Specimen]:
+def parse_morphologika(content: str) -> list[Specimen]:
     """The specimens of [rawpoints], with their [names]."""
     sections: dict[str, list[Line]] = {}
     section: list[Line] = []
-    for line in split_lines(data, ("'", '"')):
+    for line in split_lines(content, ("'", '"')):
         if match := re.fullmatch(r"\[([A-Za-z ]+)\]", line.text):
             section = sections.setdefault(match[1].lower(), [])
         else:
@@ -51,7 +51,7 @@ def parse_morphologika(data: bytes) -> list[Specimen]:
     rows = sections["rawpoints"]
     check_count(len(rows), individuals * count, "points")
     shapes = np.split(without_marked(points_in(rows, dimension)), individuals)
-    check_last_number(data, rows)
+    check_last_number(content, rows)
     names = [
         restored(line.text, _RESERVED, _RESERVED_AND_SPACE) for line in sections.get("names", [])
     ]

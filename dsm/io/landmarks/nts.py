@@ -17,9 +17,9 @@ _HEADER = re.compile(
 )
 
 
-def parse_nts(data: bytes) -> list[Specimen]:
+def parse_nts(content: str) -> list[Specimen]:
     """The specimens, named by the rows' labels."""
-    lines = split_lines(data, ('"', "'"))
+    lines = split_lines(content, ('"', "'"))
     header = _HEADER.fullmatch(lines[0].text) if lines else None
     if not header:
         raise Malformed("it does not start with a header such as '1 20L 30 0 DIM=3'")
@@ -29,21 +29,34 @@ def parse_nts(data: bytes) -> list[Specimen]:
         raise Foreign("it holds one number for each specimen, not landmarks")
     if dimension > 3 or columns % dimension:
         raise Malformed(f"its header needs a DIM=2 or DIM=3 that divides its {columns} columns")
-    names, words = _names_and_values(lines[1:], header)
-    check_last_number(data, words)
+    name, body = "", lines[1:]
+    if columns == dimension and header["row_labels"].upper() == "L" and _has_one_name(body, header):
+        name, body = body[0].text, body[1:]
+    names, words = _names_and_values(body, header, "" if name else header["row_labels"].upper())
+    check_last_number(content, words)
     values = np.array([coordinate(text, number) for number, text in words]).reshape(-1, dimension)
     if header["has_code"] == "1" and is_number(header["code"] or ""):
         values[(values == to_number(header["code"])).any(axis=1)] = np.nan
     if columns == dimension or not rows:
-        return [Specimen(labelled(values, names))]
+        return [Specimen(labelled(values, names), name)]
     shapes = np.split(values, rows)
     return [Specimen(labelled(shape), names[n] if names else "") for n, shape in enumerate(shapes)]
 
 
-def _names_and_values(lines: list[Line], header: re.Match[str]) -> tuple[list[str], list[Line]]:
+def _has_one_name(lines: list[Line], header: re.Match[str]) -> bool:
+    """Whether the L stands for one specimen's name above its points, as geomorph takes it."""
+    sizes = [len(line.text.split()) for line in lines]
+    rows, columns = int(header["rows"]), int(header["columns"])
+    is_matrix = len(sizes) == rows + 1 and set(sizes[1:]) == {columns}
+    return is_matrix and sizes[0] != rows
+
+
+def _names_and_values(
+    lines: list[Line], header: re.Match[str], place: str
+) -> tuple[list[str], list[Line]]:
     """The rows' labels, and each value with the number of its line."""
     rows, columns = int(header["rows"]), int(header["columns"])
-    place, skipped = header["row_labels"].upper(), columns if header["column_labels"] else 0
+    skipped = columns if header["column_labels"] else 0
     words = [Line(number, word) for number, text in lines for word in text.split()]
     if place in ("B", "E"):
         words = words[skipped:]

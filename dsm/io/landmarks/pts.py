@@ -14,9 +14,9 @@ from dsm.io.landmarks.lines import (
 from dsm.io.landmarks.specimen import Specimen, labelled, without_marked
 
 
-def parse_pts(data: bytes) -> list[Specimen]:
+def parse_pts(content: str) -> list[Specimen]:
     """The points of either format, told apart by the header."""
-    lines = split_lines(data, ("#", "//"))
+    lines = split_lines(content, ("#", "//"))
     for index, line in enumerate(lines):
         if match := re.fullmatch(r"(?i)n_points\s*:(.*)", line.text):
             return [_ibug(lines[index + 1 :], count_in(line, match[1]))]
@@ -26,7 +26,7 @@ def parse_pts(data: bytes) -> list[Specimen]:
     words = [line.text.rsplit(None, 3) for line in lines[2:]]
     rows = [Line(n, " ".join(w[-3:])) for (n, _), w in zip(lines[2:], words, strict=True)]
     points = without_marked(points_in(rows, 3))
-    check_last_number(data, rows)
+    check_last_number(content, rows)
     return [Specimen(labelled(points, ["".join(each[:-3]) for each in words]))]
 
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from dsm.errors import ReadError
-from dsm.io.files import Malformed, read_file
+from dsm.io.files import Malformed, as_text, read_file
 from dsm.io.landmarks.asf import parse_asf
 from dsm.io.landmarks.fcsv import parse_fcsv
 from dsm.io.landmarks.json_formats import parse_json
@@ -32,22 +33,37 @@ class NotLandmarks(ReadError):
 def _parsers(image_size: ImageSize | None) -> dict[str, Callable[[bytes], list[Specimen]]]:
     """By suffix: what dsm writes, then what only landmarks use, then what anything may."""
     return {
-        ".csv": parse_csv,
-        MARKUPS_SUFFIX: parse_json,
-        ".fcsv": parse_fcsv,
-        ".pp": parse_xml,
-        ".tps": lambda data: parse_tps(data, image_size),
-        ".pts": parse_pts,
-        ".ljson": parse_json,
-        ".asf": lambda data: parse_asf(data, image_size),
-        ".nts": parse_nts,
-        ".dta": parse_nts,
-        ".tsv": parse_csv,
+        ".csv": _of_text(parse_csv),
+        MARKUPS_SUFFIX: _of_text(parse_json),
+        ".fcsv": _of_text(parse_fcsv),
+        ".pp": _of_text(parse_xml),
+        ".tps": _of_text(partial(parse_tps, image_size=image_size)),
+        ".pts": _of_text(parse_pts),
+        ".ljson": _of_text(parse_json),
+        ".asf": _of_text(partial(parse_asf, image_size=image_size)),
+        ".nts": _of_text(parse_nts),
+        ".dta": _of_text(parse_nts),
+        ".tsv": _of_text(parse_csv),
         ".xlsx": parse_xlsx,
-        ".txt": parse_text,
-        ".json": parse_json,
-        ".xml": parse_xml,
+        ".txt": _of_text(parse_text, otherwise=Foreign),
+        ".json": _of_text(parse_json),
+        ".xml": _of_text(parse_xml, otherwise=Foreign),
     }
+
+
+def _of_text(
+    parse: Callable[[str], list[Specimen]], otherwise: type[Malformed] = Malformed
+) -> Callable[[bytes], list[Specimen]]:
+    """A parser of bytes, which raises `otherwise` if they are not text."""
+
+    def parse_bytes(data: bytes) -> list[Specimen]:
+        try:
+            text = as_text(data)
+        except Malformed as error:
+            raise otherwise(str(error)) from None
+        return parse(text)
+
+    return parse_bytes
 
 
 LANDMARK_SUFFIXES = tuple(_parsers(None))

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from dsm.io.files import Malformed
+from dsm.io.landmarks.cliniface import cliniface_specimen, is_cliniface
 from dsm.io.landmarks.columns import Columns, filled_down, find_columns
 from dsm.io.landmarks.morphologika import is_morphologika, parse_morphologika
 from dsm.io.landmarks.point_text import is_header, is_table_of_points
@@ -28,20 +29,18 @@ from dsm.io.tables.writing import plain_text
 from dsm.landmarks import Landmarks
 
 
-def parse_csv(data: bytes) -> list[Specimen]:
+def parse_csv(content: str) -> list[Specimen]:
     """The specimens in delimited text."""
-    return _specimens(split_rows(data))
+    return _specimens(split_rows(content))
 
 
-def parse_text(data: bytes) -> list[Specimen]:
+def parse_text(content: str) -> list[Specimen]:
     """A Morphologika file or a table, unless the text is mostly other things than points."""
-    # Only ASCII matters here, so a licence is known for one in any encoding.
-    plain = data.replace(b"\0", b"").decode("ascii", "ignore")
-    if is_morphologika(plain):
-        return parse_morphologika(data)
-    if not is_table_of_points(plain):
+    if is_morphologika(content):
+        return parse_morphologika(content)
+    if not is_table_of_points(content):
         raise Foreign("it is not a table of points")
-    return parse_csv(data)
+    return parse_csv(content)
 
 
 def parse_xlsx(data: bytes) -> list[Specimen]:
@@ -70,6 +69,8 @@ def _has_header(rows: list[Row]) -> bool:
 
 
 def _specimens(rows: list[Row]) -> list[Specimen]:
+    if is_cliniface(rows):
+        return [cliniface_specimen(rows)]
     if wide := find_wide_columns(rows):
         return _row_each(*wide)
     columns, body = find_columns(rows)

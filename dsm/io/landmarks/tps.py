@@ -36,11 +36,11 @@ class _Entry:
     rows: list[Line] = field(default_factory=list)
 
 
-def parse_tps(data: bytes, image_size: ImageSize | None) -> list[Specimen]:
+def parse_tps(content: str, image_size: ImageSize | None) -> list[Specimen]:
     """Each specimen's landmarks and then its curves, times SCALE or else in an image's pixels."""
-    records = _records(split_lines(data))
+    records = _records(split_lines(content))
     landmarks = [_landmarks(record, image_size) for record in records]
-    check_last_number(data, records[-1][-1].rows)
+    check_last_number(content, records[-1][-1].rows)
     images = [_image_name(_value(record, "IMAGE")) for record in records]
     ids = [restored(_value(record, "ID"), _RESERVED) for record in records]
     if len(records) > 1 and all(ids[:-1]) and not ids[-1] and not images[-1]:

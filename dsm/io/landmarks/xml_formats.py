@@ -13,13 +13,12 @@ from dsm.io.landmarks.specimen import Foreign, Specimen, labelled
 from dsm.io.tables.cells import is_number, to_number
 
 
-def parse_xml(data: bytes) -> list[Specimen]:
+def parse_xml(content: str) -> list[Specimen]:
     """The landmarks of either format. Entities are refused, so nothing expands or is fetched."""
-    plain = data.replace(b"\0", b"")
-    if re.search(rb"<\w[^<>]*>", plain) and not re.search(rb"PickedPoints|MeVis|XMarker", plain):
+    if re.search(r"<\w[^<>]*>", content) and not re.search(r"PickedPoints|MeVis|XMarker", content):
         raise Foreign("it holds neither MeshLab points nor MeVisLab markers")
     try:
-        root = fromstring(data.lstrip())
+        root = fromstring(content.lstrip())
     except DefusedXmlException:
         raise Malformed("it defines XML entities, which landmark files do not") from None
     except (ParseError, LookupError, ValueError) as error:

@@ -2,8 +2,11 @@
 
 import os
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from dsm.io.files import Malformed, as_text
 
 MAX_COMPANION_BYTES = 2**31
 
@@ -58,4 +61,7 @@ def _follow(root: Path, at: Path, parts: list[str]) -> Path | None:
 
 
 def _folded(name: str) -> str:
+    """Bytes that were not UTF-8 stand in `name` as surrogates, and are decoded as text is."""
+    with suppress(Malformed, UnicodeError):
+        name = name if name.isascii() else as_text(name.encode(errors="surrogateescape"))
     return unicodedata.normalize("NFC", name).casefold()

@@ -107,25 +107,14 @@ def is_pointer(data: bytes) -> bool:
     return data.startswith(b"version https://git-lfs")
 
 
-def text_lines(data: bytes) -> list[str]:
-    """The lines of UTF-8 text, with their line breaks."""
-    return io.StringIO(as_text(data), newline="").readlines()
+def text_lines(text: str) -> list[str]:
+    """The lines, with their line breaks."""
+    return io.StringIO(text, newline="").readlines()
 
 
-def as_text(data: bytes) -> str:
-    """UTF-8 text, without any byte-order mark."""
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Malformed(
-            f"line {line} is not UTF-8 text; save the file as UTF-8 ('CSV UTF-8' in Excel)"
-        ) from None
-
-
-def split_rows(data: bytes) -> list[Row]:
+def split_rows(text: str) -> list[Row]:
     """The rows of a table of numbers, by the first separator that sets most of them apart."""
-    lines = text_lines(data)
+    lines = text_lines(text)
     sample = list(islice(filter(str.strip, lines), SAMPLE_LINES))
     tables = {each: _with_phrases(_split(sample, each), each) for each in _SEPARATORS}
     scores = {

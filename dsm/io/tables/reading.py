@@ -12,7 +12,7 @@ import numpy as np
 
 from dsm.arrays import Floats
 from dsm.errors import ReadError
-from dsm.io.files import Malformed, read_file
+from dsm.io.files import Malformed, as_text, read_file
 from dsm.io.tables.cells import (
     SAMPLE_LINES,
     Row,
@@ -33,6 +33,9 @@ from dsm.io.tables.writing import plain_text
 
 _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'"[^"]*"')
+_NAME_HEADING = re.compile(
+    r"(?i)(scan|file|mesh|image|specimen|subject|patient|participant)[ _]?(name|id)?|name|id"
+)
 _GROUPING = re.compile(r"(?<=\d)[\s',.](?=\d{3}\b)")
 _MAY_BE_THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -100,9 +103,9 @@ def read_table(path: str | Path) -> Table:
     """
 
     def parse_text(data: bytes) -> Table:
-        if is_pointer(data) or b"\0" in data:
-            raise Malformed("it is not a table in UTF-8 text")
-        lines = text_lines(data)
+        if is_pointer(data) or "\0" in (text := as_text(data)):
+            raise Malformed("it is not a table in plain text")
+        lines = text_lines(text)
         separator = _separator(lines)
         return _table(split_by(lines, separator), separator, Path(path))
 
@@ -161,6 +164,30 @@ def _table(rows: list[Row], separator: str, path: Path) -> Table:
 
 
 def _header_index(rows: list[Row]) -> int:
+    """The first full row, unless a sparse one above it, such as `scan,,,group`, is the header.
+
+    That takes two of three signs: it has a heading for names, it reaches the full row's last
+    column, and the full row looks like those below it.
+    """
+    full = _first_full_row(rows)
+    if any(map(_NAME_HEADING.fullmatch, rows[full].cells)):
+        return full
+    is_data = _is_like(rows[full], rows[full + 1 :])
+    for index in reversed(range(full)):
+        is_named = any(map(_NAME_HEADING.fullmatch, rows[index].cells))
+        reaches = _filled(rows[index]) > 1 and _reach(rows[index]) >= _reach(rows[full])
+        if is_named + reaches + is_data >= 2:
+            return index
+    return full
+
+
+def _is_like(row: Row, below: list[Row]) -> bool:
+    """Whether a row has a number, or a word that recurs in its column."""
+    cells = ((column, cell) for column, cell in enumerate(row.cells) if cell)
+    return any(is_number(cell) or any(r.cell(c) == cell for r in below) for c, cell in cells)
+
+
+def _first_full_row(rows: list[Row]) -> int:
     """The first row that is not a title: one with few cells, or short of the last column."""
     most = max(map(_filled, rows))
     reach = median_low([_reach(row) for row in rows if 2 * _filled(row) > most])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsm.errors import ReadError
 from dsm.io import read_landmarks, read_table
-from dsm.io.files import Malformed, read_file
+from dsm.io.files import Malformed, as_text, read_file
 from dsm.io.names import key
 from dsm.io.tables.cells import check_size, text_lines
 
@@ -56,7 +56,7 @@ def _headed_rows(path: Path) -> list[tuple[str, str]] | None:
 
 
 def _rows(data: bytes) -> list[tuple[str, str]]:
-    if b"\0" in data:
-        raise Malformed("it is not UTF-8 text")
-    matches = filter(None, (_LINE.fullmatch(line.strip()) for line in text_lines(data)))
+    if "\0" in (text := as_text(data)):
+        raise Malformed("it is not plain text")
+    matches = filter(None, (_LINE.fullmatch(line.strip()) for line in text_lines(text)))
     return [((match[1] or match[2] or "").strip(), match[3].strip('"')) for match in matches]

@@ -146,8 +146,7 @@ def test_missing_points_at_either_end_keep_the_numbering(read):
         ("ear,,,\n" + BODY, "line 1 may be a title or a point"),
         ("x,y,x,y\n1,2,3,4\n", "line 1 names a coordinate twice"),
         ("x,y,z score\n1,2,3\n", "'z score' is not clear"),
-        (b"label,x,y\nmenton,1,2\nl\xe8vre,3,4\n", "line 3 is not UTF-8"),
-        (TABLE.encode("utf-16"), "UTF-16"),
+        (b"label,x,y\nmenton,1,2\nl\x81vre,3,4\n", "not text in UTF-8"),
         (b"PK\x03\x04\xff", "Excel workbook"),
     ],
 )

@@ -204,7 +204,6 @@ def test_a_file_cut_anywhere_is_refused_as_broken(save, name, text):
         ("f.json", "[" * 100_000, "not JSON"),
         ("f.xml", MEVISLAB.replace(">2<", ">3<"), "promises 3 markers"),
         ("f.pp", '<!DOCTYPE a [<!ENTITY e "1">]><PickedPoints>&e;</PickedPoints>', "entities"),
-        ("f.txt", "x y z\n1 2 3\n".encode("utf-16"), "UTF-16"),
         ("f.txt", "a 1 2 3\nb 1 2 3\nc 1 2 oops\n", "line 3 has 'oops'"),
         ("f.doc", "text", "does not end in"),
     ],

@@ -72,6 +72,11 @@ def test_an_obj_has_the_same_colours_however_it_is_written(folder, text):
     assert colours(folder, text) == QUARTERS
 
 
+def test_an_image_named_in_windows_1252_is_found(folder):
+    (folder / "skin.mtl").write_bytes("newmtl a\nmap_Kd maps/my skin é.png\n".encode("cp1252"))
+    assert colours(folder) == QUARTERS
+
+
 def test_each_obj_material_has_its_own_image(folder):
     Image.new("RGB", (3, 3), tuple(BROWN)).save(folder / "brown.bmp")
     (folder / "skin.mtl").write_text(
