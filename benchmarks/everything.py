@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 RUNS = (
+    ["real_skin.py"],
     ["facebench.py"],
     ["cohorts.py"],
     ["commands.py"],

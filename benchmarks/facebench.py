@@ -26,17 +26,12 @@ from dsm.surface.closest import closest_points
 from dsm.surface.sampling import farthest_points
 
 CONDITIONS = ("clean", "wild", "partial", "expression", "atypical", "child")
-TRAINING_SCANS, TRAINING_SEED, TEST_SEED = 200, 2028, 2029
+TRAINING_SCANS, TRAINING_SEED, TEST_SEED = 200, 2030, 2031
 FIGURES = ("scans", "failed", "correspondence", "surface", "unseen", "coverage", "folded_percent",
            "landmarks", "worst_landmark")  # fmt: skip
 AFRESH = ("--no-report", "--overwrite")
 PEER_SCANS = 8
 CROP_MM = 10
-REAL_SCANS = (
-    "lee_perry_smith/head_triangulated.obj",
-    "menpo_james/james.obj",
-    "mesh2hrtf_head/example_head_max_f_16_kHz.ply",
-)
 
 
 class Bench:
@@ -123,23 +118,23 @@ class Bench:
     def status(self):
         """Each scan's status against its own error, which the scorer's figures average away."""
         rows = []
-        for label, model, count in (("built", self.model, None), ("built-in", "built-in", 40)):
+        for label, model in (("built", self.model), ("built-in", "built-in")):
             errors, flagged, easy = [], [], []
             for name in CONDITIONS:
-                scans = self.some(self.scans(name), count) if count else self.scans(name)
-                study = self.fitted(f"{label}-{name}" if count else name, scans, model)
+                scans = self.scans(name)
+                study = self.fitted(name if label == "built" else f"{label}-{name}", scans, model)
                 results = read_table(study / "results.csv")
                 errors += scan_errors(study, truth(scans), results.column("scan"))
                 flagged += [status != "ok" for status in results.column("status")]
                 easy += [name in ("clean", "wild")] * len(results.rows)
             errors, flagged = np.array(errors), np.array(flagged)
-            groups = (errors > 5, errors > 3, (errors <= 3) & easy, errors <= 3)
+            groups = (errors > 4, errors > 3, (errors <= 3) & easy, errors <= 3)
             rows.append([label, len(errors), *(f"{flagged[g].sum()} of {g.sum()}" for g in groups)])
         markdown(
             [
                 "model",
                 "scans",
-                "flagged: over 5 mm",
+                "flagged: over 4 mm",
                 "over 3 mm",
                 "good clean and wild",
                 "all good",
@@ -151,10 +146,11 @@ class Bench:
         clean = self.scans("clean")
         classic = self.build("classic", "--base", self.template, "--method", "classic")
         rows = [
-            self.fit_and_score("built-in", clean, "built-in"),
+            self.fit_and_score("built-in clean", clean, "built-in"),
+            self.fit_and_score("built-in atypical", self.scans("atypical"), "built-in"),
             self.fit_and_score("ict", clean, self.ict),
             self.fit_and_score(
-                "no landmarks", clean, self.build("unclicked", "--ignore-landmarks")
+                "no landmarks", clean, self.build("unlandmarked", "--ignore-landmarks")
             ),
             self.fit_and_score("classic", clean, classic, "--method", "classic"),
         ]
@@ -170,19 +166,6 @@ class Bench:
             self.score("MeshMonk, given landmarks", self.work / "peer-sculpted/meshes", scans),
         ]
         markdown(["", *FIGURES], rows)
-
-    def real(self):
-        rows = []
-        for name, model in (("built-in", "built-in"), ("ict", self.ict), ("built", self.model)):
-            for path in (self.shared / "data/real-scans" / scan for scan in REAL_SCANS):
-                result, misses = dsm.fit(path, model), ["", ""]
-                if (reference := path.with_name("reference-landmarks.csv")).exists():
-                    given = dsm.read_landmarks(reference)
-                    offsets = result.landmarks.select(given.labels).points - given.points
-                    mm = np.linalg.norm(offsets, axis=1) * (1000 if result.units == "m" else 1)
-                    misses = [f"{mm.mean():.1f}", f"{np.median(mm):.1f}"]
-                rows.append([name, path.parent.name, result.units, result.status, *misses])
-        markdown(["model", "scan", "units", "status", "mean landmark mm", "median"], rows)
 
     def speed(self):
         clean, again = self.scans("clean"), ("--jobs", 1)
@@ -261,17 +244,16 @@ def write_sculpted(folder, count):
         np.savez(truth(folder) / name, sites=points, seen=seen, landmarks=landmarks, names=labels)
 
 
-def main():
-    sections = ("accuracy", "status", "models", "sculpted", "real", "speed")
+def main(kind, sections, description):
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=description, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--work", type=Path, default=Path("work/facebench"))
     parser.add_argument("--count", type=int, default=170, help="test scans of each condition")
     args = parser.parse_args()
-    bench = Bench(args.shared, args.work, args.count)
+    bench = kind(args.shared, args.work, args.count)
     for section in args.sections or sections:
         if section not in sections:
             parser.error(f"there is no section {section}")
@@ -280,4 +262,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(Bench, ("accuracy", "status", "models", "sculpted", "speed"), __doc__)

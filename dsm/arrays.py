@@ -44,6 +44,13 @@ def dots(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.einsum("...d,...d->...", first, second))
 
 
+def frames(axes: Floats) -> Floats:
+    """A rotation for each axis, which takes z to it."""
+    axes = np.where(axes.any(axis=1, keepdims=True), axes, [0.0, 0.0, 1.0])
+    first = unit(np.cross(axes, np.eye(3)[np.abs(axes).argmin(axis=1)]))
+    return np.stack([first, np.cross(axes, first), axes], axis=2)
+
+
 def group_means(groups: Ints, points: Floats | Colours, weights: Floats | None = None) -> Floats:
     """The mean of the (n, d) points in each of the groups 0, 1, 2..., of which none is empty."""
     from scipy import sparse  # slow to import

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from dsm.arrays import Floats
+from dsm.building.face_features import with_face_features
 from dsm.building.first_fits import first_fits
 from dsm.building.methods import BuildMethod
 from dsm.building.start import Origin, first_template
@@ -59,7 +60,7 @@ def learn_template(
 ) -> Template:
     """Stage 1, on the training scans. Those that cannot be read or fitted are passed over."""
     advance = progress("Preparing the base mesh", 1)
-    template = first_template(scans, origin, threads)
+    template = with_face_features(first_template(scans, origin, threads), origin.face().template)
     advance()
     fits = first_fits(template, scans, method.held_scans is not None, threads, progress)
     return method.learn(template, fits, threads, progress) if len(fits) >= LEAST_SCANS else template

@@ -36,13 +36,15 @@ MEDIAN_TO_SD = 1.48
 class TrainingScan:
     """A scan with its first fit: a `pose`, and the (n, 3) `displacements` of the control points.
 
-    `given` is (m, 3): its landmarks in the model's order, NaN where missing.
+    `given` is (m, 3): its landmarks in the model's order and then its detected features, NaN where
+    missing. `noise` (m,) is each one's error on an axis, in the prior's mm.
     """
 
     scan: PreparedScan
     pose: Similarity
     displacements: Floats
     given: Floats
+    noise: Floats
 
 
 def gather(
@@ -64,6 +66,7 @@ def gather(
     cohort = Cohort(
         scans=[each.scan for each in training],
         given=np.array([each.given for each in training]),
+        given_noise=np.array([each.noise for each in training]),
         controls=controls,
         modes=modes,
         to_landmarks=interpolation_matrix(controls, points, normals).toarray(),

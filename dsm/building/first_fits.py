@@ -10,10 +10,12 @@ from dsm.arrays import Floats
 from dsm.building.cohort import TrainingScan
 from dsm.building.margin import WIDTH_MM
 from dsm.building.start import usual_labels
+from dsm.features.face import FEATURE_LABELS
 from dsm.fitting.candidate import Candidate
 from dsm.fitting.fit import fit_template
 from dsm.fitting.given_landmarks import in_scan_axes
 from dsm.fitting.prepare import prepare
+from dsm.fitting.registration import Outcome
 from dsm.fitting.settings import COARSE
 from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
@@ -50,19 +52,19 @@ def first_fits(
 
     def first_fit(scan: Scan) -> FirstFit | None:
         try:
-            fit = fit_template(source, prepare(scan.mesh()), scan).followed.fit
+            outcome = fit_template(source, prepare(scan.mesh()), scan)
         except Exception:  # it gets its reason when every scan is registered
             return None
         finally:
             advance()
-        if fit.status == "failed":
+        if (fit := outcome.followed.fit).status == "failed":
             return None
         return FirstFit(
             scan,
             landmarks_of(fit, template),
             fit.quality.size.mm_per_unit,
             _on_template(scan.landmarks, named, extra, fit, template),
-            _training_scan(fit, template) if hold else None,
+            _training_scan(outcome, template) if hold else None,
         )
 
     return [result for result in threads.map(first_fit, scans) if result]
@@ -105,7 +107,8 @@ def _on_template(
     return Landmarks(tuple(labels), points)
 
 
-def _training_scan(fit: Candidate, template: Template) -> TrainingScan:
+def _training_scan(outcome: Outcome, template: Template) -> TrainingScan:
+    fit = outcome.followed.fit
     prior, pose, scan = template.prior, fit.solution.pose, fit.start.scan
     displacements = prior.displacements(fit.solution.coefficients)
     fitted = pose(prior.controls.points + displacements)[~prior.controls.margin][:CROP_POINTS]
@@ -119,6 +122,20 @@ def _training_scan(fit: Candidate, template: Template) -> TrainingScan:
     if len(mesh.vertices) > 1.5 * MOST_VERTICES:
         mesh = coarsen(mesh, np.sqrt(1.5 * mesh.areas().sum() / MOST_VERTICES))
     held = prepare(mesh)
-    return TrainingScan(
-        replace(held, areas=held.areas.astype(np.float32)), pose, displacements, fit.start.landmarks
-    )
+    held = replace(held, areas=held.areas.astype(np.float32))
+    return TrainingScan(held, pose, displacements, *_known_points(outcome, template))
+
+
+def _known_points(outcome: Outcome, template: Template) -> tuple[Floats, Floats]:
+    """A scan's given landmarks and then its detected features, and their noise."""
+    given, found, solver = outcome.landmarks.accepted, outcome.detections.features, COARSE.solver
+    features = () if template.features is None else FEATURE_LABELS
+    points = np.r_[
+        Landmarks(given.labels, given.points).select(template.labels).points,
+        Landmarks(found.labels, found.points).select(features).points,
+    ]
+    largest = np.linalg.eigvalsh(found.covariances_in(outcome.geometric.solution.pose))[:, -1]
+    noise = np.full(len(points), solver.landmark_noise_mm, np.float32)
+    rows = [len(template.labels) + features.index(label) for label in found.labels]
+    noise[rows] = np.sqrt(largest + solver.detection_slack_mm**2)
+    return points, noise

@@ -31,12 +31,13 @@ ITERATIONS = 8  # of conjugate gradients, in a step
 class Cohort:
     """Scans, and their current fits: `poses`, and (s, k) `coefficients` of the (n, 3, k) `modes`.
 
-    The `given` landmarks are (s, m, 3), NaN where missing, and their mean places are `landmarks`.
-    `to_landmarks` is the (m, n) matrix that interpolates the control points' displacements there.
+    The `given` landmarks are (s, m, 3), NaN where missing, with (s, m) `given_noise`. Their mean
+    places are `landmarks`. `to_landmarks` is the (m, n) matrix that interpolates there.
     """
 
     scans: Sequence[PreparedScan]
     given: Floats
+    given_noise: Floats
     controls: ControlPoints
     modes: Floats
     to_landmarks: Floats
@@ -153,7 +154,9 @@ class _System:
         landmarks = cohort.landmarks + cohort.to_landmarks @ displacements
         given = [pose.inverse()(c) for pose, c in zip(cohort.poses, cohort.given, strict=True)]
         misses = (np.array(given) - landmarks).reshape(count, -1)
-        landmark_weights = (np.isfinite(misses) / SOLVER.landmark_noise_mm).astype(np.float32)
+        landmark_weights = (
+            np.float32(1) * np.isfinite(misses) / cohort.given_noise.repeat(3, axis=1)
+        )
         landmark_rows = pose_jacobian(landmarks).reshape(count, -1, 7) * landmark_weights[..., None]
         rows = [pose_rows(points.astype(np.float32), directions), landmark_rows]
         poses = np.concatenate(rows, axis=1, dtype=np.float32)

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from dsm.arrays import Floats
+from dsm.building.appearance import with_landmark_filters
 from dsm.building.cohort import TrainingScan, gather
 from dsm.building.first_fits import FirstFit, with_extra_labels
 from dsm.building.groupwise import Cohort, recentre, step
@@ -43,9 +44,13 @@ def groupwise_template(
     """The template with the prior of these scans, and with all of their landmarks."""
     advance = progress("Learning the correspondence", ROUNDS + 1)
     training = [fit.training for fit in fits if fit.training]
-    prior, landmarks = learn_prior(first.prior, first.surface_landmarks, training, threads, advance)
-    labelled = with_extra_labels(replace(first, surface_landmarks=landmarks), fits)
-    return replace(labelled, prior=prior)
+    known, count = first.surface_landmarks, len(first.labels)
+    known = known if first.features is None else known.joined(first.features)
+    prior, known = learn_prior(first.prior, known, training, threads, advance)
+    landmarks, features = np.split(np.arange(len(known.heights)), [count])
+    template = with_extra_labels(replace(first, surface_landmarks=known[landmarks]), fits)
+    template = replace(template, prior=prior, features=first.features and known[features])
+    return with_landmark_filters(template, [fit.scan for fit in fits], threads, progress)
 
 
 def learn_prior(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dsm.arrays import Floats
 from dsm.fitting.assess import assess
 from dsm.fitting.candidate import Candidate
+from dsm.fitting.detect import detect
 from dsm.fitting.follow import follow
 from dsm.fitting.given_landmarks import check_landmarks, match_labels
 from dsm.fitting.initialise import Starts
@@ -37,7 +38,9 @@ def fit_template(source: Source, surface: PreparedScan, scan: Scan) -> Outcome:
         starts.report(Candidate(start, solution, projection, quality, hair))
     fit = starts.best
     checked = check_landmarks(source, fit, given)
-    return Outcome(follow(source, fit, checked.accepted), checked)
+    detections = detect(source, fit)
+    found = detections.features.joined(detections.landmarks).without(checked.accepted.labels)
+    return Outcome(fit, checked, detections, follow(source, fit, checked.accepted.joined(found)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Step 6: move the mesh onto the observed points, locally and without folds.
+"""Step 8: move the mesh onto the observed points, locally and without folds.
 
 The prior would pull an unusual eye or mouth back to the mean. So what it leaves of each observation
 is explained by Gaussian process regression, with a kernel that knows nothing of faces. The mesh
@@ -8,7 +8,7 @@ then flows there in small steps, which keeps the warp one-to-one (Joshi and Mill
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag, solve
+from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
 
 from dsm.arrays import Floats, lengths
@@ -16,6 +16,7 @@ from dsm.fitting.candidate import Candidate
 from dsm.fitting.observations import Observations
 from dsm.fitting.project import project
 from dsm.fitting.settings import FollowSettings
+from dsm.fitting.solve import solve
 from dsm.fitting.source import Source
 from dsm.shape import Similarity
 from dsm.surface.mesh import SurfacePoints
@@ -31,11 +32,17 @@ class Followed:
 
 
 def follow(source: Source, fit: Candidate, observed: Observations) -> Followed:
-    """Warp a fit to the observed points, and project it again. It ends on given points exactly."""
+    """Refit with the detected points, warp, and project again. It ends on given points exactly."""
     if not len(observed):
         return Followed(fit, observed, np.zeros(0))
-    settings, start, pose = source.settings.follow, fit.start, fit.solution.pose
-    shape = source.prior.instance(fit.solution.coefficients)
+    settings, start, solution = source.settings.follow, fit.start, fit.solution
+    if not observed.given.all():
+        term, covered = (
+            source.observation_term(observed, solution.pose),
+            source.covered_controls(start.covered),
+        )
+        solution = solve(source.prior, start.scan, solution, source.settings, term, covered)
+    shape, pose = source.prior.instance(solution.coefficients), solution.pose
     goals, variances = posterior_places(shape, pose, observed, settings)
     shape = flow(shape, observed.places, goals, settings)
     projection = project(
@@ -45,7 +52,7 @@ def follow(source: Source, fit: Candidate, observed: Observations) -> Followed:
         given = observed[observed.given]
         vertices = flow(projection.vertices, given.places, pose.inverse()(given.points), settings)
         projection = replace(projection, vertices=vertices)
-    return Followed(replace(fit, projection=projection), observed, variances)
+    return Followed(replace(fit, solution=solution, projection=projection), observed, variances)
 
 
 def posterior_places(
@@ -54,10 +61,9 @@ def posterior_places(
     """Where the observed places of a (v, 3) shape belong in its frame, and their variances."""
     now, count = observed.places.interpolate(shape), len(observed)
     residuals = (pose.inverse()(observed.points) - now).ravel()
-    noise = pose.rotation.T @ observed.covariances @ pose.rotation / pose.scale**2
-    noise = block_diag(*noise) + settings.exact_mm**2 * np.eye(3 * count)
+    noise = block_diag(*observed.covariances_in(pose)) + settings.exact_mm**2 * np.eye(3 * count)
     kernel = np.kron(_kernel(now, now, settings), np.eye(3))
-    gain = solve(kernel + noise, kernel, assume_a="pos").T
+    gain = np.linalg.solve(kernel + noise, kernel).T
     variances = np.diag(kernel - gain @ kernel).reshape(count, 3).sum(axis=1)
     return now + (gain @ residuals).reshape(count, 3), variances
 
@@ -73,7 +79,7 @@ def flow(shape: Floats, places: SurfacePoints, goals: Floats, settings: FollowSe
         corners = _kernel(shape[places.corners.ravel()], now, settings).reshape(len(now), 3, -1)
         gram = np.einsum("nc,ncm->nm", places.weights, corners)
         gram += settings.exact_mm**2 * np.eye(len(now))
-        momenta = solve(gram, (goals - now) / max(left - 1, 1))
+        momenta = np.linalg.solve(gram, (goals - now) / max(left - 1, 1))
         shape[near] += _kernel(shape[near], now, settings) @ momenta
     return shape
 

@@ -38,7 +38,7 @@ def in_scan_axes(landmarks: Landmarks, scan: PreparedScan) -> Landmarks:
         return landmarks
     kept, turned = (np.median(scan.tree.closest(points * f).distances) for f in (1, RAS_TO_LPS))
     spread = lengths(points - points.mean(axis=0)).mean()
-    if turned < min(0.2 * kept, 0.02 * spread):
+    if turned < min(0.2 * kept, 0.05 * spread):
         return Landmarks(landmarks.labels, landmarks.points * RAS_TO_LPS)
     return landmarks
 

@@ -1,10 +1,12 @@
 """Points of a template whose places on a scan are known, from a person or from a detector."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from dsm.arrays import Floats, Ints, Mask
+from dsm.shape import Similarity
 from dsm.surface.mesh import SurfacePoints
 
 
@@ -29,6 +31,14 @@ class Observations:
         arrays = self.points[chosen], self.covariances[chosen], self.given[chosen]
         return Observations(labels, self.places[chosen], *arrays)
 
+    def covariances_in(self, pose: Similarity) -> Floats:
+        """The covariances in the frame that `pose` takes to the scan's."""
+        return pose.rotation.T @ self.covariances @ pose.rotation / pose.scale**2
+
+    def without(self, labels: Collection[str]) -> "Observations":
+        """Those with other labels."""
+        return self[np.array([label not in labels for label in self.labels], dtype=bool)]
+
     def joined(self, more: "Observations") -> "Observations":
         """These, and then `more`."""
         return Observations(
@@ -38,3 +48,12 @@ class Observations:
             np.concatenate([self.covariances, more.covariances]),
             np.concatenate([self.given, more.given]),
         )
+
+
+NOTHING = Observations(
+    (),
+    SurfacePoints(np.zeros((0, 3), np.int32), np.zeros((0, 3))),
+    np.zeros((0, 3)),
+    np.zeros((0, 3, 3)),
+    np.zeros(0, dtype=bool),
+)

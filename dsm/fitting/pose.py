@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from dsm.arrays import Floats, dots, lengths, unit
+from dsm.arrays import Floats, dots, frames, lengths, unit
 from dsm.fitting.prepare import PreparedScan, prepare
 from dsm.fitting.rigid import point_grid
 from dsm.fitting.settings import PoseSettings, Search
@@ -116,16 +116,9 @@ def _hypotheses(
     in_plane, angles = np.zeros((count, 3, 3)), np.arange(count) * 2 * np.pi / count
     in_plane[:, 0, 0] = in_plane[:, 1, 1] = np.cos(angles)
     in_plane[:, 1, 0], in_plane[:, 0, 1], in_plane[:, 2, 2] = np.sin(angles), -np.sin(angles), 1
-    onto_target = (_frames(target.axes[t])[:, None] @ in_plane)[:, :, None]
-    rotations = onto_target @ _frames(source.axes[s]).mT
+    onto_target = (frames(target.axes[t])[:, None] @ in_plane)[:, :, None]
+    rotations = onto_target @ frames(source.axes[s]).mT
     linear = np.multiply.outer(search.scales, rotations)  # scale, target, rotation, source
     translations = target.points[t, None, None, :, None] - linear @ source.points[s, :, None]
     sides = np.broadcast_to(target.sides[t, None, None] * source.sides[s], linear.shape[:4])
     return np.concatenate([linear, translations], axis=-1).reshape(-1, 3, 4), sides.ravel()
-
-
-def _frames(axes: Floats) -> Floats:
-    """A rotation for each axis, which takes z to it."""
-    axes = np.where(axes.any(axis=1, keepdims=True), axes, [0.0, 0.0, 1.0])
-    first = unit(np.cross(axes, np.eye(3)[np.abs(axes).argmin(axis=1)]))
-    return np.stack([first, np.cross(axes, first), axes], axis=2)

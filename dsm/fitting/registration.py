@@ -1,10 +1,13 @@
 """The result of registering one scan."""
 
 from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
 from dsm.arrays import Colours, Floats, Mask, lengths
+from dsm.fitting.candidate import Candidate
+from dsm.fitting.detect import Detections
 from dsm.fitting.final_landmarks import LandmarkSource, final_landmarks
 from dsm.fitting.follow import Followed
 from dsm.fitting.given_landmarks import CheckedLandmarks
@@ -22,8 +25,10 @@ from dsm.units import Units, millimetres
 class Outcome:
     """What the default method's steps made of a scan."""
 
-    followed: Followed
+    geometric: Candidate
     landmarks: CheckedLandmarks
+    detections: Detections
+    followed: Followed
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +96,7 @@ class Fit(Registration):
 
 def conclude(source: Source, outcome: Outcome) -> Registration:
     """A fit in the scan's terms, with anything amiss in the given landmarks."""
-    fit, given = outcome.followed.fit, outcome.landmarks.given
+    fit, given, face = outcome.followed.fit, outcome.landmarks.given, outcome.detections.face
     pose, projection, size = fit.solution.pose, fit.projection, fit.quality.size
     vertices, to_mm = pose(projection.vertices), pose.scale * size.mm_per_unit
     uncertainty = source.uncertainty.of(fit.solution)
@@ -120,6 +125,8 @@ def conclude(source: Source, outcome: Outcome) -> Registration:
         nominal_mm=size.mm_per_unit,
         landmark_sources=sources,
         landmark_uncertainty_mm=errors * to_mm,
+        shut_eyes=None if face is None else tuple(compress(("right", "left"), face.shut_eyes)),
+        open_mouth=None if face is None else bool(face.open_mouth),
     )
 
 

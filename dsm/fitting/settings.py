@@ -139,10 +139,12 @@ class SolverSettings:
         Level(0.4, 0.5, 300, 1),
         Level(0.3, 1.0, 600, 3),
     )
+    refit_levels: tuple[Level, ...] = (Level(0.3, 1.0, 600, 3),)  # once points have been detected
     least_points: int = 200  # of a level
     hessian_points: int = 2200
     robust_scale: float = 5.0  # of the Geman-McClure weights, in units of the noise
     landmark_noise_mm: float = 1.0  # a person's error on each axis
+    detection_slack_mm: float = 0.5  # added to a detection's error, for what no mode can follow
     landmark_scale_mm: float = 5.0  # the least scale of the landmarks' robust weights
     pose_damping: tuple[float, ...] = (100, 100, 100, 0.01, 0.01, 0.01, 100)  # 1 / variance
     gp_scale_range: tuple[float, float] = (1.0, 8.0)
@@ -201,6 +203,15 @@ class QualitySettings:
 
 
 @dataclass(frozen=True)
+class DetectionSettings:
+    """Which detections are believed. The others give way to the geometry."""
+
+    least_confidence: float = 0.5
+    least_peak: float = 0.5  # of a learned filter's response, relative to its typical one
+    depth_mm: float = 0.7  # a detection's error along the line of sight
+
+
+@dataclass(frozen=True)
 class FollowSettings:
     """The local warp that takes the mesh to given and detected points."""
 
@@ -235,6 +246,7 @@ class FitSettings:
     projection: ProjectionSettings = ProjectionSettings()
     hair: HairSettings = HairSettings()
     quality: QualitySettings = QualitySettings()
+    detection: DetectionSettings = DetectionSettings()
     follow: FollowSettings = FollowSettings()
     uncertainty: UncertaintySettings = UncertaintySettings()
 
@@ -249,6 +261,7 @@ COARSE = FitSettings(
             Level(3.0, 0.2, 40, 3, margin=False),
             Level(1.5, 0.3, 120, 3, margin=False),
             Level(0.7, 0.6, 300, 3),
-        )
+        ),
+        refit_levels=(Level(0.7, 0.6, 300, 2),),
     )
 )

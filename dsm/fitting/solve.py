@@ -19,11 +19,15 @@ ROUNDING = 1e-5  # added to the Hessian's diagonal, in proportion: above single 
 
 @dataclass(frozen=True, eq=False)
 class LandmarkTerm:
-    """Landmarks as extra rows: (m, 3) `targets` on a scan, and their mean `points` and `modes`."""
+    """Landmarks as extra rows: (m, 3) `targets` on a scan, and their mean `points` and `modes`.
+
+    `whitening` is (m, 3, 3), and takes each one's error in the prior's frame to unit variance.
+    """
 
     targets: Floats
     points: Floats
     modes: Floats
+    whitening: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +48,29 @@ class Solution:
 def solve(
     prior: Prior,
     scan: PreparedScan,
-    pose: Similarity,
+    start: Similarity | Solution,
     settings: FitSettings,
     landmarks: LandmarkTerm | None = None,
     covered: Mask | None = None,
 ) -> Solution:
     """Fit a prior to a scan from a rough pose, coarse to fine: less noise, more points and modes.
 
-    Control points that are `covered`, as by hair, are not matched.
+    From an earlier solution, it takes only the refitting levels. Control points that are
+    `covered`, as by hair, are not matched.
     """
     solver = settings.solver
     covered = np.zeros_like(prior.controls.margin) if covered is None else covered
-    b, gp_scale, matches = np.zeros(0), 1.0, None
-    for level in solver.levels:
+    if isinstance(start, Solution):
+        pose, b, gp_scale, levels = (
+            start.pose,
+            start.coefficients,
+            start.gp_scale,
+            solver.refit_levels,
+        )
+    else:
+        pose, b, gp_scale, levels = start, np.zeros(0), 1.0, solver.levels
+    matches = None
+    for level in levels:
         count = max(int(level.share * len(prior.controls.points)), solver.least_points)
         controls, is_gp = prior.controls[:count], prior.is_gp[: level.modes]
         b = np.pad(b, (0, len(is_gp) - len(b)))
@@ -79,7 +93,7 @@ def solve(
                 factor = precision_factor(_thinned(rows, len(points), solver), precision)
             change = _gauss_newton_step(rows, residuals, factor, precision, b)
             pose, b = updated_pose(pose, change[:POSE_TERMS]), b + change[POSE_TERMS:]
-        if level is not solver.levels[-1]:
+        if level is not levels[-1]:
             gp_scale = _estimate_gp_scale(factor, b, is_gp, gp_scale, solver)
     last = prior.displacements(change[POSE_TERMS:], solver.least_points)
     last = last + pose_jacobian(points[: solver.least_points]) @ change[:POSE_TERMS]
@@ -143,10 +157,10 @@ def _with_landmarks(
     points = landmarks.points + modes @ b
     misses = pose.inverse()(landmarks.targets) - points
     scale = max(settings.robust_scale * level.noise, settings.landmark_scale_mm)
-    scaling = 1 / (1 + (lengths(misses) / scale) ** 2) / settings.landmark_noise_mm
-    extra = np.concatenate([pose_jacobian(points), modes], axis=2) * scaling[:, None, None]
+    whitening = landmarks.whitening / (1 + (lengths(misses) / scale) ** 2)[:, None, None]
+    extra = whitening @ np.concatenate([pose_jacobian(points), modes], axis=2)
     rows = np.vstack([rows, extra.reshape(points.size, -1)], dtype=np.float32)
-    return rows, np.r_[residuals, (misses * scaling[:, None]).ravel()]
+    return rows, np.r_[residuals, (whitening @ misses[..., None]).ravel()]
 
 
 def _estimate_gp_scale(

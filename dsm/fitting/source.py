@@ -8,12 +8,15 @@ import numpy as np
 from dsm.arrays import Floats, Mask
 from dsm.fitting.assess import MeanMeasures, measure_mean
 from dsm.fitting.connectivity import Connectivity, connectivity
+from dsm.fitting.observations import Observations
 from dsm.fitting.pose import PoseFinder, pose_finder
 from dsm.fitting.settings import DEFAULT, FitSettings
 from dsm.fitting.solve import LandmarkTerm
 from dsm.fitting.uncertainty import Uncertainty, uncertainty
 from dsm.model.prior import Prior
 from dsm.model.template import Template
+from dsm.shape import Similarity
+from dsm.surface.mesh import SurfacePoints
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,17 @@ class Source:
         used = np.isfinite(targets[:, 0])
         if not used.any():
             return None
-        return LandmarkTerm(targets[used], self.landmarks[used], self._landmark_modes[used])
+        places = self.template.surface_landmarks.places[used]
+        noise = np.tile(self.settings.solver.landmark_noise_mm**2 * np.eye(3), (used.sum(), 1, 1))
+        return self._term(places, self.landmarks[used], targets[used], noise)
+
+    def observation_term(self, observed: Observations, pose: Similarity) -> LandmarkTerm:
+        """What holds a fit near `pose` to observed points, with slack for what no mode can do."""
+        solver, places = self.settings.solver, observed.places
+        slack = np.where(observed.given, solver.landmark_noise_mm, solver.detection_slack_mm)
+        noise = observed.covariances_in(pose) + slack[:, None, None] ** 2 * np.eye(3)
+        points = places.interpolate(self.prior.surface.vertices)
+        return self._term(places, points, observed.points, noise)
 
     def covered_controls(self, covered: Mask) -> Mask | None:
         """The control points under these vertices. What covers any may cover the margin too."""
@@ -67,10 +80,12 @@ class Source:
         moved = covered @ self.prior.interpolation
         return np.asarray(self.prior.controls.margin | (moved > self.settings.hair.covered))
 
-    @cached_property
-    def _landmark_modes(self) -> Floats:
-        """(m, 3, k)."""
-        modes, places = self.prior.modes, self.template.surface_landmarks.places
-        corners = self.prior.interpolation[places.corners.ravel()] @ modes.reshape(len(modes), -1)
-        shaped = corners.reshape(*places.corners.shape, *modes.shape[1:])
-        return np.asarray(np.einsum("mc,mcdk->mdk", places.weights, shaped))
+    def _term(
+        self, places: SurfacePoints, points: Floats, targets: Floats, noise: Floats
+    ) -> LandmarkTerm:
+        """`noise` is the (n, 3, 3) covariance of the targets, in the prior's frame."""
+        modes = self.prior.modes
+        rows = self.prior.interpolation[places.corners.ravel()].astype(np.float32)
+        corners = (rows @ modes.reshape(len(modes), -1)).reshape(-1, 3, *modes.shape[1:])
+        at_places = np.einsum("mc,mcdk->mdk", places.weights, corners)
+        return LandmarkTerm(targets, points, at_places, np.linalg.inv(np.linalg.cholesky(noise)))

@@ -17,6 +17,7 @@ from dsm.io.archive import (
 )
 from dsm.model.control_points import ControlPoints
 from dsm.model.dense_surface_model import DenseSurfaceModel
+from dsm.model.filters import LandmarkFilters
 from dsm.model.prior import Prior
 from dsm.model.template import SurfaceLandmarks, Template
 from dsm.shape import Quality
@@ -73,14 +74,38 @@ def _template_parts(template: Template) -> tuple[Header, dict[str, np.ndarray]]:
     arrays = {
         "triangles": prior.surface.triangles,
         "base_vertices": template.base_vertices,
-        "landmarks/corners": template.surface_landmarks.places.corners,
-        "landmarks/weights": template.surface_landmarks.places.weights,
-        "landmarks/heights": template.surface_landmarks.heights,
+        **_pinned_arrays(template.surface_landmarks, "landmarks/"),
         "prior/surface": prior.surface.vertices,
         "prior/modes": prior.modes.astype(np.float16),
         "prior/smooth": prior.is_gp,
     } | {f"nodes/{name}": values for name, values in vars(prior.controls).items()}
-    return {"format": 1, "landmarks": template.labels, "size": prior.size}, arrays
+    header: dict[str, object] = {"landmarks": template.labels, "size": prior.size}
+    if template.features is None and not template.filters:
+        return {"format": 1, **header}, arrays
+    if template.features is not None:
+        arrays |= _pinned_arrays(template.features, "features/")
+    for kind, filters in template.filters.items():
+        arrays |= {f"filters/{kind}/{name}": values for name, values in vars(filters).items()}
+    return header | {"filters": list(template.filters)}, arrays
+
+
+def _pinned_arrays(pinned: SurfaceLandmarks, folder: str) -> dict[str, np.ndarray]:
+    parts = vars(pinned.places) | {"heights": pinned.heights}
+    return {folder + name: values for name, values in parts.items()}
+
+
+def _pinned_from(arrays: Arrays, folder: str, surface: Mesh) -> SurfaceLandmarks:
+    places = SurfacePoints(arrays[folder + "corners"], arrays[folder + "weights"])
+    pinned = SurfaceLandmarks(places, arrays[folder + "heights"])
+    pinned.interpolate(surface.vertices)  # raises unless they lie on the mesh
+    return pinned
+
+
+def _filters_from(arrays: Arrays, folder: str, count: int) -> LandmarkFilters:
+    filters = LandmarkFilters(*(arrays[folder + field.name] for field in fields(LandmarkFilters)))
+    if len({len(values) for values in vars(filters).values()}) > 1 or filters.rows.max() >= count:
+        raise ValueError("its filters do not match its landmarks")
+    return filters
 
 
 def _template_from(header: Header, arrays: Arrays) -> Template:
@@ -93,10 +118,12 @@ def _template_from(header: Header, arrays: Arrays) -> Template:
         raise ValueError("its control points do not match each other")
     if modes.shape != (count, 3, len(is_gp)):
         raise ValueError("its prior does not match its control points")
-    places = SurfacePoints(arrays["landmarks/corners"], arrays["landmarks/weights"])
-    landmarks = SurfaceLandmarks(places, arrays["landmarks/heights"])
+    landmarks = _pinned_from(arrays, "landmarks/", surface)
+    features = _pinned_from(arrays, "features/", surface) if "features/corners" in arrays else None
     prior = Prior(surface, size, controls, modes, is_gp)
     labels = tuple(map(str, header["landmarks"]))
-    template = Template(prior, labels, landmarks, arrays["base_vertices"])
-    template.landmarks(surface.vertices)  # raises unless they lie on the mesh
+    kinds = header.get("filters", ())
+    filters = {kind: _filters_from(arrays, f"filters/{kind}/", len(labels)) for kind in kinds}
+    template = Template(prior, labels, landmarks, arrays["base_vertices"], features, filters)
+    template.landmarks(surface.vertices)  # raises unless each has a label
     return template

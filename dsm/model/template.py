@@ -1,11 +1,13 @@
 """All that registering a scan needs: a base mesh with its landmarks, and a prior."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from dsm.arrays import Floats, Ints, dots, lengths
 from dsm.landmarks import Landmarks
+from dsm.model.filters import LandmarkFilters
 from dsm.model.prior import Prior
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
@@ -32,6 +34,9 @@ class SurfaceLandmarks:
         """These landmarks, and then `more`."""
         return SurfaceLandmarks(self.places.joined(more.places), np.r_[self.heights, more.heights])
 
+    def __getitem__(self, chosen: Ints) -> "SurfaceLandmarks":
+        return SurfaceLandmarks(self.places[chosen], self.heights[chosen])
+
 
 def pin(mesh: Mesh, points: Floats) -> SurfaceLandmarks:
     """Pin (m, 3) points to the nearest places on a mesh."""
@@ -53,12 +58,16 @@ class Template:
     """`surface_landmarks` pin the landmarks of these `labels` to the prior's surface.
 
     `base_vertices` gives each vertex's index in the base mesh, which the classic build trims.
+    A face has `features`: the points that `dsm.features.face` finds, in its order. `filters` find
+    the landmarks themselves, by "relief" alone or with "colour".
     """
 
     prior: Prior
     labels: tuple[str, ...]
     surface_landmarks: SurfaceLandmarks
     base_vertices: Ints
+    features: SurfaceLandmarks | None = None
+    filters: Mapping[str, LandmarkFilters] = field(default_factory=dict)
 
     def landmarks(self, vertices: Floats) -> Landmarks:
         """The landmarks of any (v, 3) shape in this template's correspondence."""

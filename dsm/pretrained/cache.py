@@ -19,6 +19,7 @@ MADE_BY = (
     "pretrained",
     "shape",
     "surface",
+    "features",
     "fitting",
     "building",
 )  # the packages that shape a model
@@ -50,5 +51,5 @@ def cached(name: str, make: Callable[[], DenseSurfaceModel]) -> DenseSurfaceMode
 def _code_digest() -> str:
     root = Path(__file__).parents[1]
     files = (path for package in MADE_BY for path in (root / package).rglob("*"))
-    sources = sorted(path for path in files if path.suffix in (".py", ".ply"))
+    sources = sorted(path for path in files if path.suffix in (".py", ".ply", ".npz"))
     return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dsm.head import TRAITS, Head, Subject, draw_subject, face_region, sculpt
+from dsm.features.face import FEATURE_LABELS
+from dsm.head import TRAITS, Head, Subject, draw_subject, face_region, feature_points, sculpt
 from dsm.io import read_mesh
 from dsm.landmarks import Landmarks
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.prior import Prior, combine
+from dsm.model.template import pin
 from dsm.pretrained.population import Population, population_model
 from dsm.surface.closest import closest_points, triangle_tree
 from dsm.surface.mesh import Mesh
@@ -51,9 +53,9 @@ def sculpted_model() -> DenseSurfaceModel:
     )
     margin = places[bare[farthest_points(points[bare], MARGIN_POINTS)]]
     model = population_model(population, face, margin, GP_SCALE, MARGIN_NOISE)
-    return replace(
-        model, template=replace(model.template, prior=_for_real_faces(model.template.prior))
-    )
+    features = pin(face, feature_points(head).select(FEATURE_LABELS).points)
+    prior = _for_real_faces(model.template.prior)
+    return replace(model, template=replace(model.template, prior=prior, features=features))
 
 
 def _for_real_faces(prior: Prior) -> Prior:

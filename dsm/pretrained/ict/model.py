@@ -1,13 +1,16 @@
 """ICT-FaceKit as a dense surface model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dsm.arrays import Floats
+from dsm.building.face_features import with_face_features
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.parallel import Progress, silent
+from dsm.pretrained.builtin import builtin_model
 from dsm.pretrained.cache import cache_folder, cached
 from dsm.pretrained.ict.anatomy import kit_landmarks
 from dsm.pretrained.ict.download import download, kit_url
@@ -40,7 +43,8 @@ def import_ict(folder: str | Path) -> DenseSurfaceModel:
     """The model from a copy of ICT-FaceKit, or its FaceXModel folder. Raises ReadError."""
     with threadpool_limits(1):  # the same bytes on any number of cores
         population, face, margin = _population(read_kit(folder, checksums()))
-        return population_model(population, face, margin, GP_SCALE, MARGIN_NOISE)
+        model = population_model(population, face, margin, GP_SCALE, MARGIN_NOISE)
+        return replace(model, template=with_face_features(model.template, builtin_model().template))
 
 
 def _population(kit: Kit) -> tuple[Population, Mesh, SurfacePoints]:
