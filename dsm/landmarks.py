@@ -1,5 +1,6 @@
 """Named points on a scan or an image."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -105,13 +106,13 @@ def is_side(word: str) -> bool:
 
 def with_side(label: str, side: str) -> str:
     """A label with the side that is given apart from it: cheilion_l for "cheilion" and "Left"."""
-    letter = _SIDES.get(side.casefold(), side)
-    is_said = side.casefold() in _NO_SIDE or letter in _stem_and_sides(label)[1]
-    return label if is_said else f"{label}_{letter}"
+    letter = _SIDES.get(side.casefold())
+    return f"{label}_{letter}" if letter and letter not in _stem_and_sides(label)[1] else label
 
 
 def _stem_and_sides(label: str) -> tuple[str, list[str]]:
-    words = label.casefold().translate(str.maketrans("_.-", "   ")).split()
+    folded = unicodedata.normalize("NFKC", label).casefold()
+    words = folded.translate(str.maketrans("_.-", "   ")).split()
     if len(words) == 1 and words[0][:-1] in _PAIRED and words[0][-1] in "lr":
         words = [words[0][:-1], words[0][-1]]
     sides = [_SIDES[word] for word in words if word in _SIDES]

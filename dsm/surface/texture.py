@@ -60,7 +60,10 @@ class Texture:
 
     def colours_at(self, triangles: Ints, weights: Floats) -> Colours:
         """(n, 3) colours at barycentric `weights` in `triangles`: grey where there is no image."""
-        places = np.einsum("nc,ncd->nd", weights, self.coordinates.take(triangles, axis=0))
+        if weights.shape != (len(triangles), 3):
+            raise ValueError(f"weights must have shape ({len(triangles)}, 3), not {weights.shape}")
+        corners = self.coordinates.take(triangles, axis=0)
+        places = _interpolate(corners, np.ascontiguousarray(weights, np.float64))
         return sample_images(self.images, self.wraps, self.image_indices.take(triangles), places)
 
 
@@ -77,6 +80,16 @@ def sample_images(
         along_u, along_v = map(int, wraps[index])
         _bilinear(image, along_u, along_v, places, np.flatnonzero(chosen == index), colours)
     return colours
+
+
+@compiled
+def _interpolate(corners: Floats, weights: Floats) -> Floats:
+    places = np.zeros((len(corners), 2))
+    for row in range(len(corners)):
+        for corner in range(3):
+            places[row, 0] += weights[row, corner] * corners[row, corner, 0]
+            places[row, 1] += weights[row, corner] * corners[row, corner, 1]
+    return places
 
 
 @compiled

@@ -22,6 +22,10 @@ def test_labels_match_in_any_order_case_and_spacing():
     assert_array_equal(matched("Cheilion L", "NASION", "cheilion-r"), [1, 2, 0])
 
 
+def test_accents_match_however_they_are_coded():
+    assert renamed(["le\u0300vre"], ["nez", "l\u00e8vre"]) == ("l\u00e8vre",)
+
+
 def test_labels_that_share_nothing_match_by_order():
     assert_array_equal(matched("scan7-1", "scan7-2", "scan7-3"), [0, 1, 2])
 

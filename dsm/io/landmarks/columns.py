@@ -116,7 +116,7 @@ def _with_sides(rows: list[Row], label: int, side: int) -> list[Row]:
     result = []
     for row, name in zip(rows, filled_down(rows, label), strict=True):
         cells = list(row.cells)
-        if name and label < len(cells) and not is_missing(row.cell(side)):
+        if name and label < len(cells) and is_side(row.cell(side)):
             cells[label] = with_side(name, row.cell(side))
         result.append(replace(row, cells=cells))
     return result

@@ -11,7 +11,7 @@ from dsm.io.landmarks.cliniface import cliniface_specimen, is_cliniface
 from dsm.io.landmarks.columns import Columns, filled_down, find_columns
 from dsm.io.landmarks.morphologika import is_morphologika, parse_morphologika
 from dsm.io.landmarks.point_text import is_header, is_table_of_points
-from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled
+from dsm.io.landmarks.specimen import Foreign, Specimen, in_lps, labelled, without_marked
 from dsm.io.landmarks.wide_columns import WideColumns, find_wide_columns
 from dsm.io.tables.cells import (
     SAMPLE_LINES,
@@ -77,7 +77,7 @@ def _specimens(rows: list[Row]) -> list[Specimen]:
     rows = without_total(_point_rows(body, columns))
     points = [_point(row, columns) for row in rows]
     _check_decimal_marks(rows, columns.axes)
-    array = in_lps(np.array(points), columns.system or "LPS")
+    array = in_lps(without_marked(np.array(points)), columns.system or "LPS")
     names = [""] * len(rows) if columns.specimen is None else filled_down(rows, columns.specimen)
     members: dict[str, list[int]] = {}
     for index, name in enumerate(names):
@@ -106,7 +106,7 @@ def _row_each(wide: WideColumns, body: list[Row]) -> list[Specimen]:
         if len(row.cells) <= max(axes):
             raise Malformed(f"line {row.line} is cut off: it has fewer cells than the header")
         points = [_coordinates(row, point) for point in wide.points]
-        specimens.append(Specimen(labelled(points, wide.labels), name))
+        specimens.append(Specimen(labelled(without_marked(np.array(points)), wide.labels), name))
     return specimens
 
 

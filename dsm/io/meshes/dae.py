@@ -31,20 +31,30 @@ def parse_dae(data: bytes, source: Source) -> Mesh:
 
     damage = SyntaxError, RuntimeError, collada.DaeError
     with faults_as_damage("COLLADA", *damage), np.errstate(all="ignore"):
-        _check_counts(data)
+        missing = _checked_arrays(data)
         scene = collada.Collada(io.BytesIO(data)).scene
-        return assemble(_parts(scene.nodes if scene else [], source), source)
+        return assemble(_parts(scene.nodes if scene else [], missing, source), source)
 
 
-def _check_counts(data: bytes) -> None:
-    """pycollada ignores the counts. Parsing here first also refuses XML entities."""
-    for array in fromstring(data).iterfind(".//{*}mesh/{*}source/{*}float_array"):
-        count, found = int(array.attrib["count"]), len((array.text or "").split())
+def _checked_arrays(data: bytes) -> dict[str, list[int]]:
+    """Where each source has NaN, which pycollada makes 0. It also ignores the counts.
+
+    Parsing here first refuses XML entities.
+    """
+    missing = {}
+    for holder in fromstring(data).iterfind(".//{*}mesh/{*}source[{*}float_array]"):
+        array = holder.findall("{*}float_array")[0]
+        text = (array.text or "").lower()
+        words = text.split()
+        count, found = int(array.attrib["count"]), len(words)
         if found != count:
             raise Malformed(f"it is damaged: an array has {found:,} numbers, not {count:,}")
+        if "nan" in text:
+            missing[f"#{holder.get('id')}"] = [k for k, word in enumerate(words) if "nan" in word]
+    return missing
 
 
-def _parts(roots: list[Any], source: Source) -> Iterator[Part]:
+def _parts(roots: list[Any], missing: dict[str, list[int]], source: Source) -> Iterator[Part]:
     from collada import lineset, scene
 
     waiting, count = [(node, np.eye(4)) for node in reversed(roots)], 0
@@ -58,6 +68,7 @@ def _parts(roots: list[Any], source: Source) -> Iterator[Part]:
         elif isinstance(node, scene.GeometryNode):
             for primitive in node.geometry.primitives:
                 if len(primitive) and not isinstance(primitive, lineset.LineSet):
+                    primitive.vertex.flat[missing.get(_positions(primitive), [])] = np.nan
                     yield _part(node, count, primitive, matrix, source)
 
 
@@ -67,8 +78,12 @@ def _part(node: Any, number: int, primitive: Any, matrix: Floats, source: Source
     colours = texture = None
     if source.colour:
         colours, texture = _colours(faces), _texture(node, faces, source)
-    positions = faces.sources["VERTEX"][0][2]  # The name of their array.
-    return Part((number, positions), faces.vertex, triangles, colours, texture, matrix)
+    return Part((number, _positions(faces)), faces.vertex, triangles, colours, texture, matrix)
+
+
+def _positions(primitive: Any) -> str:
+    """The name of the source of its vertices."""
+    return str(primitive.sources["VERTEX"][0][2])
 
 
 def _colours(faces: Any) -> Colours | None:

@@ -118,6 +118,7 @@ def _part(file: _File, primitive: _Json, node: int, matrix: Floats) -> Part:
     vertices = _fractions(file, position)
     if vertices.shape[1] != 3:
         raise ValueError("positions must be VEC3")
+    vertices = _morphed(file, primitive, file.item("nodes", node), vertices)
     triangles = _triangles(file, primitive, len(vertices))
     colours = texture = None
     if file.source.colour:
@@ -127,6 +128,15 @@ def _part(file: _File, primitive: _Json, node: int, matrix: Floats) -> Part:
         if use and places is not None:
             texture = vertex_map(_picture(file, use["index"], factor), places, triangles)
     return Part((node, position), vertices, triangles, colours, texture, matrix)
+
+
+def _morphed(file: _File, primitive: _Json, node: _Json, vertices: Floats) -> Floats:
+    """The vertices plus each morph target, by the node's weights or else its mesh's."""
+    weights = node.get("weights") or file.item("meshes", node["mesh"]).get("weights", [])
+    for weight, target in zip(weights, primitive.get("targets", []), strict=False):
+        if weight and "POSITION" in target:
+            vertices = vertices + weight * _fractions(file, target["POSITION"])
+    return vertices
 
 
 def _triangles(file: _File, primitive: _Json, count: int) -> Ints:

@@ -5,13 +5,14 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dsm.arrays import Colours
+from dsm.errors import DsmError
 from dsm.io.meshes.colours import linear_to_srgb, srgb_to_linear
 from dsm.surface.texture import REPEATING, Wraps
 
@@ -23,7 +24,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "TGA", "PPM", "GIF")
 _NO_FACTOR = (1.0, 1.0, 1.0)
 
 
-class UnreadablePicture(Exception):
+class UnreadablePicture(DsmError):
     """Which image cannot be used and why, as a clause."""
 
 
@@ -44,7 +45,7 @@ class Picture:
 class Images(Sequence[Colours]):
     """The pixels of pictures. A large JPEG is decoded in full only when it is first asked for.
 
-    `previews` are the same images, with a JPEG reduced to no less than `preview_side` pixels.
+    `previews` are the same images, but reduced where that is quicker to decode.
     """
 
     pictures: list[Picture] = field(repr=False)
@@ -65,21 +66,26 @@ class Images(Sequence[Colours]):
 
 
 def open_pictures(pictures: Sequence[Picture], preview_side: int) -> Images:
-    """The pictures' images, which no longer need their files. Raises UnreadablePicture."""
-    held = [Picture(each.name, _bytes(each), each.wraps, each.factor) for each in pictures]
+    """The pictures' images, which no longer need their files. Raises UnreadablePicture.
+
+    No preview is reduced to under `preview_side` pixels.
+    """
     sizes, kinds = [], []
-    for picture in held:
+    for picture in pictures:
         with _opened(picture) as image:
             sizes.append(image.size)
             kinds.append(image.format)
     pixels = [width * height for width, height in sizes]
     excess = max(sum(pixels) / MAX_KEPT_PIXELS, max(pixels) / MAX_PIXELS, 1)
     reduction = 2 ** math.ceil(math.log2(excess) / 2)
-    images = Images(held, [], reduction, {})
+    images = Images(list(pictures), [], reduction, {})
     for index, (size, kind) in enumerate(zip(sizes, kinds, strict=True)):
         coarser = 2 ** int(math.log2(np.clip(min(size) / preview_side, 1, 8)))
-        is_quicker = kind in ("JPEG", "MPO") and coarser > reduction
-        images.previews.append(_decode(held[index], coarser) if is_quicker else images[index])
+        if kind in ("JPEG", "MPO") and coarser > reduction:
+            images.pictures[index] = replace(pictures[index], content=_bytes(pictures[index]))
+            images.previews.append(_decode(images.pictures[index], coarser))
+        else:
+            images.previews.append(images[index])
     return images
 
 
@@ -116,18 +122,17 @@ def _decode(picture: Picture, reduction: int) -> Colours:
         image.draft("RGB", (max(width // reduction, 1), max(image.height // reduction, 1)))
         if image.width * image.height > MAX_PIXELS:
             raise MemoryError
-        pixels = image_pixels(image, max(round(reduction * image.width / width), 1))
-    if picture.factor != _NO_FACTOR:
-        tables = linear_to_srgb(srgb_to_linear(np.arange(256))[:, None] * picture.factor)
-        for row in pixels:
-            row[:] = np.take_along_axis(tables, row, axis=0)
-    return pixels
+        rest = max(round(reduction * image.width / width), 1)
+        return image_pixels(image, rest, picture.factor)
 
 
-def image_pixels(image: Any, reduction: int = 1) -> Colours:
-    """The (h, w, 3) bytes of a Pillow image of any mode, with each side `reduction` times less."""
+def image_pixels(image: Any, reduction: int = 1, factor: tuple[float, ...] = _NO_FACTOR) -> Colours:
+    """The (h, w, 3) bytes of a Pillow image of any mode, with each side `reduction` times shorter,
+    and its linear light times `factor`.
+    """
     from PIL import Image
 
+    table = linear_to_srgb(np.outer(factor, srgb_to_linear(np.arange(256)))).ravel().tolist()
     shape = math.ceil(image.height / reduction), math.ceil(image.width / reduction), 3
     pixels, rows = np.empty(shape, np.uint8), max(_STRIP_PIXELS // image.width // reduction, 1)
     for top in range(0, len(pixels), rows):
@@ -137,5 +142,6 @@ def image_pixels(image: Any, reduction: int = 1) -> Colours:
             levels = np.nan_to_num(strip) * (255 if strip.mode == "F" else 1 / 257)
             strip = Image.fromarray((levels + 0.5).clip(0, 255).astype(np.uint8))
         strip = strip if strip.mode == "RGB" else strip.convert("RGB")
+        strip = strip if factor == _NO_FACTOR else strip.point(table)
         pixels[top : top + rows] = strip.reduce(reduction) if reduction > 1 else strip
     return pixels

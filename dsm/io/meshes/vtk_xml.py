@@ -18,10 +18,10 @@ from dsm.io.meshes.polydata import dataset_colours, dataset_triangles, to_polyda
 from dsm.io.meshes.polygons import triangle_mesh
 from dsm.io.meshes.source import Source
 from dsm.io.meshes.vertex_values import VertexValues, stored_vertices
-from dsm.io.meshes.vtk_xml_checks import checked_kind
+from dsm.io.meshes.vtk_xml_checks import checked_file
+from dsm.io.meshes.vtk_xml_text import as_binary
 from dsm.surface.mesh import Mesh
 
-_SINGLE_PRECISION_TEXT = re.compile(rb"""(<DataArray(?=[^<>]*["']ascii["'])[^<>]*["'])Float32""")
 _FIRST_ERROR = re.compile(r"(?s)ERROR: (?:.*?\(\w+\): )?([\w ,.\"-]{0,100})")
 _MESSAGES_LOCK = threading.Lock()  # VTK has one place for the messages of all threads.
 
@@ -59,14 +59,17 @@ def encode_vtp(mesh: Mesh, vertex_values: VertexValues) -> bytes:
 
 
 def _dataset(data: bytes) -> Any:
-    kind = checked_kind(data)
+    file = checked_file(data)
+    if all(array.get("format") == "ascii" for array in file.stored):
+        with faults_as_damage("VTK XML"):
+            data = as_binary(file)
 
     import pyvista
     from vtkmodules import vtkIOXML
 
-    reader = getattr(vtkIOXML, f"vtkXML{kind}Reader")()
+    reader = getattr(vtkIOXML, f"vtkXML{file.root.attrib['type']}Reader")()
     reader.ReadFromInputStringOn()
-    reader.SetInputString(_SINGLE_PRECISION_TEXT.sub(rb"\1Float64", data))  # Keep every digit.
+    reader.SetInputString(data)
     with _errors_as_damage():
         reader.Update()
     return pyvista.wrap(reader.GetOutput(), validate=False)

@@ -27,7 +27,9 @@ _BEST_COMPRESSION = 10_000  # Unpacked bytes for a stored one. LZMA reaches abou
 
 
 @dataclass(frozen=True)
-class _File:
+class XmlFile:
+    """A file's elements, without their text, and its arrays."""
+
     root: Element
     stored: dict[Element, memoryview]  # Each array as the file has it.
     is_raw: bool  # Whether appended arrays are bytes, and not base64.
@@ -43,8 +45,8 @@ class _File:
         return self.type(self.root.get("header_type", "UInt32"))
 
 
-def checked_kind(data: bytes) -> str:
-    """The kind of dataset in a sound file: "PolyData" or "UnstructuredGrid"."""
+def checked_file(data: bytes) -> XmlFile:
+    """A sound file, whose root has the type "PolyData" or "UnstructuredGrid"."""
     if b"<VTKFile" not in data[:1000]:
         raise Malformed("it is cut off or not a VTK XML file")
     if b"</VTKFile>" not in data[-_TAIL_BYTES:]:
@@ -64,10 +66,10 @@ def checked_kind(data: bytes) -> str:
                 _unpacked_bytes(file, array)
         for piece in pieces:
             _check_piece(file, piece)
-    return kind
+    return file
 
 
-def _open(data: bytes) -> _File:
+def _open(data: bytes) -> XmlFile:
     is_appended = b"</AppendedData" in data[-_TAIL_BYTES:]
     tail = _APPENDED.search(data) if is_appended else None
     root, texts = _outline(data[: tail.start()] + b"</VTKFile>" if tail else data)
@@ -80,7 +82,7 @@ def _open(data: bytes) -> _File:
     body = memoryview(data)[tail.end() : data.rindex(b"</AppendedData")] if tail else texts[0]
     for array, start in starts.items():
         stored[array] = body[start : min((s for s in starts.values() if s > start), default=None)]
-    return _File(root, stored, bool(tail and b"raw" in tail[1]))
+    return XmlFile(root, stored, bool(tail and b"raw" in tail[1]))
 
 
 def _outline(xml: bytes) -> tuple[Element, list[memoryview]]:
@@ -96,7 +98,7 @@ def _outline(xml: bytes) -> tuple[Element, list[memoryview]]:
     return fromstring(b"".join([*tags, xml[at:]])), texts
 
 
-def _numbers(file: _File, array: Element, kind: np.dtype[Any], count: int, skip: int = 0) -> Any:
+def _numbers(file: XmlFile, array: Element, kind: np.dtype[Any], count: int, skip: int = 0) -> Any:
     """The first `count` numbers of a binary array, after `skip` bytes."""
     stored = file.stored[array]
     if not (file.is_raw and array.get("format") == "appended"):
@@ -110,7 +112,7 @@ def _count(piece: Element, kind: str) -> int:
     return abs(int(piece.get(f"NumberOf{kind}", 0)))
 
 
-def _check_piece(file: _File, piece: Element) -> None:
+def _check_piece(file: XmlFile, piece: Element) -> None:
     for array in piece.iterfind(".//*[@NumberOfComponents]"):
         if not 0 < int(array.attrib["NumberOfComponents"]) <= _MAX_COMPONENTS:
             raise ValueError("an array's number of components is out of range")
@@ -126,14 +128,14 @@ def _check_piece(file: _File, piece: Element) -> None:
                 raise Malformed("it is damaged: its faces do not match their offsets")
 
 
-def _length(file: _File, array: Element) -> int:
+def _length(file: XmlFile, array: Element) -> int:
     if array.get("format") == "ascii":
         is_visible = np.frombuffer(file.stored[array], np.uint8) > ord(" ")
         return int(np.count_nonzero(is_visible[1:] > is_visible[:-1]) + is_visible[:1].sum())
     return _unpacked_bytes(file, array) // file.type(array.attrib["type"]).itemsize
 
 
-def _last(file: _File, array: Element) -> float | None:
+def _last(file: XmlFile, array: Element) -> float | None:
     """An array's last number, or None if it is compressed, and so has a checksum."""
     if array.get("format") == "ascii":
         return float(bytes(file.stored[array]).rsplit(maxsplit=1)[-1])
@@ -143,7 +145,7 @@ def _last(file: _File, array: Element) -> float | None:
     return float(_numbers(file, array, kind, _length(file, array), file.word.itemsize)[-1])
 
 
-def _unpacked_bytes(file: _File, array: Element) -> int:
+def _unpacked_bytes(file: XmlFile, array: Element) -> int:
     """By an array's header: its length, or the count, sizes and lengths of compressed blocks."""
     size = length = int(_numbers(file, array, file.word, 1)[0])
     is_sound = True

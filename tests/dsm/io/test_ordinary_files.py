@@ -63,6 +63,7 @@ def test_a_fault_in_utf_16_is_named_as_in_any_text(file):
         "Side,Name,x,y,z\nleft,ch,1,2,3\nRight,ch,4,5,6\n,n,7,8,9\n",
         "label,x,y,z,laterality\nch,1,2,3,L\n,4,5,6,R\nn,7,8,9,midline\n",
         "label,side,x,y,z\nch_l,L,1,2,3\nch_r,R,4,5,6\nn,NA,7,8,9\n",
+        "label,side,x,y,z\nch_l,front,1,2,3\nch_r,front,4,5,6\nn,profile,7,8,9\n",
         "ch,L,1,2,3\nch,R,4,5,6\nn,M,7,8,9\n",
     ],
 )
@@ -80,6 +81,17 @@ def test_sides_are_not_taken_for_specimens(file, header):
     assert {name: own.labels for name, own in found.items()} == dict.fromkeys(
         "ab", ("ch_l", "ch_r", "ex_l", "ex_r")
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,z\n-999,-999,-999\n9999,1,2\n0,0,0\n",
+        "scan,x1,y1,z1,x2,y2,z2,x3,y3,z3\na,9999,9999,9999,9999,1,2,0,0,0\n",
+    ],
+)
+def test_a_code_for_a_missing_point_is_no_position_in_a_table(file, text):
+    assert read_landmarks(file("a.csv", text)).placed.tolist() == [False, True, True]
 
 
 def test_clinifaces_export_is_read_without_its_measures(file):

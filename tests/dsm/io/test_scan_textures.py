@@ -269,6 +269,17 @@ def test_other_lost_textures_are_named(read):
         read(".obj", OBJ.replace("4/4", "4/9"))
 
 
+def test_gltf_morph_targets_have_their_default_weights(read):
+    tree = json.loads(gltf(node={"weights": [5]}))
+    tree["meshes"][0]["primitives"][0]["targets"] = [{"POSITION": 2}]
+    np.testing.assert_allclose(read(".gltf", json.dumps(tree)).vertices[0], 1, rtol=1e-6)
+
+
+def test_a_dae_vertex_that_is_not_a_number_is_not_put_at_the_origin(read):
+    vertices = read(".dae", dae().replace(">0.0 0.0 0.0 1.0", ">NaN nan -nan 1.0", 1)).vertices
+    assert np.isnan(vertices).sum(axis=1).tolist() == [3, 0, 0, 0]
+
+
 def test_a_cut_gzipped_vrml_is_refused(read):
     with pytest.raises(ReadError, match="cut off"):
         read(".wrl", PLAIN["gzipped.wrl"][:-9])

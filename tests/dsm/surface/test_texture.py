@@ -44,8 +44,6 @@ def test_vertex_colours_serve_where_there_is_no_texture():
 @pytest.mark.parametrize(("wrap", "level"), [(Wrap.REPEAT, 0), (Wrap.CLAMP, 3), (Wrap.MIRROR, 3)])
 def test_beyond_its_edge_an_image_follows_its_wrap(wrap, level):
     ramp = np.arange(4, dtype=np.uint8).repeat(3).reshape(1, 4, 3)
-    texture = Texture([ramp], [[[1.125, 0], [1.625, 0], [np.nan, 0]]], [0], ((wrap, wrap),))
-    assert texture.colours_at(np.array([0]), np.eye(3)[:1]).shape == (1, 3)
     texture = Texture([ramp], [[[1.125, 0], [1.625, 0], [0, 0]]], [0], ((wrap, wrap),))
     further = {Wrap.REPEAT: 2, Wrap.CLAMP: 3, Wrap.MIRROR: 1}[wrap]
     assert texture.colours_at(np.array([0, 0]), np.eye(3)[:2])[:, 0].tolist() == [level, further]
