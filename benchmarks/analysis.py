@@ -1,11 +1,12 @@
-"""The analyses' speed, and their error rates when there is no effect.
+"""The analyses' speed, their error rates when there is no effect, and their power.
 
     python benchmarks/analysis.py null [--repeats 2000]
+    python benchmarks/analysis.py power [--repeats 2000]
     python benchmarks/analysis.py bump
     python benchmarks/analysis.py speed [--faces 24,1000,10000] [--verbs pca,growth] [--work DIR]
     python benchmarks/analysis.py functions [--faces 24,1000,10000] [--work DIR]
 
-The first two use sculpted heads, and the others the built-in model's faces. `--work` keeps those
+The first three use sculpted heads, and the others the built-in model's faces. `--work` keeps those
 studies, 3 GB, for the next run. Every random number comes from SEED.
 """
 
@@ -13,6 +14,7 @@ import argparse
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +40,10 @@ from dsm.analysis import (
 from dsm.analysis.anthropometry.agreement import LIMITS_SD
 from dsm.analysis.linear.hypotheses import term_hypotheses
 from dsm.analysis.linear.regression import model_terms
+from dsm.analysis.linear.shape_test import shape_tests
+from dsm.analysis.linear.spread import compare_spread
 from dsm.analysis.linear.vertex_test import vertex_test
+from dsm.analysis.linear.wild_bootstrap import wild_bootstrap
 from dsm.api import load_model
 from dsm.head import draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, read_vertex_values, write_landmarks, write_mesh, write_table
@@ -56,6 +61,10 @@ SEED = 2015
 LEVEL = 0.05
 NULL_PERMUTATIONS = 99
 POPULATION = 3000
+SD_RATIOS = (0.5, 1, 2)
+LOCAL_POINTS = 5
+# By the groups' sizes: the share of a person's departure that is added, and a local move in SDs.
+EFFECTS = {(8, 80): (0.6, 1.3), (20, 20): (0.5, 1.1), (4, 40): (0.9, 2.0)}
 FORMULA = "age + sex + group"
 LOOPED_PERMUTATIONS = 3
 TARGET_FACES = 1000  # the size at which the tests are timed beside a plain loop
@@ -76,72 +85,154 @@ VERBS = {
 
 def null(repeats):
     """Print how often each test rejects, the AUC of permuted labels, and the spread of z."""
-    rng = np.random.default_rng(SEED)
-    subjects = [draw_subject(rng) for _ in range(POPULATION)]
-    heads = [sculpt(subject).landmarks for subject in subjects]
-    points = np.array([head.points for head in heads])
-    everyone = superimpose(Sample.of(points))
-    print("| No effect of | Whole shape (%) | Any point, corrected (%) |\n|---|---|---|")
-    for index, (name, design) in enumerate(DESIGNS.items()):
-        rng, rejected = np.random.default_rng([SEED, index]), np.zeros(2)
-        for repeat in range(repeats):
-            aligned, formula, columns = design(everyone, rng)
-            terms = model_terms(aligned, formula, columns)
-            tested = term_hypotheses(terms, aligned.people)[-1]
-            whole = procrustes_anova(aligned, formula, columns, NULL_PERMUTATIONS, repeat)
-            maps = vertex_test(aligned.offsets, aligned.seen, tested, NULL_PERMUTATIONS, repeat)
-            rejected += whole[terms[-1].name].p <= LEVEL, np.nanmin(maps.p) <= LEVEL
-        print("| {} | {:.1f} | {:.1f} |".format(name, *100 * rejected / repeats), flush=True)
+    everyone, heads, subjects = _population()
+    rows = [
+        [name, *(_rejected(everyone, design, ratio, repeats) for ratio in SD_RATIOS)]
+        for name, design in DESIGNS.items()
+    ]
+    markdown(["No effect of", *(f"SD ratio {ratio:g}" for ratio in SD_RATIOS)], rows)
     _null_asymmetry(everyone, heads[0].labels, repeats)
-    _null_auc(points, repeats // 10)
+    _null_auc(np.array([head.points for head in heads]), repeats // 10)
     _null_z(everyone, subjects)
 
 
-def _drawn(everyone, rng, people, error_mm=0.5):
-    """Scans of random people, with an error of their own."""
+def _rejected(everyone, design, ratio, repeats):
+    """The percentages in which the last term is significant: on the whole, and at any point."""
+    rng, rejected = np.random.default_rng([SEED, round(10 * ratio)]), np.zeros(2)
+    for repeat in range(repeats):
+        aligned, formula, columns = design(everyone, rng, ratio)
+        terms, values = model_terms(aligned, formula, columns), aligned.offsets
+        tested = wild_bootstrap(values, term_hypotheses(terms, values, aligned.people)[-1])
+        (whole,) = shape_tests(values, [tested], NULL_PERMUTATIONS, repeat)
+        maps = vertex_test(values, aligned.seen, tested, NULL_PERMUTATIONS, repeat)
+        rejected += whole.p <= LEVEL, np.nanmin(maps.p) <= LEVEL
+    return "{:.1f}, {:.1f}".format(*100 * rejected / repeats)
+
+
+def _drawn(everyone, rng, people, error_mm=0.5, scale=1.0):
+    """Scans of random people, with an error of their own, and each scan's departure scaled."""
     rows = rng.choice(POPULATION, people.max() + 1, replace=False)[people]
     offsets = everyone.offsets[rows] + rng.normal(0, error_mm, everyone.offsets[rows].shape)
+    offsets *= np.reshape(scale, (-1, 1, 1))
     return replace(everyone, offsets=offsets, seen=everyone.seen[rows], people=people)
 
 
-def _two_groups(everyone, rng):
-    return _drawn(everyone, rng, np.arange(20)), "group", {"group": np.repeat(["a", "b"], [6, 14])}
+def _groups(sizes, everyone, rng, ratio):
+    """The first group has `ratio` times the others' SD, here and in each design below."""
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    aligned = _drawn(everyone, rng, np.arange(len(group)), scale=np.where(group, 1, ratio))
+    return aligned, "group", {"group": group.astype(str)}
 
 
-def _confounded(everyone, rng):
-    aligned, group = _drawn(everyone, rng, np.arange(30)), np.arange(30) % 2
-    age = rng.normal(group, 0.7)
+def _local(everyone, rng, ratio):
+    aligned, formula, columns = _groups((8, 80), everyone, rng, 1)
+    aligned.offsets[:8, :LOCAL_POINTS] *= ratio
+    return aligned, formula, columns
+
+
+def _confounded(everyone, rng, ratio):
+    aligned, _, columns = _groups((8, 80), everyone, rng, ratio)
+    age = rng.normal(columns["group"] == "0", 0.7)
     aligned.offsets[:] += 0.1 * age[:, None, None] * everyone.mean
-    return aligned, "age + group", {"age": age, "group": group.astype(str)}
+    return aligned, "age + group", {"age": age, **columns}
 
 
-def _holes(everyone, rng):
-    aligned, formula, columns = _confounded(everyone, rng)
-    share = np.where(columns["group"] == "1", 0.4, 0.1)[:, None]
+def _holes(everyone, rng, ratio):
+    aligned, formula, columns = _confounded(everyone, rng, ratio)
+    share = np.where(columns["group"] == "0", 0.3, 0.1)[:, None]
     return replace(aligned, seen=rng.random(aligned.seen.shape) > share), formula, columns
 
 
-def _repeated(everyone, rng):
-    people = np.repeat(np.arange(20), np.r_[rng.integers(2, 5, 8), rng.integers(1, 3, 12)])
-    age = rng.normal(size=20)[people] + rng.normal(0, 0.05, len(people))
-    columns = {"age": age, "group": (people < 8).astype(str)}
-    return _drawn(everyone, rng, people), "age + group", columns
+def _quantity(everyone, rng, ratio):
+    aligned, _, columns = _groups((8, 80), everyone, rng, ratio)
+    return aligned, "dose", {"dose": rng.normal(4 * (columns["group"] == "0"))}
 
 
-def _interaction(everyone, rng):
-    people, visit = np.repeat(np.arange(16), 2), np.tile([0, 1], 16)
-    aligned = _drawn(everyone, rng, people)
-    aligned.offsets[:] += 0.02 * (visit + (people < 7))[:, None, None] * everyone.mean
-    return aligned, "group * visit", {"group": (people < 7).astype(str), "visit": visit.astype(str)}
+def _repeated(everyone, rng, ratio):
+    people = np.repeat(np.arange(88), np.r_[rng.integers(2, 5, 8), rng.integers(1, 3, 80)])
+    aligned = _drawn(everyone, rng, people, scale=np.where(people < 8, ratio, 1))
+    return aligned, "group", {"group": (people < 8).astype(str)}
+
+
+def _interaction(everyone, rng, ratio):
+    people, visit = np.repeat(np.arange(88), 2), np.tile([0, 1], 88)
+    aligned = _drawn(everyone, rng, people, scale=np.where(people < 8, ratio, 1))
+    aligned.offsets[:] += 0.02 * (visit + (people < 8))[:, None, None] * everyone.mean
+    return aligned, "group * visit", {"group": (people < 8).astype(str), "visit": visit.astype(str)}
+
+
+def _follow_up(everyone, rng, ratio):
+    """Each person also grows in a way of their own."""
+    people, years = np.repeat(np.arange(88), 3), np.tile([-2, 0, 2], 88)
+    scale, age = np.where(people < 8, ratio, 1), rng.uniform(7, 16, 88)[people] + years
+    aligned = _drawn(everyone, rng, people, scale=scale)
+    aligned.offsets[:] += _drawn(everyone, rng, people, 0, 0.05 * years * scale).offsets
+    aligned.offsets[:] += 0.02 * age[:, None, None] * everyone.mean
+    return aligned, "group * age", {"group": (people < 8).astype(str), "age": age}
 
 
 DESIGNS = {
-    "group, of 6 and 14 people": _two_groups,
-    "group, confounded with a real effect of age": _confounded,
-    "the same, with 40% and 10% of the groups' points filled in": _holes,
-    "group, with 1 to 4 scans of each of 20 people": _repeated,
-    "group × visit within 16 people, beside real effects of both": _interaction,
+    "group, of 8 and 80 people": partial(_groups, (8, 80)),
+    "the same, with the ratio at five points alone": _local,
+    "the same, confounded with a real effect of age": _confounded,
+    "that, with 30% and 10% of the groups' points filled in": _holes,
+    "group, with 1 to 4 scans of each person": _repeated,
+    "group × visit, beside real effects of both": _interaction,
+    "group × age, in a follow-up of three visits": _follow_up,
+    "a quantity that is high in the 8": _quantity,
+    "group, of 8, 40 and 40": partial(_groups, (8, 40, 40)),
+    "group, of 6 and 14": partial(_groups, (6, 14)),
+    "group, of 4 and 40": partial(_groups, (4, 40)),
 }
+
+
+def power(repeats):
+    """Print how often an effect is found, beside a permutation test, and a difference in spread."""
+    everyone, rows = _population(remove_size=True)[0], []
+    for sizes, (share, sds) in EFFECTS.items():
+        rng, found = np.random.default_rng([SEED, *sizes]), []
+        for repeat in range(repeats):
+            aligned, _, columns = _groups(sizes, everyone, rng, 1)
+            whole, local = aligned.offsets.copy(), aligned.offsets.copy()
+            whole[: sizes[0]] += share * everyone.offsets[rng.integers(POPULATION)]
+            local[: sizes[0], :LOCAL_POINTS, 2] += sds * local[:, :LOCAL_POINTS, 2].std(axis=0)
+            first, second = (
+                regress(replace(aligned, offsets=each), "group", columns, NULL_PERMUTATIONS, repeat)
+                for each in (whole, local)
+            )
+            found.append([
+                first[0].shape.p, _permutation_test(whole, sizes[0], rng)[0],
+                second[0].maps.p[:LOCAL_POINTS].min(), _permutation_test(local, sizes[0], rng)[1],
+            ])  # fmt: skip
+        rates = np.mean(np.array(found) <= LEVEL, axis=0)
+        rows.append(["{} and {}".format(*sizes), *(f"{rate:.0%}" for rate in rates)])
+    markdown(["People", "Whole shape", "By permutation", "Local", "By permutation"], rows)
+    for ratio in (1, 1.25, 2):
+        rng, found = np.random.default_rng([SEED, 12]), []
+        for _ in range(repeats):
+            aligned, _, columns = _groups((8, 80), everyone, rng, ratio)
+            first = columns["group"] == "0"
+            found.append(compare_spread(aligned, first, 1.0 * first[:, None]).p <= LEVEL)
+        print(f"An SD ratio of {ratio:g}, in 8 and 80 people, is reported in {np.mean(found):.1%}")
+
+
+def _permutation_test(values, count, rng):
+    """The p of the first `count` against the rest: of the whole, and the least of LOCAL_POINTS."""
+    centred, member = values - values.mean(axis=0), np.arange(len(values)) < count
+    members = np.r_[[member], rng.permuted(np.tile(member, (NULL_PERMUTATIONS, 1)), axis=1)]
+    sums, squares = np.tensordot(members, centred, 1), np.einsum("svi,svj->vij", centred, centred)
+    squares += np.eye(3) * np.linalg.trace(squares)[:, None, None] / (len(values) - 1)
+    whole = (sums**2).sum(axis=(1, 2))
+    local = np.einsum("bvi,vij,bvj->bv", sums, np.linalg.inv(squares), sums)
+    return np.mean(whole >= whole[0]), np.mean(local.max(axis=1) >= local[0, :LOCAL_POINTS].max())
+
+
+def _population(remove_size=False):
+    """Sculpted heads' landmarks: superimposed, as they were made, and whose they are."""
+    rng = np.random.default_rng(SEED)
+    subjects = [draw_subject(rng) for _ in range(POPULATION)]
+    heads = [sculpt(subject).landmarks for subject in subjects]
+    return superimpose(Sample.of([head.points for head in heads]), remove_size), heads, subjects
 
 
 def _null_asymmetry(everyone, labels, repeats):
@@ -368,7 +459,7 @@ def _time_tests(data, jobs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["null", "bump", "speed", "functions"])
+    parser.add_argument("what", choices=["null", "power", "bump", "speed", "functions"])
     parser.add_argument("--repeats", type=int, default=2000)
     parser.add_argument("--faces", default="24,1000,10000")
     parser.add_argument("--work", type=Path)
@@ -377,6 +468,8 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if given.what == "null":
         null(given.repeats)
+    elif given.what == "power":
+        power(given.repeats)
     elif given.what == "bump":
         bump()
     else:

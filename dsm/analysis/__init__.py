@@ -23,6 +23,7 @@ from dsm.analysis.linear.design import Term
 from dsm.analysis.linear.effect_sizes import RegionalEffect, regional_effect, significant_percent
 from dsm.analysis.linear.regression import Comparison, Effect, compare, procrustes_anova, regress
 from dsm.analysis.linear.shape_test import ShapeTest
+from dsm.analysis.linear.spread import Spread
 from dsm.analysis.linear.vertex_test import VertexTest
 from dsm.analysis.longitudinal import RegionalChange, regional_change
 from dsm.analysis.normative.curves import Cohort, Curves, Expected
@@ -101,6 +102,7 @@ __all__ = [
     "SignatureGraph",
     "SignatureScore",
     "SignatureScores",
+    "Spread",
     "Term",
     "Trajectories",
     "VertexTest",

@@ -24,12 +24,16 @@ BASELINES = ("control", "controls", "ctrl", "normal", "healthy", "unaffected", "
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A term's (s, q) `columns`, with `labels` that say what a coefficient of one means."""
+    """A term's (s, q) `columns`, with `labels` that say what a coefficient of one means.
+
+    It `is_numeric` if all its factors are quantities, and `has_quantity` if any is.
+    """
 
     factors: Factors
     columns: Floats
     labels: tuple[str, ...]
     is_numeric: bool
+    has_quantity: bool = False
 
     @property
     def name(self) -> str:
@@ -55,6 +59,7 @@ def formula_terms(formula: str, columns: Mapping[str, ArrayLike]) -> list[Term]:
                 np.column_stack([np.prod([x for _, x in each], axis=0) for each in choices]),
                 tuple(" × ".join(label for label, _ in each) for each in choices),
                 all(numeric for _, numeric in coded),
+                any(numeric for _, numeric in coded),
             )
         )
     if sum(len(term.labels) for term in terms) > MOST_COLUMNS:

@@ -1,162 +1,137 @@
-"""What is tested for a term, and which permutations of the scans its null hypothesis allows.
+"""What is tested for a term: its reduced and full models, in the stratum that suits it.
 
-With repeated scans there are two strata, as in a split-plot analysis of variance: people's
-means, which are permuted whole, and each scan's departure from its person's mean, which is
-permuted within the person. A term is tested in the stratum that holds most of its variation.
+A term of groups is tested in the stratum that holds most of its variation, so that a paired
+design stays paired. A quantity that varies in both, such as age in a follow-up, is tested in both.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
-from scipy import sparse
 
 from dsm.analysis.errors import AnalysisError
 from dsm.analysis.linear.design import Term
-from dsm.analysis.sample import blocks, scan_weights
-from dsm.arrays import Floats, Ints, Mask
+from dsm.analysis.linear.strata import Stratum, between_people, both_strata, within_people
+from dsm.analysis.sample import vertex_blocks
+from dsm.arrays import Floats, Ints
 
 COLLINEAR = 1e-6  # the share of a column's length that the others must leave
 FEWEST_RESIDUAL_DF = 3
-PERMUTATIONS_AT_ONCE = 125
-WITHIN, BETWEEN = "within people", "between people"
-
-
-@dataclass(frozen=True, eq=False)
-class Stratum:
-    """A row for each person or, if `within`, for each scan of a person who has several."""
-
-    people: Ints
-    within: bool = False
-
-    @property
-    def name(self) -> str:
-        return WITHIN if self.within else BETWEEN
-
-    @cached_property
-    def _scans(self) -> Ints:
-        order = np.argsort(self.people, kind="stable")
-        return order[np.bincount(self.people)[self.people[order]] > 1]
-
-    @cached_property
-    def _means(self) -> sparse.csr_array:
-        scans = np.arange(len(self.people))
-        return sparse.csr_array((scan_weights(self.people), (self.people, scans)))
-
-    @cached_property
-    def owners(self) -> Ints:
-        """Each row's person."""
-        return self.people[self._scans] if self.within else np.arange(self.people.max() + 1)
-
-    @cached_property
-    def row_df(self) -> Floats:
-        """The degrees of freedom that each row brings."""
-        if self.within:
-            return 1 - scan_weights(self.people)[self._scans]
-        return np.ones(len(self.owners))
-
-    def rows(self, values: Floats) -> Floats:
-        """The rows of any (s, ...) values."""
-        flat = values.reshape(len(values), -1)
-        rows = self._means.astype(flat.dtype) @ flat
-        if self.within:
-            rows = flat[self._scans] - rows[self.owners]
-        return np.asarray(rows).reshape(len(rows), *values.shape[1:])
-
-    def rows_seen(self, seen: Mask) -> Mask:
-        """A row counts at a vertex if all of its person's scans show that vertex."""
-        return np.asarray(~(self._means.astype(bool) @ ~seen)[self.owners])
+LEAST_SHARE = 0.01  # of a quantity's variation, for a stratum to count
+MOST_SD_RATIO = 100.0  # of the strata's residuals
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
     """`basis` is orthonormal, with a row for each of the stratum's.
 
-    Its first `reduced` columns span the reduced model, the next `tested` add the term, and the
-    rest complete the full model. `to_effects` turns the tested coefficients into the term's own.
-    With `flips`, rows change sign and keep their place.
+    Its first `reduced` columns span the reduced model, of which the first `constant` (one or none)
+    are the intercept. The next `tested` add the term, and the rest complete the full model.
+    `to_effects` turns the tested coefficients into the term's own.
     """
 
     stratum: Stratum
     basis: Floats
+    constant: int
     reduced: int
     tested: int
     to_effects: Floats
-    flips: bool = False
 
     @property
-    def has_intercept(self) -> bool:
-        """Whether the first column is a constant, which no permutation changes."""
-        return not (self.flips or self.stratum.within)
+    def width(self) -> int:
+        """How many columns the reduced model and the term have together."""
+        return self.reduced + self.tested
 
     @property
     def residual_df(self) -> int:
-        return round(float(self.stratum.row_df.sum() - self.basis.shape[1]))
-
-    def permuted(self, columns: Floats, permutations: int, seed: int) -> Iterator[Floats]:
-        """Batches (r, b, c) of the (r, c) columns permuted. The very first is as observed.
-
-        Permuting the model's rows equals permuting the residuals the opposite way.
-        """
-        rng, owners = np.random.default_rng(seed), self.stratum.owners
-        for batch in blocks(permutations + 1, PERMUTATIONS_AT_ONCE):
-            size = (batch.stop - batch.start, len(owners))
-            if self.flips:
-                result = columns[:, None] * rng.choice([-1, 1], size).astype(np.int8).T[..., None]
-            else:
-                order = np.argsort(rng.random(size) + 2 * owners * self.stratum.within, axis=1)
-                result = columns.take(order.T, axis=0)
-            if batch.start == 0:
-                result[:, 0] = columns
-            yield result
+        return len(self.basis) - self.basis.shape[1]
 
 
 def term_hypotheses(
-    terms: Sequence[Term], people: Ints, first: int | None = None
+    terms: Sequence[Term], values: Floats, people: Ints, first: int | None = None
 ) -> list[Hypothesis]:
-    """Type II: each term, or the `first` few, against all the terms that do not contain it."""
-    between, within, count = Stratum(people), Stratum(people, True), int(people.max()) + 1
+    """Type II: each term, or the `first` few, against all the terms that do not contain it.
+
+    The (s, v, d) `values` say only how to weigh one stratum against the other.
+    """
+    between, within, count = between_people(people), within_people(people), int(people.max()) + 1
     constant, hypotheses = np.ones((len(people), 1)), []
-    needed = sum(len(term.labels) for term in terms) + 1 + FEWEST_RESIDUAL_DF
-    if len(people) < needed:
+    full = np.hstack([constant, *(term.columns for term in terms)])
+    if len(people) < (needed := full.shape[1] + FEWEST_RESIDUAL_DF):
         raise AnalysisError(
             f"There are too few subjects: this model needs {needed} or more, and has {count}."
         )
+    both = cache(lambda: _weighed_strata(between, within, full, values))
     for term in terms[:first]:
         lower = [other for other in terms if not other.contains(term)]
         reduced = np.hstack([constant, *(other.columns for other in lower)])
         own = _orthogonal_part(span(reduced), term.columns)
         if own.shape[1] < len(term.labels):
             raise _collinear(term, lower)
-        is_within = count < len(people) and np.sum(within.rows(own) ** 2) > own.shape[1] / 2
-        stratum = within if is_within else between
-        basis, ends = np.zeros((len(stratum.owners), 0)), []
-        for columns in (constant, reduced, term.columns, np.hstack([t.columns for t in terms])):
-            added = _orthogonal_part(basis, stratum.rows(columns), np.linalg.norm(columns, axis=0))
-            basis = np.hstack([basis, added])
-            ends.append(basis.shape[1])
-        if stratum.row_df.sum() - basis.shape[1] < FEWEST_RESIDUAL_DF - 0.5:
+        share_within = np.sum(within.rows(own) ** 2) / own.shape[1]
+        stratum = within if share_within > 1 / 2 else between
+        if term.has_quantity and LEAST_SHARE < share_within < 1 - LEAST_SHARE:
+            stratum = both() or stratum
+        basis, (intercept, start, stop, _) = _nested(stratum, constant, reduced, term.columns, full)
+        if len(basis) - basis.shape[1] < FEWEST_RESIDUAL_DF:
             raise AnalysisError(
                 f"There are too few subjects to test {term.name} {stratum.name}: "
                 f"{len(people)} scans of {count} people."
             )
-        _, start, stop, _ = ends
         if stop - start < len(term.labels):
             raise AnalysisError(
                 f"{term.name} cannot be told from the other terms {stratum.name}. "
                 "Analyse fewer of its groups at a time, or fewer terms."
             )
         to_effects = np.linalg.inv(basis[:, start:stop].T @ stratum.rows(term.columns))
-        hypotheses.append(Hypothesis(stratum, basis, start, stop - start, to_effects))
+        hypotheses.append(Hypothesis(stratum, basis, intercept, start, stop - start, to_effects))
     return hypotheses
 
 
 def zero_mean_hypothesis(people: Ints) -> Hypothesis:
-    """That each person's values are as likely as their negatives."""
+    """That people's values have a mean of zero."""
     count = int(people.max()) + 1
     root = np.full((1, 1), count**-0.5)
-    return Hypothesis(Stratum(people), root.repeat(count, axis=0), 0, 1, root, flips=True)
+    return Hypothesis(between_people(people), root.repeat(count, axis=0), 0, 0, 1, root)
+
+
+def residual_squares(
+    values: Floats, stratum: Stratum, basis: Floats, weights: Floats | float = 1.0
+) -> Floats:
+    """Each row's sum of squares of (s, v, d) values, times its weight, less an orthonormal fit."""
+    squares, basis = np.zeros(len(basis)), basis.astype(values.dtype)
+    for block in vertex_blocks(*values.shape[:2]):
+        rows = stratum.rows(values[:, block]).reshape(len(basis), -1)
+        rows *= np.asarray(weights, rows.dtype)[..., None]
+        rows -= basis @ (basis.T @ rows)
+        squares += np.vecdot(rows, rows)
+    return squares
+
+
+def _nested(stratum: Stratum, *models: Floats) -> tuple[Floats, list[int]]:
+    """An orthonormal basis of the rows of each (s, c) model in turn, and where each one ends."""
+    basis, ends = np.zeros((len(stratum.owners), 0)), []
+    for columns in models:
+        added = _orthogonal_part(basis, stratum.rows(columns), np.linalg.norm(columns, axis=0))
+        basis = np.hstack([basis, added])
+        ends.append(basis.shape[1])
+    return basis, ends
+
+
+def _weighed_strata(
+    between: Stratum, within: Stratum, model: Floats, values: Floats
+) -> Stratum | None:
+    """Both strata, weighed by their residual mean squares; None if either has too few rows."""
+    variances = []
+    for stratum in (between, within):
+        basis, (width,) = _nested(stratum, model)
+        if len(basis) - width < FEWEST_RESIDUAL_DF:
+            return None
+        variances.append(residual_squares(values, stratum, basis).sum() / (len(basis) - width))
+    if not min(variances) * MOST_SD_RATIO**2 > max(variances):
+        return both_strata(between, within, MOST_SD_RATIO ** np.sign(variances[0] - variances[1]))
+    return both_strata(between, within, float(np.sqrt(variances[0] / variances[1])))
 
 
 def span(columns: Floats) -> Floats:

@@ -10,9 +10,12 @@ from dsm.analysis.alignment import Aligned, signed_lengths
 from dsm.analysis.errors import AnalysisError
 from dsm.analysis.linear.design import Term, as_text, formula_terms, levels_of
 from dsm.analysis.linear.formula import SIZE, formula_columns
-from dsm.analysis.linear.hypotheses import WITHIN, term_hypotheses
+from dsm.analysis.linear.hypotheses import term_hypotheses
 from dsm.analysis.linear.shape_test import ShapeTest, shape_tests
+from dsm.analysis.linear.spread import Spread, compare_spread
+from dsm.analysis.linear.strata import WITHIN
 from dsm.analysis.linear.vertex_test import VertexTest, vertex_test
+from dsm.analysis.linear.wild_bootstrap import WildBootstrap, wild_bootstrap
 from dsm.analysis.sample import scan_weights
 from dsm.arrays import Floats, lengths, unit
 
@@ -38,6 +41,7 @@ class Comparison:
     `cohens_d` (v,) is each vertex's difference along the normal (for landmarks,
     along itself), over the residual standard deviation in that direction. If the groups are
     compared within people, only those in both count, and that deviation is within a person.
+    Otherwise `spread` says whether one group varies more than the other.
     """
 
     groups: tuple[str, str]
@@ -45,6 +49,7 @@ class Comparison:
     means: Floats
     cohens_d: Floats
     effect: Effect
+    spread: Spread | None = None
 
     @property
     def rms_difference_mm(self) -> float:
@@ -61,7 +66,7 @@ def procrustes_anova(
 ) -> dict[str, ShapeTest]:
     """Each term's whole-shape test, with type II sums of squares, from (s,) `columns` by name."""
     terms = model_terms(aligned, formula, columns)
-    tests = shape_tests(aligned.offsets, term_hypotheses(terms, aligned.people), permutations, seed)
+    tests = shape_tests(aligned.offsets, _nulls(aligned, terms), permutations, seed)
     return {term.name: test for term, test in zip(terms, tests, strict=True)}
 
 
@@ -78,7 +83,7 @@ def regress(
     The term `size` is log centroid size.
     """
     terms = model_terms(aligned, formula, columns)
-    return _effects(aligned, terms, len(terms), permutations, seed, jobs)
+    return _effects(aligned, terms, _nulls(aligned, terms), permutations, seed, jobs)
 
 
 def compare(
@@ -115,9 +120,12 @@ def compare(
     terms += model_terms(aligned, covariates, columns or {}) if covariates else []
     if any(name.casefold() in map(str.casefold, term.factors) for term in terms[1:]):
         raise AnalysisError(f"{name} cannot be both the groups and a covariate.")
-    (effect,) = _effects(aligned, terms, 1, permutations, seed, jobs)
+    (null,) = _nulls(aligned, terms, 1)
+    (effect,) = _effects(aligned, terms, [null], permutations, seed, jobs)
     if effect.shape.stratum == WITHIN:
-        sizes = [len(members[0] & members[1])] * 2
+        sizes, spread = [len(members[0] & members[1])] * 2, None
+    else:
+        spread = compare_spread(aligned, labels == second, np.hstack([t.columns for t in terms]))
     difference = effect.maps.effects[0]
     share = np.average(member, weights=scan_weights(aligned.people))
     means = aligned.mean + np.multiply.outer([-share, 1 - share], np.nan_to_num(difference))
@@ -125,7 +133,7 @@ def compare(
     variance = np.einsum("vi,vij,vj->v", along, effect.maps.covariance, along)
     sd = np.sqrt(np.where(variance > 0, variance, np.nan))
     d = signed_lengths(difference, aligned.normals) / sd
-    return Comparison((first, second), (sizes[0], sizes[1]), means, d, effect)
+    return Comparison((first, second), (sizes[0], sizes[1]), means, d, effect, spread)
 
 
 def uses_size(formula: str) -> bool:
@@ -150,15 +158,27 @@ def model_terms(aligned: Aligned, formula: str, columns: Mapping[str, ArrayLike]
     return formula_terms(formula, known)
 
 
+def _nulls(
+    aligned: Aligned, terms: Sequence[Term], first: int | None = None
+) -> list[WildBootstrap]:
+    """The null distribution of each term, or of the `first` few."""
+    hypotheses = term_hypotheses(terms, aligned.offsets, aligned.people, first)
+    return [wild_bootstrap(aligned.offsets, each) for each in hypotheses]
+
+
 def _effects(
-    aligned: Aligned, terms: Sequence[Term], count: int, permutations: int, seed: int, jobs: int
+    aligned: Aligned,
+    terms: Sequence[Term],
+    nulls: Sequence[WildBootstrap],
+    permutations: int,
+    seed: int,
+    jobs: int,
 ) -> list[Effect]:
-    """The effects of the first `count` terms."""
-    hypotheses = term_hypotheses(terms, aligned.people, count)
-    tests = shape_tests(aligned.offsets, hypotheses, permutations, seed)
+    """The effects of the terms that have `nulls`."""
+    tests = shape_tests(aligned.offsets, nulls, permutations, seed)
     return [
         Effect(
             term, test, vertex_test(aligned.offsets, aligned.seen, each, permutations, seed, jobs)
         )
-        for term, test, each in zip(terms, tests, hypotheses, strict=False)
+        for term, test, each in zip(terms, tests, nulls, strict=False)
     ]

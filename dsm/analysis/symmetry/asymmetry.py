@@ -6,10 +6,12 @@ import numpy as np
 
 from dsm.analysis.alignment import FEWEST_POINTS, Aligned, signed_lengths
 from dsm.analysis.errors import AnalysisError
-from dsm.analysis.linear.hypotheses import FEWEST_RESIDUAL_DF, Stratum, zero_mean_hypothesis
+from dsm.analysis.linear.hypotheses import FEWEST_RESIDUAL_DF, zero_mean_hypothesis
 from dsm.analysis.linear.regression import PERMUTATIONS, SEED
-from dsm.analysis.linear.shape_test import ShapeTest, f_test, shape_tests
+from dsm.analysis.linear.shape_test import ROUNDING, ShapeTest, anova_row, shape_tests
+from dsm.analysis.linear.strata import between_people, within_people
 from dsm.analysis.linear.vertex_test import vertex_test
+from dsm.analysis.linear.wild_bootstrap import wild_bootstrap
 from dsm.analysis.sample import evenly, numbered, scan_weights, seen_mean, vertex_blocks
 from dsm.analysis.symmetry.mirror import Mirror
 from dsm.arrays import Floats, Ints, Mask, dots
@@ -87,11 +89,12 @@ def asymmetry_tests(
     values, hypothesis = result.differences, zero_mean_hypothesis(people)
     if normals is not None:
         values = signed_lengths(values, normals.astype(values.dtype))[..., None]
-    p = vertex_test(values, result.seen, hypothesis, permutations, seed, jobs).p
+    null = wild_bootstrap(values, hypothesis)
+    p = vertex_test(values, result.seen, null, permutations, seed, jobs).p
     if normals is not None:
         p[(np.abs(signed_lengths(result.directional, normals)) < RESOLUTION_MM) & (p < 1)] = 1
     # A hole filled with the mean would count as evidence for the mean.
-    (directional,) = shape_tests(values * result.seen[..., None], [hypothesis], permutations, seed)
+    (directional,) = shape_tests(values * result.seen[..., None], [null], permutations, seed)
     fluctuating = None
     if result.error is not None:
         some = np.flatnonzero(shown)[evenly(int(shown.sum()), TESTED_VERTICES)]
@@ -102,7 +105,7 @@ def asymmetry_tests(
 
 def _variance_components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Floats | None]:
     """Each vertex's spread between and within people, from the one-way random-effects model."""
-    between, within = Stratum(people), Stratum(people, True)
+    between, within = between_people(people), within_people(people)
     inverse = between.rows(scan_weights(people))
     spread, error = np.empty(seen.shape[1]), np.zeros(seen.shape[1])
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -114,7 +117,7 @@ def _variance_components(values: Floats, seen: Mask, people: Ints) -> tuple[Floa
             spread[block][count < 2] = np.nan
             if len(within.owners):
                 rows, twice = within.rows(values[:, block]), within.rows_seen(seen[:, block])
-                error[block] = (twice * dots(rows, rows)).sum(axis=0) / (within.row_df @ twice)
+                error[block] = (twice * dots(rows, rows)).sum(axis=0) / twice.sum(axis=0)
                 spread[block] -= error[block] * (inverse @ present) / count
     return np.sqrt(np.maximum(spread, 0)), np.sqrt(error) if len(within.owners) else None
 
@@ -143,5 +146,6 @@ def _against_error(
         for step in range(len(between)):
             order = rng.permutation(len(own)) if step else np.arange(len(own))
             between[step] += shares @ gram[order[first], order[second]]
-    error = total - between
-    return f_test("people with repeats", count - 1, between, len(rows) - count, error, total)
+    error = np.maximum(total - between, ROUNDING * total)
+    sums = count - 1, between[0], len(rows) - count, error[0], total
+    return anova_row("people with repeats", *sums, between / error)

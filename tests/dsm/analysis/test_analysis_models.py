@@ -1,5 +1,6 @@
 """Alignment, PCA and the linear models, against known truths, statsmodels and scikit-learn."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.spatial.transform import Rotation
 from sklearn.decomposition import PCA
-from statsmodels.formula.api import ols
+from statsmodels.formula.api import mixedlm, ols
 from statsmodels.multivariate.manova import MANOVA
 from statsmodels.stats.anova import anova_lm
 
@@ -28,7 +29,9 @@ from dsm.analysis.components import principal_modes
 from dsm.analysis.linear.design import formula_terms
 from dsm.analysis.linear.formula import parse_formula
 from dsm.analysis.linear.hypotheses import term_hypotheses
+from dsm.analysis.linear.shape_test import shape_tests
 from dsm.analysis.linear.vertex_test import vertex_test
+from dsm.analysis.linear.wild_bootstrap import wild_bootstrap
 
 MEAN = np.random.default_rng(0).normal(0, 40, (6, 3))
 
@@ -69,47 +72,59 @@ def test_the_order_of_the_terms_changes_nothing():
         assert (one[name].f, one[name].p) == pytest.approx((other[name].f, other[name].p))
 
 
+def null_of(formula, columns, values, people=None):
+    people = np.arange(len(values)) if people is None else people
+    hypotheses = term_hypotheses(formula_terms(formula, columns), values, people)
+    return wild_bootstrap(values, hypotheses[-1])
+
+
+def left(design, values):
+    return values - design @ np.linalg.lstsq(design, values)[0]
+
+
+def flipped_fit(design, values, signs, variances):
+    """The last column's sum of squares in flipped residuals, over its expectation."""
+    own = left(design[:, :-1], design[:, -1])
+    found = own @ (signs[:, None] * left(design[:, :-1], values))
+    return np.sum(found**2) / (variances @ left(design[:, :-1], signs * own) ** 2)
+
+
 @pytest.mark.parametrize("copies", [1, 20])  # of each vertex: directly, and by the Gram matrix
-def test_p_is_that_of_refitting_the_permuted_residuals_of_the_reduced_model(copies):
+def test_p_is_that_of_refitting_the_flipped_residuals_of_the_reduced_model(copies):
     aligned, columns = cohort(3)
     aligned = replace(aligned, offsets=np.tile(aligned.offsets, (1, copies, 1)))
-    data, ones = aligned.offsets.reshape(30, -1), np.ones(30)
-    reduced = np.column_stack([ones, columns["age"]])
-    full = np.column_stack([reduced, columns["sex"] == "m"])
-
-    def left(design, values):
-        return values - design @ np.linalg.lstsq(design, values)[0]
-
-    orders = np.argsort(np.argsort(np.random.default_rng(7).random((100, 30))))
-    orders[0] = np.arange(30)
-    trials = [left(reduced, data)[order] for order in orders]
-    f = np.array([np.sum(left(reduced, y) ** 2) / np.sum(left(full, y) ** 2) for y in trials])
+    null = null_of("age + sex", columns, aligned.offsets)
+    data = null.weights[:, None] * aligned.offsets.reshape(30, -1)
+    design = null.weights[:, None] * np.c_[np.ones(30), columns["age"], columns["sex"] == "m"]
+    (signs,) = null.multipliers(99, 7, 100)
+    drawn = np.array([flipped_fit(design, data, each, null.variances) for each in signs.T])
     found = procrustes_anova(aligned, "age + sex", columns, 99, seed=7)["sex"]
-    assert found.p == pytest.approx(np.mean(f >= f[0]))
-    logs = np.log(f - 1)
+    assert found.p == pytest.approx(np.mean(drawn >= drawn[0]))
+    logs = np.log(drawn)
     assert found.z == pytest.approx((logs[0] - logs.mean()) / logs.std())
 
 
-@pytest.mark.parametrize("holes", [0.03, 0.25])  # a sparse product, and a dense one
-def test_corrected_p_is_that_of_refitting_each_vertex_in_each_permutation(holes):
+def test_corrected_p_is_that_of_refitting_each_vertex_and_stepping_down(monkeypatch):
     rng, (_, columns) = np.random.default_rng(0), cohort()
-    values, seen = rng.normal(size=(30, 8, 1)), rng.random((30, 8)) > holes
-    design = np.column_stack([np.ones(30), columns["age"], columns["sex"] == "m"])
-    orders = np.argsort(np.random.default_rng(7).random((50, 30)))
-    orders[0] = np.arange(30)
+    values, seen = rng.normal(size=(30, 8, 1)), rng.random((30, 8)) > 0.25
+    values[columns["sex"] == "m", :3] += 1
+    null = null_of("age + sex", columns, values)
+    design = null.weights[:, None] * np.c_[np.ones(30), columns["age"], columns["sex"] == "m"]
+    (signs,) = null.multipliers(49, 7, 50)
 
-    def left(model, y):
-        return y - model @ np.linalg.lstsq(model, y)[0]
+    def statistic(signs, vertex):
+        own = seen[:, vertex]
+        y = (null.weights[:, None] * values[:, vertex])[own]
+        variance = np.sum(left(design[own, :2], y) ** 2) * (1 + 1 / (own.sum() - 2))
+        return flipped_fit(design[own], y, signs[own], np.full(own.sum(), variance)) * (
+            own.sum() - 2
+        )
 
-    def statistic(order, y, own):
-        y, model = left(design[own, :2], y[own]), design[order][own]
-        share = 1 - np.sum(left(model, y) ** 2) / np.sum(left(model[:, :2], y) ** 2)
-        return share * (own.sum() - 2)
-
-    null = np.array([list(map(statistic, [o] * 8, values[..., 0].T, seen.T)) for o in orders])
-    hypothesis = term_hypotheses(formula_terms("age + sex", columns), np.arange(30))[1]
-    expected = (null.max(axis=1)[:, None] >= null[0]).mean(axis=0)
-    assert_allclose(vertex_test(values, seen, hypothesis, 49, 7).p, expected)
+    drawn = np.array([[statistic(each, vertex) for vertex in range(8)] for each in signs.T])
+    alone = [np.mean(drawn[:, drawn[0] <= each].max(axis=1) >= each) for each in drawn[0]]
+    expected = [np.max(alone, where=drawn[0] >= each, initial=0) for each in drawn[0]]
+    monkeypatch.setattr("dsm.analysis.linear.vertex_test.DRAWS_AT_ONCE", 20)
+    assert_allclose(vertex_test(values, seen, null, 49, 7).p, expected)
 
 
 def test_each_vertex_is_fitted_on_those_who_show_it_as_statsmodels_fits_them():
@@ -173,17 +188,62 @@ def test_a_large_change_in_six_people_stands_out_from_many_noisy_vertices():
     assert found.people == (6, 6)
 
 
-def test_no_effect_is_rejected_one_time_in_twenty_despite_holes_and_a_confounder():
-    rng, rejected = np.random.default_rng(5), []
-    for repeat in range(400):
-        group = np.arange(24) % 2
-        age = rng.normal(group, 0.7)
-        values = rng.normal(size=(24, 5, 3)) + 3 * age[:, None, None]
-        terms = formula_terms("group + age", {"group": group, "age": age})
-        (hypothesis,) = term_hypotheses(terms, np.arange(24), 1)
-        seen = rng.random((24, 5)) > 0.1 + 0.2 * group[:, None]
-        rejected.append(np.nanmin(vertex_test(values, seen, hypothesis, 39, repeat).p) <= 0.05)
-    assert 0.025 < np.mean(rejected) < 0.08
+@pytest.mark.parametrize(("ratio", "visits"), [(0.5, 1), (2, 2)])
+def test_no_effect_is_rejected_one_time_in_twenty_though_eight_patients_vary_more_or_less(
+    ratio, visits, monkeypatch
+):
+    monkeypatch.setattr("dsm.parallel.threadpool_limits", nullcontext)  # slower than the tests
+    rng, people, rejected = np.random.default_rng(0), np.repeat(np.arange(88), visits), []
+    group, age = people < 8, rng.normal(np.arange(88) < 8, 0.7)[people]
+    hypothesis = null_of(
+        "age + group", {"age": age, "group": group}, age[:, None, None], people
+    ).hypothesis
+    for repeat in range(600):
+        values = rng.normal(size=(88, 4, 3))[people] + rng.normal(0, 0.3, (len(people), 4, 3))
+        values = values * np.where(group, ratio, 1)[:, None, None] + 3 * age[:, None, None]
+        null = wild_bootstrap(values, hypothesis)
+        maps = vertex_test(values, rng.random((88, 4))[people] > 0.1, null, 39, repeat)
+        rejected.append((shape_tests(values, [null], 39, repeat)[0].p, np.nanmin(maps.p)))
+    assert_allclose(np.mean(np.array(rejected) <= 0.05, axis=0), 0.055, atol=0.025)
+
+
+@pytest.mark.parametrize("patients", [3, 8])  # too few for signs, and enough
+def test_a_difference_in_a_few_patients_is_found_at_its_place(patients):
+    rng, group = np.random.default_rng(0), np.arange(80 + patients) < patients
+    points = rng.normal(0, 40, (60, 3)) + rng.normal(size=(len(group), 60, 3))
+    points[group, :3, 2] += [8, 7, 6]
+    found = compare(superimpose(Sample.of(points)), group, permutations=199)
+    assert found.effect.shape.p <= 0.05
+    assert np.flatnonzero(found.effect.maps.significant).tolist() == [0, 1, 2]
+
+
+def test_a_difference_in_spread_is_a_finding_of_its_own():
+    rng, group = np.random.default_rng(0), np.arange(88) < 8
+    noise = rng.normal(size=(88, 60, 3))
+    mean, wider = rng.normal(0, 40, (60, 3)), noise * (1 + group[:, None, None])
+    same, twice = (compare(superimpose(Sample.of(mean + n)), group) for n in (noise, wider))
+    assert same.spread.first_mm == pytest.approx(3**0.5, rel=0.03) and same.spread.p > 0.05
+    assert twice.spread.ratio == pytest.approx(2, rel=0.05) and twice.spread.p < 1e-6
+    assert twice.effect.shape.p > 0.05 and not twice.effect.maps.significant.any()
+
+
+def test_age_in_a_follow_up_is_estimated_within_and_between_people_as_by_a_mixed_model():
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(40), 3)
+    age = rng.uniform(6, 16, 40)[people] + np.tile([0, 1, 2], 40)
+    y = 0.5 * age + rng.normal(0, 2, 40)[people] + rng.normal(0, 0.7, 120)
+    aligned = replace(cohort(people=people)[0], offsets=y[:, None, None] * np.ones((6, 3)))
+    (effect,) = regress(aligned, "age", {"age": age}, 19)
+    mixed = mixedlm("y ~ age", pd.DataFrame({"y": y, "age": age}), groups=people).fit()
+    assert effect.shape.stratum == "within and between people"
+    assert_allclose(effect.maps.effects, mixed.params["age"], atol=0.05 * mixed.bse["age"])
+
+
+def test_one_person_scanned_many_times_before_and_after_can_be_tested():
+    aligned, _ = cohort(people=np.zeros(16, int))
+    aligned.offsets[8:, 0] += 1
+    test = procrustes_anova(aligned, "visit", {"visit": np.resize(["a", "b"], 16)}, 99)["visit"]
+    assert test.p > 0.05
+    assert procrustes_anova(aligned, "time", {"time": np.arange(16)}, 99)["time"].p <= 0.05
 
 
 def test_the_number_of_threads_changes_no_digit():

@@ -1,5 +1,7 @@
 """The tables, figures and findings of `dsm analyse compare`."""
 
+from dataclasses import astuple
+
 import numpy as np
 
 from dsm.analysis import Aligned, Comparison, RegionalEffect
@@ -10,7 +12,10 @@ from dsm_pipelines.analyse.writing.results import Results, Summary, movement, mo
 from dsm_viewer.figures.faces import SIDE, Panel, Row, Scale, face_figure
 
 SLIDER_TIMES = np.linspace(-2, 3, 11)  # the difference, from the first group's mean
-HEADER = ("first", "second", "people_first", "people_second", "rms_difference_mm", "r_squared", "p")
+HEADER = (
+    "first", "second", "people_first", "people_second", "rms_difference_mm", "r_squared", "p",
+    "spread_first_mm", "spread_second_mm", "spread_p",
+)  # fmt: skip
 
 
 def write_comparison(
@@ -27,7 +32,8 @@ def write_comparison(
     _write_faces(results, data, aligned, found, covariates)
     effects.write_anova(results, {group: effect.shape}, "The test of the whole shape.")
     row = (first, second, *found.people, distance, effect.shape.r_squared, effect.shape.p)
-    results.table("comparison", HEADER, [row])
+    spread = astuple(found.spread) if found.spread else (np.nan,) * 3
+    results.table("comparison", HEADER, [(*row, *spread)])
     rows = effects.regional_rows(data, regional)
     text = f"{second} less {first}: means over each region's area."
     results.tabulate("regions", effects.REGIONAL_COLUMNS, rows, "By region", text)
@@ -42,6 +48,13 @@ def write_comparison(
         "Covariates": covariates or "none",
         **effects.permutation_facts(results.request, data),
     }
+    if found.spread:
+        findings.append(
+            f"Spread: {second} varies {found.spread.ratio:.2f} times as widely as {first} "
+            f"({found.spread.second_mm:.3g} against {found.spread.first_mm:.3g} mm, "
+            f"p = {found.spread.p:.2g})."
+        )
+        method["Spread"] = "Levene's test of each person's distance from their expected shape"
     return results.finish(f"{group}: {second} against {first}", data, findings, method)
 
 

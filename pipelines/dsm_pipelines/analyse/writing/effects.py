@@ -1,12 +1,12 @@
-"""What the verbs with permutation tests share: an effect's tables, maps and sentences."""
+"""What the verbs with resampled tests share: an effect's tables, maps and sentences."""
 
 from dataclasses import astuple
 
 from dsm.analysis import RegionalEffect, significant_percent
 from dsm.analysis.alignment import Aligned
-from dsm.analysis.linear.hypotheses import WITHIN
 from dsm.analysis.linear.regression import Effect
 from dsm.analysis.linear.shape_test import ShapeTest
+from dsm.analysis.linear.strata import WITHIN
 from dsm.analysis.linear.vertex_test import SIGNIFICANCE_LEVEL
 from dsm.arrays import Floats
 from dsm_pipelines.analyse.loading.dataset import Dataset
@@ -84,15 +84,15 @@ def effect_sentence(name: str, effect: Effect, aligned: Aligned) -> str:
 def permutation_facts(request: Request, data: Dataset) -> dict[str, str]:
     """How the tests were made, for a paper's methods."""
     facts = {
-        "Whole shape": "Goodall's F with type II sums of squares, by permuting the reduced "
-        "model's residuals",
+        "Whole shape": "Goodall's F with type II sums of squares. p is by a wild bootstrap of the "
+        "reduced model's residuals, person by person, which allows unequal variances",
         "Maps": "Pillai's trace at each point, on a shrunk covariance; p is corrected over all "
-        "points, for each term, by the permutations' maxima",
+        "points, for each term, by the step-down maxima of the same bootstrap",
         "Permutations": f"{request.permutations:,}, from seed {request.seed}",
     }
     if data.people < len(data.names):
         facts["Repeated scans"] = (
-            "a term that varies mostly between people is tested on their means; any other, by "
-            "permuting within people"
+            "a term is tested on people's means, on contrasts within people or, if it is a "
+            "quantity that varies in both, on both, with a random intercept for each person"
         )
     return facts
