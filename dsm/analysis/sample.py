@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from dsm.arrays import Floats, Ints, Mask
 
@@ -70,6 +71,13 @@ def numbered(names: ArrayLike) -> Ints:
     """0, 1, 2... for each distinct name, in order of first appearance."""
     _, first, inverse = np.unique(np.asarray(names), return_index=True, return_inverse=True)
     return np.asarray(first.argsort().argsort()[inverse])
+
+
+def joined(people: Ints, others: Ints) -> Ints:
+    """Each scan's person, where scans are of one person if either numbering says so."""
+    links = people, people[first_scans(others)[others]]
+    graph = sparse.coo_array((np.ones(len(people)), links), (len(people),) * 2)
+    return numbered(connected_components(graph, directed=False)[1][people])
 
 
 def scan_weights(people: Ints) -> Floats:

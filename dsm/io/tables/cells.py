@@ -21,7 +21,9 @@ _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][+-]?\d+)?")
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "missing", *"-–—?."}
 _COMMENT = re.compile(r"\s*#(?!\d|N/A|[A-Z/0]+[!?])")  # But not #1, nor a spreadsheet's #REF!
 _UNIT = re.compile(r"[(\[]\w+[)\]]")
-_MEASURE = re.compile(r"(?i)[(\[][^\d\s][^\s]{0,11}[)\]]|[mcµu]?m|px|pixels?|k?g|years?|months?")
+_MEASURE = re.compile(
+    r"(?i)[(\[][^\d\s][^\s]{0,11}[)\]]|[mcµu]?m|px|pixels?|k?g|(year|month|week|day)s?"
+)
 _TOTAL = re.compile(r"(?i)(totals?|sum):?")
 
 

@@ -45,7 +45,8 @@ class Table:
     """A table's `header` and `rows` as text, without padding. Every row is as long as the header,
     and `lines` has each row's line in the file.
 
-    `decimal_mark` is "." or ",", or empty where nothing in the table settles it.
+    `decimal_mark` is "." or ",", or empty where nothing in the table settles it. `units` has
+    each column's, if a row below the header gives them.
     """
 
     header: tuple[str, ...]
@@ -53,6 +54,7 @@ class Table:
     lines: tuple[int, ...]
     decimal_mark: str
     path: Path
+    units: tuple[str, ...] = ()
 
     def where(self, row: int) -> str:
         """A row's place for a message: "line 7 of subjects.csv"."""
@@ -145,8 +147,7 @@ def _table(rows: list[Row], separator: str, path: Path) -> Table:
         raise Malformed("it holds no table")
     start = _header_index(rows[:SAMPLE_LINES])
     header, body = rows[start].cells, without_total(rows[start + 1 :])
-    if body and _is_row_of_units(body[0]):
-        del body[0]
+    units = body.pop(0) if body and _is_row_of_units(body[0]) else None
     if has_row_numbers(body, len(header)):
         header = ["", *header]
     for row in body:
@@ -160,6 +161,7 @@ def _table(rows: list[Row], separator: str, path: Path) -> Table:
         lines=tuple(row.line for row in body),
         decimal_mark=_decimal_mark(cells, separator),
         path=path,
+        units=tuple(map(units.cell, used)) if units else (),
     )
 
 

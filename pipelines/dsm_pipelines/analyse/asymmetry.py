@@ -5,6 +5,7 @@ from pathlib import Path
 from dsm.analysis import asymmetry, asymmetry_scores, asymmetry_sizes, asymmetry_tests, superimpose
 from dsm.analysis.symmetry.scores import FEWEST_PEOPLE
 from dsm_pipelines.analyse.loading.dataset import load, regions_within
+from dsm_pipelines.analyse.loading.persons import require_persons
 from dsm_pipelines.analyse.loading.sides import pair_sides
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.writing.asymmetry import write_asymmetry
@@ -35,6 +36,7 @@ def run_asymmetry(
         scores = asymmetry_scores(found, aligned, regions, part)
         population = None
         if not named and data.people >= FEWEST_PEOPLE:
+            require_persons(data.log)
             options = request.permutations, request.seed, request.jobs
             tests = asymmetry_tests(found, aligned.normals, *options)
             population = tests, asymmetry_sizes(found, aligned)

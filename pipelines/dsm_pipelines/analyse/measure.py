@@ -74,7 +74,7 @@ def _z_scores(
     by_age = (
         isinstance(controls, SharedNorms)
         or matching.age != "age"
-        or bool(data.subjects.heading("age"))
+        or bool(data.subjects.headings("age"))
     )
 
     def ages(of: Dataset) -> Floats:

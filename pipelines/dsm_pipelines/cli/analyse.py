@@ -28,7 +28,7 @@ def _text(metavar: str, help: str, *names: str, panel: str | None = None) -> Any
 Group = Annotated[str, _text("COLUMN", "The column that holds the groups.")]
 Covariates = Annotated[str, _text("FORMULA", 'What to adjust for, such as "age + sex".')]
 Colour = Annotated[str | None, _text("COLUMN", "Colour the dots by this.", "--colour", "--color")]
-Age = Annotated[str, _text("COLUMN", "The column of ages, in years.")]
+Age = Annotated[str, _text("COLUMN", "The column of ages: in years, or its heading's unit.")]
 Sex = Annotated[str, _text("COLUMN", "The column of sexes.")]
 Controls = Annotated[
     str | None,

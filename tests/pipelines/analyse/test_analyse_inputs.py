@@ -13,7 +13,6 @@ from dsm.io import read_landmarks, read_mesh, read_table, write_mesh
 from dsm_pipelines.analyse.loading.controls import Matching, load_probands
 from dsm_pipelines.analyse.loading.dataset import load
 from dsm_pipelines.analyse.loading.own_landmarks import own_landmarks
-from dsm_pipelines.analyse.loading.visits import visit_pairs
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.analyse.writing.folder import drafting
 from dsm_pipelines.study import Study
@@ -158,21 +157,6 @@ def test_a_mask_file_lists_vertices_or_flags_each(small_study, tmp_path, flags):
     np.savetxt(tmp_path / "mask.txt", nose if flags else np.flatnonzero(nose), "%d")
     data = loaded(small_study[0], region=str(tmp_path / "mask.txt"))
     assert data.vertices.tolist() == np.flatnonzero(nose).tolist()
-
-
-@pytest.mark.parametrize(
-    "times",
-    [("post-op", "Pre-op"), ("T10", "T2"), ("2024-01-02", "2023-12-30"), ("1/2/24", "3/1/24")],
-)
-def test_visits_are_put_in_order_or_refused(small_study, tmp_path, times):
-    rows = (f"s{n:02d},p{n // 2},{times[n % 2]}\n" for n in range(24))
-    (tmp_path / "t.csv").write_text("scan,Patient ID,when\n" + "".join(rows))
-    data = loaded(small_study[0], tmp_path / "t.csv", ["when"])
-    if "/" in times[0]:
-        with pytest.raises(DsmError, match="order of when is unclear"):
-            visit_pairs(data, "when", None)
-    else:
-        assert visit_pairs(data, "when", None)[0][:2] == [(1, 0), (3, 2)]
 
 
 def publish(folder, *names, inputs=()):

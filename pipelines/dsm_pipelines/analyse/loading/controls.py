@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from dsm.analysis import read_norms
+from dsm.analysis.likeness import nearest_scans
 from dsm.analysis.linear.design import as_text
-from dsm.analysis.normative.curves import EVERYONE, OLDEST_YEARS, Curves
+from dsm.analysis.normative.curves import EVERYONE, Curves
 from dsm.analysis.normative.measure_norms import NOT_A_CONTROL
 from dsm.analysis.normative.norms_file import SharedNorms
 from dsm.analysis.regions import WHOLE
@@ -20,6 +21,7 @@ from dsm_pipelines.analyse.loading.inclusion import Note
 from dsm_pipelines.analyse.loading.subjects import SEXES, STRAY_ROWS, stray_rows
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
+from dsm_pipelines.study.names import listed
 
 NORMS_FILE_NOTE = Note(
     "A norms file names no one, so dsm cannot leave a subject's own scans out of it. For "
@@ -41,13 +43,7 @@ class Matching:
 
     def ages(self, data: Dataset) -> Floats:
         """Each scan's age in years; NaN if it is missing."""
-        ages, table = data.column(self.age), data.subjects.table
-        if ages.dtype.kind != "f":
-            raise CannotStart(f"The column {self.age} must hold numbers: ages in years.")
-        if table and (wrong := (ages < 0) | (ages > OLDEST_YEARS)).any():
-            where = table.where(data.subjects.rows[data.names[wrong.argmax()]])
-            raise CannotStart(f"{self.age} is {ages[wrong][0]:g} on {where}. Give ages in years.")
-        return ages
+        return data.subjects.ages(self.age, data.names)
 
     def sexes(self, data: Dataset) -> tuple[str, ...]:
         """Each scan's sex: empty if it is missing, and EVERYONE if there is no such column."""
@@ -124,7 +120,11 @@ def match_controls(
         controls = data.scans(subjects[chosen])
         described = f"the people with {data.subjects.unnamed(given, request.subject)}"
         subjects = subjects if chosen.all() else subjects[~chosen]
-    return Matched(data, subjects, controls, described, _among(data, controls), not is_path)
+    shared_table = matching.table is None
+    own = _among(data, controls, not is_path or (shared_table and _names_people(request, data)))
+    if is_path and shared_table:
+        _check_rows(data, controls)
+    return Matched(data, subjects, controls, described, own, not is_path)
 
 
 def load_probands(
@@ -180,13 +180,54 @@ def _norms(request: Request, path: str) -> SharedNorms:
     return shared
 
 
-def _among(data: Dataset, controls: Dataset) -> dict[str, str]:
-    """A person is a control if one has their name, or the very same scan."""
+def _names_people(request: Request, data: Dataset) -> bool:
+    """Whether a column besides the scans' own names says who each is of."""
+    subjects, scans = data.subjects, list(data.subjects.rows)
+    heading = subjects.heading(request.subject or subjects.person_heading(scans) or "")
+    return heading in subjects.other_headings()
+
+
+def _among(data: Dataset, controls: Dataset, same_names: bool) -> dict[str, str]:
+    """A person is a control if one has the very same scan, or their name.
+
+    Two studies may both count from 01. So unless they give people the `same_names`, the control
+    of that name must also be the most like them.
+    """
     by_digest = dict(zip(controls.digests, controls.persons, strict=True))
     by_name = {key(person): person for person in controls.persons}
     scans = list(zip(data.names, map(key, data.persons), data.digests, strict=True))
+    if not same_names:
+        namesakes = [index for index, (_, person, _) in enumerate(scans) if person in by_name]
+        alike = zip(namesakes, _most_like(data, namesakes, controls), strict=True)
+        by_name = {key(control): control for i, control in alike if key(control) == scans[i][1]}
     by_name |= {person: by_digest[own] for _, person, own in scans if own in by_digest}
     return {name: by_name.get(person, "") for name, person, _ in scans}
+
+
+def _most_like(data: Dataset, scans: Sequence[int], controls: Dataset) -> list[str]:
+    """The person among the controls who is most like each of some scans."""
+    found = nearest_scans(data.sample.points, scans, controls.sample.points, controls.reference)
+    return [controls.persons[index] for index in found]
+
+
+def _check_rows(data: Dataset, controls: Dataset) -> None:
+    """A row of one table may serve a scan of each study only if they show one person."""
+    claimed = {row: name for name, row in data.subjects.rows.items()}
+    rows, places = controls.subjects.rows, {name: i for i, name in enumerate(data.names)}
+    shared = {
+        claimed[rows[name]]: person
+        for name, person in zip(controls.names, controls.persons, strict=True)
+        if rows.get(name) in claimed
+    }
+    compared = [name for name in shared if name in places]
+    alike = _most_like(data, [places[name] for name in compared], controls)
+    same = sum(shared[name] == person for name, person in zip(compared, alike, strict=True))
+    if shared and data.subjects.table and not 0 < same == len(compared):
+        raise CannotStart(
+            f"The subjects and the controls both have scans called {listed(shared)}, and a row of "
+            f"{data.subjects.table.path} cannot be about both. Give the controls' own table to "
+            "--controls-table, or put each study's folder before its scans' names, as controls/01."
+        )
 
 
 def describe_cover(curves: Curves) -> str:

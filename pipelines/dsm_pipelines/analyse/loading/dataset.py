@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from dsm.analysis import Sample
 from dsm.analysis.alignment import FEWEST_POINTS, STARTING_SHAPES
 from dsm.analysis.anthropometry.atlas import Atlas
 from dsm.analysis.regions import WHOLE
-from dsm.analysis.sample import evenly, first_scans, numbered
+from dsm.analysis.sample import evenly, first_scans, joined, numbered
 from dsm.arrays import Floats, Ints, Mask
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
@@ -20,6 +18,7 @@ from dsm_pipelines.analyse.loading.atlases import BORROWED_NOTE
 from dsm_pipelines.analyse.loading.generations import generation_of
 from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
 from dsm_pipelines.analyse.loading.masks import region_mask
+from dsm_pipelines.analyse.loading.persons import persons_by_likeness, require_persons
 from dsm_pipelines.analyse.loading.shapes import read_shapes
 from dsm_pipelines.analyse.loading.sources import find_scans
 from dsm_pipelines.analyse.loading.subjects import Column, Subjects, join, match_names, missing
@@ -174,6 +173,12 @@ def load(
     shapes, names = read_shapes(log.sources), log.names
     stated = subjects.people(person, names) if person else names
     persons, copies = _join_copies(names, stated, shapes.digests)
+    if not request.subject:
+        is_surface, seen = bool(len(shapes.triangles)), (shapes.points, shapes.reference)
+        persons, notes = persons_by_likeness(subjects, names, persons, *seen, wanted, is_surface)
+        log = log.with_notes(*notes)
+        if needed and not only:
+            require_persons(log)
     log = replace(log, persons=dict(zip(names, persons, strict=True)))
     log = log.with_notes(*shapes.notes, copies)
     data = Dataset(
@@ -246,6 +251,5 @@ def _join_copies(
     copies = np.flatnonzero(people != people[originals])
     pairs = [f"{names[index]} = {names[originals[index]]}" for index in copies]
     note = Note("Identical scans count as one person", pairs)
-    links = coo_array((np.ones(len(people)), (people, people[originals])), (len(people),) * 2)
-    joined = numbered(connected_components(links, directed=False)[1][people])
-    return [persons[index] for index in first_scans(joined)[joined]], note
+    people = joined(people, numbered(digests))
+    return [persons[index] for index in first_scans(people)[people]], note

@@ -4,30 +4,33 @@ import operator
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dsm.arrays import Mask
+from dsm.arrays import Floats, Mask
 from dsm.io import LANDMARK_SUFFIXES, MESH_SUFFIXES, Table, read_table
 from dsm.io.names import folder_keys, key
-from dsm.io.tables.cells import is_missing, is_number, to_number
+from dsm.io.tables.cells import is_missing, is_number, number_in, to_number
+from dsm_pipelines.analyse.loading.ages import AGE, age_headings, ages_in_years, conversion
 from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
+from dsm_pipelines.analyse.loading.times import is_age, span_years
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import listed
 
 Column = NDArray[Any]  # numbers with NaN, or text with "", where a value is missing
 
-STUDY = "study"
+STUDY, SCAN = "study", "scan"
 STRAY_ROWS = "Rows of the table that match no scan"
 MISSING_CODES = (-9999, -999, -99, 999, 9999)
 _SCAN_HEADING = re.compile(r"(scan|file|mesh|specimen)[ _]?(name|id)?|name|id")
 _PERSON_HEADING = re.compile(r"(subject|person|participant|individual|patient)[ _]?(id|no|number)?")
-_OTHER_NAMES = {"age": r"age[ _]*[(\[]?(in )?(y|yr|yrs|years)[)\]]?", "sex": "gender"}
+_OTHER_NAMES = {"sex": "gender"}
 SEXES = dict.fromkeys(("f", "female", "woman", "girl"), "female")
 SEXES |= dict.fromkeys(("m", "male", "man", "boy"), "male")
 _SUFFIXES = (*MESH_SUFFIXES, *LANDMARK_SUFFIXES, ".jpg", ".jpeg", ".png", ".tif")
@@ -47,37 +50,76 @@ class Subjects:
     def heading(self, name: str) -> str | None:
         """The heading that a name stands for, if there is one."""
         headings = self.table.header if self.table else ()
-        for pattern in (re.escape(key(name)), _OTHER_NAMES.get(key(name), "(?!)")):
-            if found := [each for each in headings if re.fullmatch(pattern, key(each))]:
+        for wanted in (key(name), _OTHER_NAMES.get(key(name))):
+            if found := [each for each in headings if key(each) == wanted]:
                 return name if name in found else found[0]
         return None
 
+    def headings(self, name: str) -> tuple[str, ...]:
+        """The headings that a name's values come from: for `age`, maybe two of dates."""
+        if self.table and key(name) == AGE:
+            return age_headings(self.table)
+        return (heading,) if (heading := self.heading(name)) else ()
+
+    def other_headings(self) -> list[str]:
+        """Every heading that stands once, but that of the scans' names."""
+        header = self.table.header if self.table else ()
+        return [h for c, h in enumerate(header) if c != self.key_column and header.count(h) == 1]
+
     def cells(self, name: str, scans: Sequence[str]) -> list[str]:
-        """Each scan's cell under a heading. The column `study` names its input."""
+        """Each scan's cell under a heading. `study` names its input, and `scan` itself."""
         heading = self.heading(name)
-        if heading is None and key(name) == STUDY:
-            return [self.origins[scan] for scan in scans]
+        if heading is None and key(name) in (STUDY, SCAN):
+            return [self.origins[scan] if key(name) == STUDY else scan for scan in scans]
         if self.table is None:
             raise CannotStart(f"This needs the column {name}. Give a table of subjects to --table.")
         cells = self.table.column(heading or name)
         return [cells[self.rows[scan]] if scan in self.rows else "" for scan in scans]
 
     def column(self, name: str, scans: Sequence[str]) -> Column:
-        """Numbers if most cells are numbers, or else text, each group under one spelling."""
-        cells, table, heading = self.cells(name, scans), self.table, self.heading(name)
+        """Numbers if most cells are numbers, or else text, each group under one spelling.
+
+        `age` is in years, whatever the table has.
+        """
+        headings = self.headings(name)
+        if key(name) == AGE and len(headings) == 2:
+            return self.ages(name, scans)
+        heading = headings[0] if headings else name
+        cells = self.cells(heading, scans)
         known = [cell for cell in cells if not is_missing(cell)]
-        if table and heading and 2 * sum(map(is_number, known)) > len(known):
-            lines = tuple(table.lines[self.rows.get(scan, 0)] for scan in scans)
-            own = Table(
-                (heading,), tuple((c,) for c in cells), lines, table.decimal_mark, table.path
-            )
-            numbers = own.numbers(heading)
-            _refuse_codes(numbers, own)
-            return numbers
+        numbers, spans = sum(map(is_number, known)), sum(span_years(c) >= 0 for c in known)
+        if headings and is_age(heading) and 2 * (numbers + spans) > len(known):
+            ages = self.ages(name, scans)  # which also checks those in the heading's own unit
+            if key(name) == AGE or spans:
+                return ages
+        if headings and 2 * numbers > len(known):
+            own = self._of_scans(headings, scans)
+            values = own.numbers(heading)
+            _refuse_codes(values, own)
+            return values
         cells = _one_spelling(cells)
-        if heading and heading == self.heading("sex"):
+        if headings and heading == self.heading("sex"):
             cells = [SEXES.get(key(cell), cell) for cell in cells]
         return np.array(cells, dtype=str)
+
+    def ages(self, name: str, scans: Sequence[str]) -> Floats:
+        """Each scan's age in years, from a column in any unit of time; NaN if it is missing."""
+        headings = self.headings(name) or (name,)
+        own = self._of_scans(headings, scans)
+        ages = ages_in_years(own, headings)
+        if len(headings) == 1:
+            _refuse_codes(np.array([number_in(cell) for (cell,) in own.rows]), own)
+        return ages
+
+    def _of_scans(self, headings: tuple[str, ...], scans: Sequence[str]) -> Table:
+        """Some columns, with a row for each scan."""
+        rows = tuple(zip(*(self.cells(heading, scans) for heading in headings), strict=True))
+        if (table := self.table) is None:
+            raise CannotStart(f"{headings[0]} must be a column of the table given to --table.")
+        lines = tuple(table.lines[self.rows.get(scan, 0)] for scan in scans)
+        units = dict(zip(table.header, table.units, strict=False))
+        own_units = tuple(units.get(heading, "") for heading in headings)
+        return replace(table, header=headings, rows=rows, lines=lines, units=own_units)
 
     def people(self, name: str, scans: Sequence[str]) -> list[str]:
         """Who each scan is of; empty where the table does not say."""
@@ -137,7 +179,8 @@ def join(path: Path | None, log: InclusionLog) -> tuple[Subjects, list[Note]]:
     if path is None:
         return Subjects(None, {}, origins), []
     table, names = read_table(path), [*origins, *log.left_out]
-    matches = [match_names([row[c] for row in table.rows], names) for c in range(len(table.header))]
+    matches = [_match_rows(cells, names, origins) for cells in zip(*table.rows, strict=True)]
+    matches = matches or [[] for _ in table.header]
 
     def merit(column: int) -> tuple[bool, bool, int]:
         found = [name for name in matches[column] if name]
@@ -160,9 +203,10 @@ def join(path: Path | None, log: InclusionLog) -> tuple[Subjects, list[Note]]:
                 f"{table.where(row)}."
             )
     used = {row for row, name in enumerate(matches[column]) if name}
-    return Subjects(table, rows, origins, column), [
-        Note(STRAY_ROWS, stray_rows(table, column, used))
-    ]
+    notes = [Note(STRAY_ROWS, stray_rows(table, column, used))]
+    if converted := conversion(table):
+        notes.append(Note(converted))
+    return Subjects(table, rows, origins, column), notes
 
 
 def stray_rows(table: Table, column: int, used: Collection[int]) -> list[str]:
@@ -183,6 +227,19 @@ def match_names(cells: Sequence[str], names: Sequence[str]) -> list[str | None]:
         sure or (None if guess in taken and _bare(cell).isdigit() else guess)
         for cell, sure, guess in zip(cells, found, guesses, strict=True)
     ]
+
+
+def _match_rows(
+    cells: Sequence[str], names: Sequence[str], origins: Mapping[str, str]
+) -> list[str | None]:
+    """The same, but of `patients/01` and `controls/01` a scan takes only that of its own input."""
+    found = match_names(cells, names)
+    is_own = [
+        name in origins and key(f"{origins[name]}/{name}") in folder_keys(cell)
+        for cell, name in zip(cells, found, strict=True)
+    ]
+    settled = set(compress(found, is_own))
+    return [n if own or n not in settled else None for n, own in zip(found, is_own, strict=True)]
 
 
 def _parts(condition: str) -> tuple[str, ...]:

@@ -1,24 +1,30 @@
 """Which of a person's scans came first and last."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
 from dsm.analysis.regions import WHOLE
 from dsm.arrays import Floats, Mask
 from dsm.io.names import key
+from dsm.io.tables.cells import to_number
 from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.loading.inclusion import Note
 from dsm_pipelines.analyse.loading.subjects import Column, levels_named
+from dsm_pipelines.analyse.loading.times import UNIT_YEARS, date_years, units_in, words_of
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import listed
 
 _EARLY = re.compile(r"before|baseline|pre[- ]?(op|operative|treatment)?")
 _LATE = re.compile(r"after|follow[- ]?up|post[- ]?(op|operative|treatment)?")
-_NUMBERED = re.compile(r"(\D*)(\d+)(\D*)")
+_NUMBERED = re.compile(r"(\D*?)([-−–]?)(\d+(?:[.,]\d+)?)(\D*)")
+_COUNTING = re.compile(
+    r"[a-z]|tp|fu|no|st|nd|rd|th|visit|scan|ses(sion)?|time(point)?|point|stage|phase|wave|round"
+    r"|rep(eat|licate)?|take|trial|exam|follow(up)?|up|post(op)?|op|pod|after|age"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +56,7 @@ def load_visits(
 
 def visit_pairs(data: Dataset, time: str, order: str | None) -> tuple[list[tuple[int, int]], Note]:
     """Each person's first and last scan by a column, or by the values that `order` lists."""
-    ranks, scans = _ranks(data.column(time), time, order), dict[str, list[int]]()
+    ranks, scans = time_ranks(data.column(time), time, order), dict[str, list[int]]()
     for index, person in enumerate(data.persons):
         scans.setdefault(person, []).append(index)
     pairs, single = [], []
@@ -69,7 +75,8 @@ def visit_pairs(data: Dataset, time: str, order: str | None) -> tuple[list[tuple
     return pairs, Note("Left out (only one scan)", single)
 
 
-def _ranks(values: Column, name: str, order: str | None) -> Floats:
+def time_ranks(values: Column, name: str, order: str | None) -> Floats:
+    """Numbers that rise with the times in a column, or with the values that `order` lists."""
     if order:
         ranks = {level: rank for rank, level in enumerate(levels_named(order, values, name))}
         return np.array([ranks.get(value, np.nan) for value in values.tolist()], dtype=float)
@@ -78,14 +85,35 @@ def _ranks(values: Column, name: str, order: str | None) -> Floats:
     words = [key(value) for value in values]
     if all(_EARLY.fullmatch(word) or _LATE.fullmatch(word) for word in words):
         return np.array([bool(_LATE.fullmatch(word)) for word in words], dtype=float)
-    parts = [part for word in words if (part := _NUMBERED.fullmatch(word))]
-    if len(parts) == len(words) and len({(part[1], part[3]) for part in parts}) == 1:
-        return np.array([part[2] for part in parts], dtype=float)
+    if (numbers := _numbered(words)) is not None:
+        return numbers
     try:
-        dates = [datetime.fromisoformat(value).replace(tzinfo=None) for value in values]
+        return date_years(values.tolist())
     except ValueError:
         raise CannotStart(
             f"The order of {name} is unclear: {listed(sorted(set(values)))}. Use numbers or dates "
             "such as 2024-03-31, or list the values in order, as --order first,second."
         ) from None
-    return np.array([(date - datetime.min).total_seconds() for date in dates])
+
+
+def _numbered(texts: Sequence[str]) -> Floats | None:
+    """The times of T2, "visit 2", "day -7" or "6 weeks", if nothing else could be meant.
+
+    Other words may count backwards, as in "7 days before", and so may the hyphen of "day-7".
+    """
+    parts = [part for text in texts if (part := _NUMBERED.fullmatch(text))]
+    words = [words_of(f"{part[1]} {part[4]}") for part in parts]
+    names = {tuple(word for word in own if word not in UNIT_YEARS) for own in words}
+    units = [units_in(" ".join(own)) for own in words]
+    if len(parts) < len(texts) or len(names) > 1 or len(set(map(len, units))) > 1:
+        return None
+    name = names.pop()
+    if not all(_COUNTING.fullmatch(word) for word in name) or len(units[0]) > 1:
+        return None
+    signs = np.array([-1 if part[2] else 1 for part in parts])
+    if all(part[2] == "-" and part[1][-1:].isalpha() for part in parts):
+        if units[0] or name == ("t",):
+            return None
+        signs = -signs
+    scales = [max(own, default=1) for own in units]
+    return np.asarray(signs * np.array([to_number(part[3]) for part in parts]) * scales)
