@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsm.analysis.sample import blocks, evenly
-from dsm.arrays import Floats, Ints, Mask
+from dsm.arrays import Floats, Ints
 from dsm.shape import procrustes
 
 COMPARED_VERTICES = 200
@@ -60,7 +60,8 @@ class Likeness:
         usual = np.median(scaled[gaps < gaps.max(axis=1, keepdims=True)] if gaps.any() else 1)
         widest = np.where(gaps > -np.log(UNLABELLED_RATIO), scaled, 0)
         excess = np.log(2) * widest.max(axis=1) / max(usual, 1e-9)
-        p = most * (1 + excess / len(near)) ** -len(near)  # Lomax's tail, as the rate is estimated
+        df = 2 * len(near)
+        p = most * (1 + excess / df) ** -df  # Lomax's tail, as the rate is estimated
         ranked = np.sort(p)
         passed = ranked[ranked <= FALSE_DISCOVERY_RATE * np.arange(1, len(p) + 1) / len(p)]
         own = (p <= passed.max(initial=-1))[:, None]
@@ -92,7 +93,7 @@ def _outlines(points: Iterable[Floats], reference: Floats) -> Floats:
     target, rows = reference[some], []
     for whole in points:
         shape = whole[some]
-        placed: Mask = np.isfinite(shape).all(axis=1)
+        placed = np.isfinite(shape.sum(axis=1))
         rows.append(procrustes(shape, target, placed, scale=True)(shape) - target)
     return np.nan_to_num(np.array(rows, np.float32)).reshape(len(rows), target.size)
 

@@ -45,7 +45,7 @@ class Hypothesis:
 
     @property
     def residual_df(self) -> int:
-        return len(self.basis) - self.basis.shape[1]
+        return len(self.basis) - len(self.basis.T)
 
 
 def term_hypotheses(

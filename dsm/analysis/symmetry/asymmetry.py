@@ -17,7 +17,6 @@ from dsm.analysis.symmetry.mirror import Mirror
 from dsm.arrays import Floats, Ints, Mask, dots
 from dsm.shape import procrustes
 
-RESOLUTION_MM = 0.1  # of the pairing on a surface: less directional asymmetry is not called real
 SEEN_SHARE = 0.999  # of the weight of a twin's corners
 TESTED_VERTICES = 2000  # for the test against measurement error
 BLOCK_PEOPLE = 250  # in each exchangeability block of that test
@@ -30,6 +29,7 @@ class Asymmetry:
     Where not `seen` (s, v) on both sides, a difference is the `directional` (v, d) mean, or zero.
     `fluctuating` (v,) is the root-mean-square departure of people from that mean. With repeats,
     `error` (v,) is that of a scan from its person's mean, and has been taken out of `fluctuating`.
+    `resolution` is the mirror's: no less directional asymmetry than that is called significant.
     """
 
     differences: Floats
@@ -38,6 +38,7 @@ class Asymmetry:
     directional: Floats
     fluctuating: Floats
     error: Floats | None
+    resolution: Floats | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +72,9 @@ def asymmetry(aligned: Aligned, mirror: Mirror, region: Mask | None = None) -> A
     directional = seen_mean(differences, seen, aligned.people)
     for own, shown in zip(differences, seen, strict=True):
         own[~shown] = np.nan_to_num(directional[~shown])
-    fluctuating, error = _variance_components(differences, seen, aligned.people)
-    return Asymmetry(differences, seen, aligned.people, directional, fluctuating, error)
+    fluctuating, error = variance_components(differences, seen, aligned.people)
+    spreads = fluctuating, error, mirror.resolution
+    return Asymmetry(differences, seen, aligned.people, directional, *spreads)
 
 
 def asymmetry_tests(
@@ -82,7 +84,7 @@ def asymmetry_tests(
     seed: int = SEED,
     jobs: int = 1,
 ) -> AsymmetryTests:
-    """Test directional asymmetry (along the (v, 3) `normals` of a surface), and fluctuating."""
+    """Test directional and fluctuating asymmetry: on a surface, along its (v, 3) `normals`."""
     people, shown = result.people, result.seen.any(axis=0)
     if people.max() < FEWEST_RESIDUAL_DF:
         raise AnalysisError(f"Tests of asymmetry need {FEWEST_RESIDUAL_DF + 1} people or more.")
@@ -92,18 +94,18 @@ def asymmetry_tests(
     null = wild_bootstrap(values, hypothesis)
     p = vertex_test(values, result.seen, null, permutations, seed, jobs).p
     if normals is not None:
-        p[(np.abs(signed_lengths(result.directional, normals)) < RESOLUTION_MM) & (p < 1)] = 1
+        p[(np.abs(signed_lengths(result.directional, normals)) < result.resolution) & (p < 1)] = 1
     # A hole filled with the mean would count as evidence for the mean.
     (directional,) = shape_tests(values * result.seen[..., None], [null], permutations, seed)
     fluctuating = None
     if result.error is not None:
         some = np.flatnonzero(shown)[evenly(int(shown.sum()), TESTED_VERTICES)]
-        data = result.differences.take(some, axis=1).reshape(len(people), -1)
+        data = values.take(some, axis=1).reshape(len(people), -1)
         fluctuating = _against_error(data, people, shown.sum() / len(some), permutations, seed)
     return AsymmetryTests(directional, p, fluctuating)
 
 
-def _variance_components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Floats | None]:
+def variance_components(values: Floats, seen: Mask, people: Ints) -> tuple[Floats, Floats | None]:
     """Each vertex's spread between and within people, from the one-way random-effects model."""
     between, within = between_people(people), within_people(people)
     inverse = between.rows(scan_weights(people))

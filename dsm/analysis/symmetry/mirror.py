@@ -18,7 +18,8 @@ from dsm.surface.topology import border, weld
 STEPS = 12
 FEWEST_SIDED = 4  # landmarks, for them to give the first reflection
 KEPT_SHARE = 0.8
-LANDMARK_ERROR_MM = 2.0  # a pair of landmarks may be so far from symmetric by chance
+LANDMARK_ERROR_RADII = 0.03  # by which a pair may miss symmetry by chance: 2 mm on a face
+RESOLUTION_SAGS = 2.0  # above the error at 99% of the vertices of symmetric faces' meshes
 WARP_SMOOTHING = 0.02
 ON_BORDER = 0.999
 BEYOND_BORDER_EDGES = 0.05
@@ -30,11 +31,13 @@ class Mirror:
     """For each of v vertices, its place on the other side: `twins`, real where `paired` (v,).
 
     `bulge` (v,) is how far the curved skin lies outside the flat triangle at that place, in mm.
+    `resolution` (v,) bounds the error that remains of that, and is zero if the twin is a vertex.
     """
 
     twins: SurfacePoints
     paired: Mask
     bulge: Floats
+    resolution: Floats | float = 0.0
 
 
 def label_twins(labels: Sequence[str]) -> Ints:
@@ -89,10 +92,10 @@ def surface_mirror(reference: Mesh, landmarks: Landmarks | None = None) -> Mirro
         step = np.linalg.lstsq(rows, dots((found.points - image)[kept], facing), rcond=1e-4)[0]
         move = procrustes(image, image + np.cross(step[:3], image - centre) + step[3:])
         image, source = move(image), move(source)
-    residuals = lengths(target - source)
-    if len(source) > 4 and (residuals > LANDMARK_ERROR_MM).any():
+    residuals = lengths(target - source) / (LANDMARK_ERROR_RADII * reference.radius())
+    if len(source) > 4 and (residuals > 1).any():
         # From nothing at the error of landmarking to the whole residual at twice that.
-        pull = (target - source) * np.clip(residuals / LANDMARK_ERROR_MM - 1, 0, 1)[:, None]
+        pull = (target - source) * np.clip(residuals - 1, 0, 1)[:, None]
         frame = source.mean(axis=0) + 2 * reference.radius() * np.r_[np.eye(3), -np.eye(3)]
         ends = np.r_[source, frame], np.r_[source + pull, frame]
         image = thin_plate_spline(*ends, WARP_SMOOTHING)(image)
@@ -103,4 +106,15 @@ def surface_mirror(reference: Mesh, landmarks: Landmarks | None = None) -> Mirro
     paired = ~((places.interpolate(boundary) > ON_BORDER) & beyond) & normals.any(axis=1)
     # Phong tessellation (Boubekeur and Alexa 2008), at the strength that is exact on a quadric.
     heights = dots(points[places.corners] - found.points[:, None], normals[places.corners])
-    return Mirror(places, paired, dots(places.weights, heights) / 2)
+    inside = np.sqrt(1.5 * np.maximum(1 - dots(places.weights, places.weights), 0))  # 1 at a centre
+    resolution = RESOLUTION_SAGS * inside * places.interpolate(_sags(reference, normals))
+    return Mirror(places, paired, dots(places.weights, heights) / 2, resolution)
+
+
+def _sags(mesh: Mesh, normals: Floats) -> Floats:
+    """At each vertex, the most that the curved skin leaves the centre of one of its triangles."""
+    corners = mesh.vertices[mesh.triangles]
+    heights = dots(corners - corners.mean(axis=1, keepdims=True), normals[mesh.triangles])
+    sags = np.zeros(len(normals))
+    np.maximum.at(sags, mesh.triangles, np.abs(heights).mean(axis=1, keepdims=True) / 2)
+    return sags

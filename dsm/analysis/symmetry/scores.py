@@ -1,16 +1,16 @@
 """Asymmetry as root-mean-square distances: of each scan by region, and of the sample."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dsm.analysis.alignment import Aligned, signed_lengths
+from dsm.analysis.alignment import Aligned
 from dsm.analysis.linear.hypotheses import FEWEST_RESIDUAL_DF
 from dsm.analysis.regions import WHOLE, regional_rms
 from dsm.analysis.sample import BLOCK_SCANS, blocks
-from dsm.analysis.symmetry.asymmetry import Asymmetry
-from dsm.arrays import Floats, Mask, lengths
+from dsm.analysis.symmetry.asymmetry import Asymmetry, variance_components
+from dsm.arrays import Floats, Mask, dots, lengths
 
 FEWEST_PEOPLE = FEWEST_RESIDUAL_DF + 1  # to tell directional from fluctuating asymmetry
 
@@ -29,11 +29,16 @@ class AsymmetryScores:
 
 @dataclass(frozen=True)
 class AsymmetrySizes:
-    """A sample's root-mean-square asymmetry. On a surface, `directional_mm` is along the normal."""
+    """A sample's root-mean-square asymmetry, in all dimensions.
+
+    A surface's also has the same `along_normal`, where `resolution_mm` is that of its mirror.
+    """
 
     directional_mm: float
     fluctuating_mm: float
     error_mm: float | None
+    along_normal: "AsymmetrySizes | None" = None
+    resolution_mm: float = 0.0
 
 
 def asymmetry_scores(
@@ -58,6 +63,17 @@ def asymmetry_sizes(result: Asymmetry, aligned: Aligned) -> AsymmetrySizes:
     def rms(values: Floats) -> float:
         return float(regional_rms(values, aligned.areas, {WHOLE: np.ones(len(values), bool)})[0])
 
-    directional = rms(signed_lengths(result.directional, aligned.normals))
-    error = None if result.error is None else rms(result.error)
-    return AsymmetrySizes(directional, rms(result.fluctuating), error)
+    def sizes(directional: Floats, fluctuating: Floats, error: Floats | None) -> AsymmetrySizes:
+        error_mm = None if error is None else rms(error)
+        return AsymmetrySizes(rms(directional), rms(fluctuating), error_mm)
+
+    whole = sizes(lengths(result.directional), result.fluctuating, result.error)
+    if aligned.normals is None:
+        return whole
+    outwards = dots(result.differences, aligned.normals.astype(result.differences.dtype))
+    directional = dots(result.directional, aligned.normals)
+    along = sizes(
+        directional, *variance_components(outwards[..., None], result.seen, result.people)
+    )
+    resolution = rms(np.where(np.isnan(directional), np.nan, result.resolution))
+    return replace(whole, along_normal=replace(along, resolution_mm=resolution))

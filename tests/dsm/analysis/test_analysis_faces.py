@@ -11,6 +11,7 @@ from dsm.analysis import (
     AnalysisError,
     Sample,
     asymmetry,
+    asymmetry_sizes,
     asymmetry_tests,
     change,
     face_regions,
@@ -76,6 +77,30 @@ def test_a_lean_of_the_nose_that_everyone_shares_is_not_paired_away():
     found = asymmetry(superimpose(Sample.of([face.vertices], face.triangles)), mirror)
     tip = lengths(FACE.vertices - MARKS["pronasale"]).argmin()
     assert found.directional[tip, 0] == pytest.approx(6, rel=0.2)
+
+
+def test_asymmetry_is_found_and_sized_alike_on_a_face_and_on_one_a_tenth_of_its_size():
+    rng, found = np.random.default_rng(0), []
+    own = [bump(CHEEK, 0.5) + bump(rng.integers(6997), 0.2, 30) for _ in range(10)]
+    for scale in (1, 0.1):
+        aligned = superimpose(Sample.of(scale * (FACE.vertices + own), FACE.triangles))
+        marks = Landmarks(MARKS.labels, scale * MARKS.points)
+        result = asymmetry(
+            aligned, surface_mirror(FACE.with_vertices(scale * FACE.vertices), marks)
+        )
+        found.append(asymmetry_tests(result, aligned.normals, 199).p <= 0.05)
+    away = lengths(np.abs(FACE.vertices) - np.abs(FACE.vertices[CHEEK]))
+    assert found[1][CHEEK] and np.mean(found[0] != found[1]) < 0.001
+    assert found[1][away > 30].mean() < 0.01  # the mesh's own lopsidedness
+    sizes = asymmetry_sizes(result, aligned)
+    for whole, along in [
+        (sizes, lengths(result.directional)),
+        (sizes.along_normal, dots(result.directional, aligned.normals)),
+    ]:
+        known = np.isfinite(along)
+        expected = np.average(along[known] ** 2, weights=aligned.areas[known]) ** 0.5
+        assert whole.directional_mm == pytest.approx(expected)
+    assert sizes.along_normal.fluctuating_mm < sizes.fluctuating_mm
 
 
 def test_regions_without_a_faces_landmarks_are_refused_with_the_labels_needed():

@@ -19,10 +19,9 @@ from dsm_pipelines.analyse.loading.sources import is_built_in
 from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
 
-FEW_PEOPLE = 10  # whose mean keeps some of their own asymmetry
-FEW_PEOPLE_NOTE = Note(
-    "The sides were paired on the mean of few people, which hides some of their asymmetry "
-    "along the skin. Give the symmetric base mesh to --reference."
+ON_MEAN_NOTE = Note(
+    "The sides were paired on the mean face, which hides a small shift along the skin that its "
+    "people share. To measure that, give the symmetric base mesh to --reference."
 )
 
 
@@ -46,13 +45,12 @@ def pair_sides(
             raise CannotStart(f"{reference} is not on the study's base mesh: its vertices differ.")
         face = Mesh(procrustes(points, aligned.mean, scale=True)(points), aligned.triangles)
         return surface_mirror(face), f"on the symmetric face {Path(reference).name}", []
-    notes = [FEW_PEOPLE_NOTE] if data.people < FEW_PEOPLE else []
     move = procrustes(data.reference, aligned.mean, scale=True)
     face, landmarks = (
         Mesh(aligned.mean, aligned.triangles),
         replace(landmarks, points=move(landmarks.points)),
     )
-    return surface_mirror(face, landmarks), "on the mean face and its landmarks", notes
+    return surface_mirror(face, landmarks), "on the mean face and its landmarks", [ON_MEAN_NOTE]
 
 
 def _named_twins(pairs: str, labels: Sequence[str]) -> Ints:

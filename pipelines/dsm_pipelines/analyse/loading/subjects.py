@@ -235,7 +235,7 @@ def _match_rows(
     """The same, but of `patients/01` and `controls/01` a scan takes only that of its own input."""
     found = match_names(cells, names)
     is_own = [
-        name in origins and key(f"{origins[name]}/{name}") in folder_keys(cell)
+        key(f"{origins.get(name or '')}/{name}") in folder_keys(cell)
         for cell, name in zip(cells, found, strict=True)
     ]
     settled = set(compress(found, is_own))

@@ -6,7 +6,6 @@ from dsm.analysis import Aligned, Asymmetry, AsymmetryScores, AsymmetrySizes, As
 from dsm.analysis.alignment import signed_lengths
 from dsm.analysis.linear.vertex_test import SIGNIFICANCE_LEVEL
 from dsm.analysis.sample import people_seen
-from dsm.analysis.symmetry.asymmetry import RESOLUTION_MM
 from dsm.analysis.symmetry.scores import FEWEST_PEOPLE
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.inclusion import Note
@@ -68,7 +67,7 @@ def write_asymmetry(
         )
         if population:
             _write_population(results, data, aligned, found, population[0])
-            findings += _population_findings(*population, data.is_surface)
+            findings += _population_findings(*population)
             method |= _test_facts(results.request, data, found)
             data = data if found.error is None else data.with_notes(REPEATS_NOTE)
         else:
@@ -129,11 +128,11 @@ def _write_faces(
 
 
 def _test_facts(request: Request, data: Dataset, found: Asymmetry) -> dict[str, str]:
-    tests = "directional, by a sign-flipping permutation test of each person's asymmetry"
-    if data.is_surface:
-        tests += ", along the normal"
+    tests = "directional, by a wild bootstrap of each person's asymmetry"
     if found.error is not None:
         tests += "; fluctuating, by a permutation test of repeated scans among people"
+    if data.is_surface:
+        tests += "; along the normal"
     return {"Tests": tests, "Permutations": f"{request.permutations:,}, from seed {request.seed}"}
 
 
@@ -183,16 +182,20 @@ def _write_population(
     )
 
 
-def _population_findings(
-    tests: AsymmetryTests, sizes: AsymmetrySizes, is_surface: bool
-) -> list[str]:
-    first = f"Directional asymmetry: {sizes.directional_mm:.2g} mm (p = {tests.directional.p:.3g})"
-    if is_surface and sizes.directional_mm < RESOLUTION_MM:
-        first += f", which is within the {RESOLUTION_MM} mm that pairing the sides can itself cause"
+def _population_findings(tests: AsymmetryTests, sizes: AsymmetrySizes) -> list[str]:
+    along = sizes.along_normal
+    first = f"Directional asymmetry: {sizes.directional_mm:.2g} mm"
     second = f"Fluctuating asymmetry: {sizes.fluctuating_mm:.2g} mm"
+    if along:
+        first += f" in 3D, and {along.directional_mm:.2g} mm along the normal"
+        second += f" in 3D, and {along.fluctuating_mm:.2g} mm along the normal"
+    first += f" (p = {tests.directional.p:.3g})"
+    if along and along.directional_mm < along.resolution_mm:
+        first += f", where pairing the sides of this mesh can cause {along.resolution_mm:.2g} mm"
     if sizes.error_mm is None:
         second += ", with measurement error included, since no one was scanned twice"
     else:
-        second += f" beyond a measurement error of {sizes.error_mm:.2g} mm"
         second += f" (p = {tests.fluctuating.p:.3g})" if tests.fluctuating else ""
+        second += f", beyond a measurement error of {sizes.error_mm:.2g} mm"
+        second += f" and {along.error_mm:.2g} mm" if along else ""
     return [first + ".", second + "."]
