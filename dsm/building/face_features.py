@@ -14,7 +14,7 @@ from dsm.surface.closest import closest_points
 LEAST_LIKENESS = 0.55
 OFF_TEMPLATE_MM = 6.0
 # Most templates that are tried are no faces, and a face among them is an easy one.
-HASTY = replace(DEFAULT, starts=replace(DEFAULT.starts, usual_poses=2, most_poses=2))
+HASTY = replace(DEFAULT, starts=replace(DEFAULT.starts, usual_poses=2, most_poses=2, every_area=()))
 
 
 def with_face_features(template: Template, face: Template) -> Template:

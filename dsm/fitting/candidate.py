@@ -1,6 +1,5 @@
 """Where a fit starts, and what comes of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsm.arrays import Floats, Mask
@@ -39,9 +38,3 @@ class Candidate:
     def status(self) -> Status:
         """One of ok, check and failed."""
         return self.quality.status()[0]
-
-
-def best_of(candidates: Sequence[Candidate]) -> Candidate:
-    """The best that did not fail, or else the first."""
-    sound = [candidate for candidate in candidates if candidate.status != "failed"]
-    return max(sound, key=lambda candidate: candidate.quality.merit, default=candidates[0])

@@ -1,6 +1,6 @@
 """Every start and restart of a fit, as one ordered sequence."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -10,9 +10,10 @@ import numpy as np
 
 from dsm.arrays import Floats, lengths
 from dsm.errors import FitError
-from dsm.fitting.candidate import Candidate, Start, best_of
+from dsm.fitting.candidate import Candidate, Start
 from dsm.fitting.given_landmarks import inliers
 from dsm.fitting.matching import match
+from dsm.fitting.pose import Pose, SampledScan, sample_scan
 from dsm.fitting.prepare import PreparedScan
 from dsm.fitting.settings import Search
 from dsm.fitting.solve import solve
@@ -37,15 +38,17 @@ class Starts:
         self, source: Source, scan: PreparedScan, given: Landmarks | None, units: Units | None
     ) -> None:
         self._source, self._scan, self._given, self._units = source, scan, given, units
-        self._settings = source.settings.starts
+        self._settings, self._samples = source.settings.starts, dict[float, SampledScan]()
 
     def __iter__(self) -> Iterator[Start]:
         tried = yield from self._from_landmarks()
-        if _all_failed(tried):
+        if not any(map(self._is_sound, tried)):
             tried += yield from self._from_likeliest_poses()
-        if _all_failed(tried):
+            tried += yield from self._from_other_sizes(tried)
+        if not any(map(self._is_sound, tried)):
             tried += yield from self._from_unlikely_poses()
-        self.best = yield from self._in_full_detail(best_of(tried))
+        best = yield from self._in_full_detail(self._best_of(tried))
+        self.best = yield from self._with_any_rival(best)
 
     def report(self, candidate: Candidate) -> None:
         """Take the fit from the last start."""
@@ -60,47 +63,82 @@ class Starts:
         if pose is None:
             return []
         held = np.where(good[:, None], self._given.points, np.nan)
-        start = self._start(_facing_out(source, self._scan, pose), pose, held)
+        start = self._start(_skin(source, self._scan, pose), pose, held)
         return [(yield from self._fit(start))]
 
     def _from_likeliest_poses(self) -> Trying[list[Candidate]]:
         """2. From the best poses of the quick search, then of the thorough one, until one fits."""
         searches, tried, taken = self._source.settings.pose, [], list[_Preview]()
         for search in (searches.quick, searches.thorough):
-            for starts in self._poses(search, range(self._settings.usual_poses)):
-                if fit := (yield from self._at_several_scales(starts, taken)):
+            for pose in self._poses(search, range(self._settings.usual_poses)):
+                if fit := (yield from self._at_several_scales(pose, taken)):
                     tried.append(fit)
-                    if fit.status == "ok" or fit.quality.likeness > self._settings.found_likeness:
+                    if self._is_found(fit):
                         return tried
         return tried
 
+    def _from_other_sizes(self, tried: list[Candidate]) -> Trying[list[Candidate]]:
+        """3. From the best poses at any size, in case the units are wrong."""
+        if self._units == UNKNOWN or any(map(self._is_found, tried)):
+            return []
+        finder, sizes = self._source.pose_finder, _every_size(self._source, self._scan)
+        if any(map(self._is_sound, tried)):  # more likely an unusual face than a room's corner
+            sizes = sizes[: self._settings.usual_sizes]
+        searches = (finder.poses(each, finder.settings.quick) for each in self._sampled(sizes))
+        poses = (pose for search in searches for pose in islice(search, 1))
+        return (yield from self._first_sure(filter(self._is_promising, poses)))
+
     def _from_unlikely_poses(self) -> Trying[list[Candidate]]:
-        """3. From the thorough search's next poses. Of so many, only a sure fit is believed."""
-        settings, taken = self._settings, list[_Preview]()
-        ranks = range(settings.usual_poses, settings.most_poses)
-        for starts in self._poses(self._source.settings.pose.thorough, ranks):
-            fit = yield from self._at_several_scales(starts, taken)
-            if fit and fit.quality.likeness > settings.found_likeness:
-                return [fit]
-        return []
+        """4. From the thorough search's next poses."""
+        ranks = range(self._settings.usual_poses, self._settings.most_poses)
+        return (
+            yield from self._first_sure(self._poses(self._source.settings.pose.thorough, ranks))
+        )
 
     def _in_full_detail(self, fit: Candidate) -> Trying[Candidate]:
-        """4. From the best fit, if a large scan was clustered too coarsely for it."""
+        """5. From the best fit, if a large scan was clustered too coarsely for it."""
         source, settings, pose = self._source, self._source.settings.preparation, fit.solution.pose
         cell = settings.coarsest_cell_mm * pose.scale
         if fit.start.scan.cell <= cell or fit.status == "failed":
             return fit
         reach = settings.surroundings * lengths(source.prior.controls.points).max() * pose.scale
-        scan = fit.start.scan.around(pose.translation, reach, cell, settings)
-        scan = _facing_out(source, scan, pose)
+        scan = _skin(source, fit.start.scan.around(pose.translation, reach, cell, settings), pose)
         return (yield from self._fit(self._start(scan, pose, fit.start.landmarks)))
 
-    def _at_several_scales(
-        self, starts: list[Start], taken: list["_Preview"]
-    ) -> Trying[Candidate | None]:
+    def _with_any_rival(self, fit: Candidate) -> Trying[Candidate]:
+        """6. From the best pose elsewhere in the scan, unless landmarks chose the subject."""
+        if fit.status == "failed" or np.isfinite(fit.start.landmarks).any():
+            return fit
+        settings, finder, own = self._settings, self._source.pose_finder, fit.solution.pose
+        size = min(self._samples, key=lambda size: abs(np.log(size / own.scale)))
+        taken = own(self._source.prior.controls.points[: settings.orientation_points])
+        rest = self._samples[size].beyond(taken, settings.apart_mm * own.scale, finder.settings)
+        pose = next(finder.poses(rest, finder.settings.rival), None)
+        if pose is None or not self._is_promising(pose):
+            return fit
+        other = yield from self._at_several_scales(pose, [])
+        if other is None or not self._is_sound(other):
+            return fit
+        apart = np.linalg.norm(other.solution.pose.translation - own.translation)
+        if apart < settings.apart_mm * own.scale:
+            return fit
+        return replace(
+            fit, quality=replace(fit.quality, rival=other.solution.pose.scale / own.scale)
+        )
+
+    def _first_sure(self, poses: Iterable[Pose]) -> Trying[list[Candidate]]:
+        """Of so many or such unlikely poses, only a sure fit is believed."""
+        taken = list[_Preview]()
+        for pose in poses:
+            fit = yield from self._at_several_scales(pose, taken)
+            if fit and self._is_sure(fit):
+                return [fit]
+        return []
+
+    def _at_several_scales(self, pose: Pose, taken: list["_Preview"]) -> Trying[Candidate | None]:
         """One pose's scales, while its fit is in doubt, but for those that repeat one `taken`."""
         tried, settings = [], self._settings
-        for start in starts:
+        for start in self._scaled(pose):
             preview = _Preview(self._source, start)
             if not any(preview.repeats(other) for other in taken):
                 taken.append(preview)
@@ -108,7 +146,7 @@ class Starts:
                 is_sure = tried[-1].quality.misfit < settings.sure_misfit
                 if is_sure or tried[0].quality.likeness < settings.hopeless_likeness:
                     break
-        return best_of(tried) if tried else None
+        return self._best_of(tried) if tried else None
 
     def _fit(self, start: Start) -> Trying[Candidate]:
         """One start. A fit climbs onto hair, so it is made again without what hair covers."""
@@ -117,21 +155,57 @@ class Starts:
             yield replace(start, covered=self._last.hair)
         return self._last
 
-    def _poses(self, search: Search, ranks: range) -> Iterator[list[Start]]:
-        """In each of the scan's possible units, the poses of these ranks, at each scale."""
-        source, scan, finder = self._source, self._scan, self._source.pose_finder
+    def _poses(self, search: Search, ranks: range) -> Iterator[Pose]:
+        """At each size that the scan's units allow, the poses of these ranks."""
+        for sampled in self._sampled(_expected_sizes(self._source, self._scan, self._units)):
+            poses = self._source.pose_finder.poses(sampled, search)
+            yield from islice(poses, ranks.start, ranks.stop)
+
+    def _sampled(self, sizes: list[float]) -> Iterator[SampledScan]:
+        """At each size. After the scan's first, only where its triangles could show a feature."""
+        source, scan = self._source, self._scan
+        for size in sizes:
+            if size not in self._samples and not (self._samples and _is_coarse(source, scan, size)):
+                self._samples[size] = sample_scan(scan, size, source.settings.pose)
+            if size in self._samples:
+                yield self._samples[size]
+
+    def _scaled(self, pose: Pose) -> list[Start]:
+        """A pose's start at each scale."""
+        source, finder = self._source, self._source.pose_finder
         centre = finder.salient.points[: finder.settings.quick.model_points].mean(axis=0)
         scalings = [Similarity(np.eye(3), s, centre * (1 - s)) for s in self._settings.scales]
+        scan = _skin(source, self._scan, pose.transform, pose.inside_out)
         none = np.full_like(source.landmarks, np.nan)
-        for size in _expected_sizes(source, scan, self._units):
-            poses = finder.poses(scan, size, search)
-            for pose in islice(poses, ranks.start, ranks.stop):
-                side = scan.turned_inside_out() if pose.inside_out else scan
-                yield [self._start(side, pose.transform.after(s), none) for s in scalings]
+        return [self._start(scan, pose.transform.after(scaling), none) for scaling in scalings]
 
     def _start(self, scan: PreparedScan, pose: Similarity, held: Floats) -> Start:
         nothing_covered = np.zeros(len(self._source.prior.surface.vertices), dtype=bool)
         return Start(scan, pose, held, nothing_covered)
+
+    def _is_promising(self, pose: Pose) -> bool:
+        source = self._source
+        scan = _skin(source, self._scan, pose.transform, pose.inside_out)
+        likeness = source.pose_finder.likeness(scan, pose.transform, source.settings.matching)
+        return likeness > self._settings.promising_likeness
+
+    def _is_sure(self, fit: Candidate) -> bool:
+        """Whether it is on the subject, whatever its size says of the units."""
+        quality = fit.quality
+        is_covered = quality.coverage >= quality.limits.failed_coverage
+        return is_covered and quality.likeness > self._settings.found_likeness
+
+    def _is_found(self, fit: Candidate) -> bool:
+        return fit.status == "ok" or self._is_sure(fit)
+
+    def _is_sound(self, fit: Candidate) -> bool:
+        return fit.status != "failed" or self._is_sure(fit)
+
+    def _best_of(self, tried: list[Candidate]) -> Candidate:
+        """The best that is sound, or else the first."""
+        if not tried:
+            raise FitError("nothing in the scan has the model's features")
+        return max(filter(self._is_sound, tried), key=lambda c: c.quality.merit, default=tried[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,8 +232,11 @@ class _Preview:
         return bool(gap < self.source.settings.starts.same_mm * self.start.pose.scale)
 
 
-def _all_failed(candidates: list[Candidate]) -> bool:
-    return all(candidate.status == "failed" for candidate in candidates)
+def _is_coarse(source: Source, scan: PreparedScan, size: float) -> bool:
+    """Whether at this size too little of the scan is finely enough meshed to be fitted."""
+    is_fine = scan.areas < (source.settings.starts.coarsest_mm * size) ** 2 / 2
+    least = source.settings.quality.failed_coverage * source.measures.area * size**2
+    return bool(scan.areas @ is_fine < least)
 
 
 def _every_size(source: Source, scan: PreparedScan) -> list[float]:
@@ -185,9 +262,15 @@ def _expected_sizes(source: Source, scan: PreparedScan, units: Units | None) -> 
     return sizes or _every_size(source, scan)
 
 
-def _facing_out(source: Source, scan: PreparedScan, pose: Similarity) -> PreparedScan:
-    """The scan, with its normals on the side of the posed model's."""
-    controls = source.prior.controls[: source.settings.starts.orientation_points]
-    controls = controls[~controls.margin]
-    matches = match(scan, controls.points, controls.normals, pose, source.settings.matching)
-    return scan.turned_inside_out() if np.vdot(matches.normals, controls.normals) < 0 else scan
+def _skin(
+    source: Source, scan: PreparedScan, pose: Similarity, inside_out: bool | None = None
+) -> PreparedScan:
+    """The scan's outer skin, with its normals on the side of the posed model's."""
+    if source.skin_finder.is_double(scan, pose):
+        scan, inside_out = source.skin_finder.outer_skin(scan, pose), None
+    if inside_out is None:
+        controls = source.prior.controls[: source.settings.starts.orientation_points]
+        controls = controls[~controls.margin]
+        matches = match(scan, controls.points, controls.normals, pose, source.settings.matching)
+        inside_out = bool(np.vdot(matches.normals, controls.normals) < 0)
+    return scan.turned_inside_out() if inside_out else scan

@@ -6,18 +6,22 @@ in preemptive RANSAC (Nistér 2005).
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
-from dsm.arrays import Floats, dots, frames, lengths, unit
+from dsm.arrays import Floats, Mask, dots, frames, lengths, unit
+from dsm.fitting.matching import match
 from dsm.fitting.prepare import PreparedScan, prepare
-from dsm.fitting.rigid import point_grid
-from dsm.fitting.settings import PoseSettings, Search
+from dsm.fitting.rigid import PointGrid, point_grid
+from dsm.fitting.settings import MatchSettings, PoseSettings, Search
 from dsm.model.prior import Prior
 from dsm.shape import Similarity
+from dsm.surface.clustering import doubly_curved
 from dsm.surface.sampling import even_points, farthest_points
 
 COMPARED_PROBES = 32  # by which two poses are told apart
@@ -40,6 +44,28 @@ class SalientPoints:
     axes: Floats
     sides: Floats
 
+    def __getitem__(self, chosen: Mask) -> "SalientPoints":
+        return SalientPoints(self.points[chosen], self.axes[chosen], self.sides[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class SampledScan:
+    """A scan's `grid` of samples and its `salient` points, in units of the `size` expected.
+
+    `clutter` is how many times wider than usual its searches are.
+    """
+
+    size: float
+    grid: PointGrid
+    salient: SalientPoints
+    clutter: float
+
+    def beyond(self, points: Floats, reach: float, settings: PoseSettings) -> "SampledScan":
+        """Without the salient points within `reach` of any of (n, 3) `points` on the scan."""
+        far = cdist(self.salient.points * self.size, points).min(axis=1) > reach
+        clutter = max(far.sum() / settings.rival_points, 0.5)
+        return replace(self, salient=self.salient[far], clutter=clutter)
+
 
 @dataclass(frozen=True, eq=False)
 class PoseFinder:
@@ -49,12 +75,13 @@ class PoseFinder:
     probes: Floats
     settings: PoseSettings
 
-    def poses(self, scan: PreparedScan, size: float, search: Search) -> Iterator[Pose]:
-        """Distinct poses, the likeliest first. `size` is the scale expected of them."""
-        settings = self.settings
-        samples = _sample(scan, size, settings)
-        grid, salient = point_grid(samples), _salient_points(samples, settings)
-        poses, sides = _hypotheses(self.salient, salient, search, settings.rotations)
+    def poses(self, scan: SampledScan, search: Search) -> Iterator[Pose]:
+        """Distinct poses, the likeliest first."""
+        settings, grid, size = self.settings, scan.grid, scan.size
+        if not len(scan.salient.points):
+            return
+        search = search.widened(scan.clutter)
+        poses, sides = _hypotheses(self.salient, scan.salient, search, settings.rotations)
         scores: Floats = np.zeros(len(poses))
         for stage in search.rounds:
             best = np.argsort(-scores, kind="stable")[: stage.hypotheses]
@@ -70,6 +97,24 @@ class PoseFinder:
                 transform = Similarity(linear / scale, scale * size, translation * size)
                 yield Pose(transform, bool(sides[h] < 0), float(scores[h]))
 
+    def likeness(self, scan: PreparedScan, pose: Similarity, matching: MatchSettings) -> float:
+        """The correlation of the scan's relief with the rigid model's.
+
+        A pose on a shoulder can score as well as one on an unusual face, but has no likeness.
+        """
+        normals = self.probes[:, 3:]
+        found = match(scan, self.probes[:, :3], normals, pose, matching)
+        both = np.c_[normals, found.normals]
+        sums = self._blur @ (np.c_[both, np.ones(len(both))] * found.valid[:, None])
+        own, met = np.hsplit(both - sums[:, :6] / (sums[:, 6:] + 1e-9), 2)
+        met = met * found.valid[:, None]
+        return float(np.vdot(own, met) / np.sqrt(np.vdot(own, own) * np.vdot(met, met) + 1e-30))
+
+    @cached_property
+    def _blur(self) -> Floats:
+        gaps = cdist(self.probes[:, :3], self.probes[:, :3]) / self.settings.relief_mm
+        return np.asarray(np.exp(-(gaps**2) / 2))
+
 
 def pose_finder(prior: Prior, settings: PoseSettings) -> PoseFinder:
     """Find a prior's salient points, and the probes on which poses are scored."""
@@ -79,25 +124,55 @@ def pose_finder(prior: Prior, settings: PoseSettings) -> PoseFinder:
     return PoseFinder(_salient_points(samples, settings), probes, settings)
 
 
+def sample_scan(scan: PreparedScan, size: float, settings: PoseSettings) -> SampledScan:
+    """Make a scan ready for searches. `size` is the scale expected of the poses."""
+    samples = _sample(scan, size, settings)
+    salient, clutter = _salient_points(samples, settings), len(samples) / settings.bust_samples
+    if clutter > 1:  # the edges of furniture are more salient than any feature of a face
+        points, normals, side = samples[:, :3], samples[:, 3:], settings.suppression_radius_mm
+        curved = doubly_curved(points, normals, np.ones(len(samples)), side)
+        salient = salient[curved[KDTree(points).query(salient.points)[1]] > settings.least_curved]
+    return SampledScan(size, point_grid(samples), salient, max(clutter, 1))
+
+
 def _sample(scan: PreparedScan, size: float, settings: PoseSettings) -> Floats:
     """Evenly spread (n, 6) oriented points, in the prior's units."""
-    count = int(scan.areas.sum() / (size * settings.spacing_mm) ** 2) + 1
-    places = even_points(scan.tree.mesh, min(count, settings.most_samples), scan.areas)
+    areas, each = scan.areas, (size * settings.spacing_mm) ** 2
+    if areas.sum() > each * settings.most_samples:
+        areas = areas * _most_curved(scan, size, each * settings.most_samples, settings)
+    places = even_points(scan.tree.mesh, int(areas.sum() / each) + 1, areas)
     points = places.interpolate(scan.tree.mesh.vertices) / size
     return np.hstack([points, unit(places.interpolate(scan.normals))])
 
 
+def _most_curved(scan: PreparedScan, size: float, area: float, settings: PoseSettings) -> Mask:
+    """The triangles, up to this area, that are least like the walls and floor of a room."""
+    corners, side = scan.tree.mesh.triangles[:, 0], size * settings.scene_cell_mm
+    curved = doubly_curved(
+        scan.tree.mesh.vertices[corners], scan.normals[corners], scan.areas, side
+    )
+    order = np.argsort(-curved, kind="stable")
+    chosen = curved > settings.least_curved
+    chosen[order[np.cumsum(scan.areas[order]) > area]] = False
+    return chosen
+
+
 def _salient_points(samples: Floats, settings: PoseSettings) -> SalientPoints:
     """The local maxima of a point's distance from its neighbourhood's mean, along the normal."""
-    points, count = samples[:, :3], len(samples)
+    points, count = np.ascontiguousarray(samples[:, :3]), len(samples)
     one, other = KDTree(points).query_pairs(settings.salience_radius_mm, output_type="ndarray").T
-    near = sparse.coo_array((np.ones(len(one)), (one, other)), (count, count))
+    own = np.ascontiguousarray(samples[:, 3:])
+    same_side = dots(own.take(one, axis=0), own.take(other, axis=0)) > settings.opposed_cosine
+    near = sparse.coo_array((same_side.astype(float), (one, other)), (count, count))
     padded = np.c_[samples, np.ones(count)]
     sums = near @ padded + near.T @ padded + padded
     normals = sums[:, 3:6] / sums[:, 6:]  # short where they disagree, as on hair and spikes
     height = dots(points - sums[:, :3] / sums[:, 6:], normals)
     salience = np.abs(height)
-    close = lengths(points[one] - points[other]) < settings.suppression_radius_mm
+    close = (
+        lengths(points.take(one, axis=0) - points.take(other, axis=0))
+        < settings.suppression_radius_mm
+    )
     is_peak = np.ones(count, dtype=bool)
     is_peak[np.where(salience[one] < salience[other], one, other)[close]] = False
     order = np.flatnonzero(is_peak)[np.argsort(-salience[is_peak], kind="stable")]

@@ -12,7 +12,7 @@ from dsm.surface.closest import TriangleTree, triangle_tree
 from dsm.surface.cloud import triangulate
 from dsm.surface.clustering import cluster_vertices, two_sided_share
 from dsm.surface.mesh import Mesh
-from dsm.surface.topology import border, mend
+from dsm.surface.topology import border, is_double_sided, mend, single_sided
 
 AREA_SAMPLES = 2000  # triangles
 
@@ -39,6 +39,15 @@ class PreparedScan:
         """The part of a clustered scan within `reach` of a point, clustered in other cells."""
         near = lengths(self.original.vertices - centre) < reach
         return _clustered(self.original, cell, settings, near)
+
+    def part(self, keep: Mask, settings: PreparationSettings) -> "PreparedScan":
+        """The triangles whose vertices are all kept, or the whole scan if there are none."""
+        mesh = self.tree.mesh
+        triangles = mesh.triangles[keep[mesh.triangles].all(axis=1)]
+        if not len(triangles):
+            return self
+        part = _whole(Mesh(mesh.vertices, triangles, self.colours), settings)
+        return replace(part, original=self.original, cell=self.cell)
 
     def turned_inside_out(self) -> "PreparedScan":
         """The scan with its normals reversed."""
@@ -72,6 +81,8 @@ def _clustered(
 
 def _whole(scan: Mesh, settings: PreparationSettings, ignored: int = 0) -> PreparedScan:
     mended, rim = mend(scan, ignored)
+    if not rim.any() and is_double_sided(mended):
+        mended, rim = mend(single_sided(mended))
     try:
         tree = triangle_tree(mended)
     except ValueError as error:

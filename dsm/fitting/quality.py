@@ -31,6 +31,7 @@ class FitQuality:
     size: Size
     strain: float
     limits: QualitySettings
+    rival: float | None = None  # the size of a second subject in the scan, relative to this one
 
     @property
     def misfit(self) -> float:
@@ -59,6 +60,10 @@ class FitQuality:
             return "failed", self.size.doubt
         if self.coverage < limits.failed_coverage:
             return "failed", f"{shown} of the model's surface"
+        if self.rival is not None:
+            which = "larger" if self.rival < 1 else "smaller"
+            two = f"the scan has two faces or subjects, and the fit is on the {which}"
+            return "check", "; ".join(filter(None, [two, self.size.doubt]))
         if self.size.doubt:
             return "check", self.size.doubt
         if self.misfit > limits.check_misfit:

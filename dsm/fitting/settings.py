@@ -3,7 +3,7 @@
 Lengths are in the prior's frame, where any model is as large as an adult face in millimetres.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,24 @@ class Search:
     scales: tuple[float, ...]
     rounds: tuple[Round, ...]
 
+    def widened(self, times: float) -> "Search":
+        """With so many times the scan's points, and the hypotheses in each round."""
+        rounds = [
+            replace(r, hypotheses=r.hypotheses and int(r.hypotheses * times)) for r in self.rounds
+        ]
+        return replace(self, scan_points=int(self.scan_points * times), rounds=tuple(rounds))
+
 
 @dataclass(frozen=True)
 class PoseSettings:
     """The search for a pose, with no landmarks."""
 
     spacing_mm: float = 5.2  # of the points sampled on a surface
-    most_samples: int = 60_000
+    most_samples: int = 60_000  # a larger scan is sampled only where it is most curved
+    scene_cell_mm: float = 50.0  # a third of the width over which that is measured
+    least_curved: float = 1e-3  # determinant of the normals' scatter; a sphere's is 0.037
+    bust_samples: int = 10_000  # past these, a scan is searched more widely, in proportion
+    opposed_cosine: float = -0.5  # between the normals of two sides of a plate or shell
     salience_radius_mm: float = 14.0
     suppression_radius_mm: float = 9.0  # within which only the most salient point is kept
     rotations: int = 12  # in the tangent plane
@@ -68,6 +79,8 @@ class PoseSettings:
     scale_range: tuple[float, float] = (0.4, 1.6)
     damping: tuple[float, ...] = (30.0, 30.0, 30.0, 0.01, 0.01, 0.01, 150.0)  # a probe's worth
     distinct_mm: float = 8.0  # mean distance between two poses worth trying separately
+    relief_mm: float = 18.0  # the scale of the relief by which a pose's likeness is judged
+    rival_points: int = 150  # salient ones left beside a fit, at which `rival` is as wide as given
     quick: Search = Search(
         model_points=4,
         scan_points=40,
@@ -79,6 +92,17 @@ class PoseSettings:
             Round(10, 400, 6, 2.0),
         ),
     )
+    rival: Search = Search(
+        model_points=4,
+        scan_points=20,
+        scales=(0.68, 0.95),
+        rounds=(
+            Round(None, 32, 0, 8.0),
+            Round(200, 32, 3, 5.0),
+            Round(20, 100, 5, 3.0),
+            Round(2, 400, 6, 2.0),
+        ),
+    )
     thorough: Search = Search(
         model_points=10,
         scan_points=150,
@@ -88,12 +112,24 @@ class PoseSettings:
 
 
 @dataclass(frozen=True)
+class SkinSettings:
+    """Telling that a scan has two skins, and which is the outer."""
+
+    thickest_mm: float = 30.0  # of a shell
+    probes: int = 64  # normals of the model along which skins are counted
+    least_probes: int = 16  # that cross two
+    gap: float = 1e-4  # share of that thickness, within which a ray is still leaving its own skin
+
+
+@dataclass(frozen=True)
 class StartSettings:
     """Which starts are tried, and when to stop."""
 
     usual_area: float = 3.0  # of a scan, as a multiple of the base mesh's
-    area_range: tuple[float, float] = (0.05, 300.0)
-    every_area: tuple[float, ...] = (3.0, 9.0, 1.0, 27.0, 81.0, 0.33)  # if the units are no guide
+    area_range: tuple[float, float] = (0.05, 10_000.0)  # from part of a face to a large room
+    every_area: tuple[float, ...] = (3, 9, 1, 27, 81, 0.33, 243, 729)  # if the units are no guide
+    usual_sizes: int = 3  # the first of those, which are tried even if a doubtful fit was made
+    coarsest_mm: float = 10.0  # side of the triangles that can show a face
     usual_poses: int = 3  # of each search
     most_poses: int = 40  # a rigid score can rank a very unusual face low
     scales: tuple[float, ...] = (1.08, 1.27, 0.92)  # of each pose; the search prefers small fits
@@ -101,6 +137,8 @@ class StartSettings:
     sure_misfit: float = 1.7  # below this score, no other scale is tried
     hopeless_likeness: float = 0.3  # nor below this, which no other scale will mend
     found_likeness: float = 0.6  # which no wrong pose reaches
+    apart_mm: float = 25.0  # from a fit's control points, past which a second subject is sought
+    promising_likeness: float = 0.3  # of a rigid pose there, or at another size, worth fitting
     orientation_points: int = 300  # enough to tell whether a scan is inside out
 
 
@@ -240,6 +278,7 @@ class FitSettings:
     preparation: PreparationSettings = PreparationSettings()
     landmarks: LandmarkSettings = LandmarkSettings()
     pose: PoseSettings = PoseSettings()
+    skin: SkinSettings = SkinSettings()
     starts: StartSettings = StartSettings()
     matching: MatchSettings = MatchSettings()
     solver: SolverSettings = SolverSettings()

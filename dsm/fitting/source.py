@@ -11,6 +11,7 @@ from dsm.fitting.connectivity import Connectivity, connectivity
 from dsm.fitting.observations import Observations
 from dsm.fitting.pose import PoseFinder, pose_finder
 from dsm.fitting.settings import DEFAULT, FitSettings
+from dsm.fitting.skin import SkinFinder, skin_finder
 from dsm.fitting.solve import LandmarkTerm
 from dsm.fitting.uncertainty import Uncertainty, uncertainty
 from dsm.model.prior import Prior
@@ -40,6 +41,11 @@ class Source:
     def pose_finder(self) -> PoseFinder:
         """For the search."""
         return pose_finder(self.prior, self.settings.pose)
+
+    @cached_property
+    def skin_finder(self) -> SkinFinder:
+        """For each start."""
+        return skin_finder(self.prior, self.settings)
 
     @cached_property
     def connectivity(self) -> Connectivity:

@@ -1,6 +1,8 @@
 """Simplification by vertex clustering on a uniform grid (Rossignac and Borrel 1993)."""
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
 
 from dsm.arrays import Floats, Ints, Mask, group_means, lengths
 from dsm.compiled import compiled
@@ -37,6 +39,21 @@ def two_sided_share(mesh: Mesh, areas: Floats, side: float) -> float:
     gross = np.bincount(cell, areas)
     net = lengths(group_means(cell, mesh.area_vectors())) * np.bincount(cell)
     return float(gross @ (net < CANCELLED * np.minimum(gross, side**2)) / gross.sum())
+
+
+def doubly_curved(points: Floats, normals: Floats, areas: Floats, side: float) -> Floats:
+    """For each oriented point, the determinant of the normals' scatter in the grid cells around it.
+
+    It is zero on planes, along their edges and on cylinders, and 1/27 on a whole sphere.
+    """
+    cell = _grid_cells(points, side)
+    products = (normals[:, :, None] * normals[:, None]).reshape(-1, 9) * areas[:, None]
+    sums = group_means(cell, products) * np.bincount(cell)[:, None]
+    one, other = KDTree(group_means(cell, points)).query_pairs(1.5 * side, output_type="ndarray").T
+    near = sparse.coo_array((np.ones(len(one)), (one, other)), (len(sums),) * 2)
+    scatter = (sums + near @ sums + near.T @ sums).reshape(-1, 3, 3)
+    total = np.maximum(np.trace(scatter, axis1=1, axis2=2), 1e-300)
+    return np.asarray(np.linalg.det(scatter / total[:, None, None])[cell])
 
 
 def _grid_cells(points: Floats, side: float) -> Ints:

@@ -4,11 +4,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from dsm.arrays import Ints, Mask
+from dsm.arrays import Ints, Mask, dots
 from dsm.compiled import compiled
 from dsm.surface.mesh import Mesh, corners_of
 
 ON_BORDER = 0.999  # barycentric weight on the border's vertices
+NO_VOLUME = 1e-9  # what rounding leaves of the triangles' signed volumes, as a share
 
 
 def edges(triangles: Ints) -> Ints:
@@ -63,6 +64,21 @@ def mend(mesh: Mesh, ignored: int = 0) -> tuple[Mesh, Mask]:
         mesh = weld(mesh)
         is_open, is_uneven = _unpaired_edges(mesh.triangles, len(mesh.vertices)).T != 0
     return orient(mesh) if (is_uneven & ~is_open).sum() > ignored else mesh, is_open.copy()
+
+
+def is_double_sided(mesh: Mesh) -> bool:
+    """Whether a closed mesh has no volume, as when each triangle is there in both windings."""
+    vectors, corners = mesh.area_vectors(), mesh.vertices[mesh.triangles[:, 0]]
+    cones = dots(vectors, corners - corners[0])
+    return bool(abs(cones.sum()) < NO_VOLUME * np.abs(cones).sum())
+
+
+def single_sided(mesh: Mesh) -> Mesh:
+    """The mesh with one of the triangles that have the same corners. Vertices keep their order."""
+    _, first, same = np.unique(mesh.vertices, axis=0, return_index=True, return_inverse=True)
+    triangles = first[same.ravel()][mesh.triangles]
+    once = np.unique(np.sort(triangles, axis=1), axis=0, return_index=True)[1]
+    return Mesh(mesh.vertices, triangles[np.sort(once)])
 
 
 def orient(mesh: Mesh) -> Mesh:

@@ -1,5 +1,6 @@
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -224,8 +225,8 @@ def test_a_face_is_found_even_if_the_search_ranks_wrong_poses_above_it(scan, pla
     poses, away = PoseFinder.poses, Similarity(np.eye(3), 1.0, np.array([0, 0, 500.0]))
 
     def misled(*given):
-        right = next(poses(*given))
-        return iter([replace(right, transform=right.transform.after(away))] * 8 + [right])
+        for right in islice(poses(*given), 1):
+            yield from [replace(right, transform=right.transform.after(away))] * 8 + [right]
 
     monkeypatch.setattr(PoseFinder, "poses", misled)
     result = dsm.fit(scan.mesh)

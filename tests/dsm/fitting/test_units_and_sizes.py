@@ -62,3 +62,11 @@ def test_a_scan_of_unknown_units_keeps_its_coordinates_and_has_the_model_s_size(
 def test_units_that_are_no_length_are_refused(units):
     with pytest.raises(ValueError, match="units must be"):
         dsm.Scan("face.ply", units=units)
+
+
+def test_a_face_at_a_size_that_no_units_explain_is_told_its_size(head, plain):
+    result = dsm.fit(in_units_of(head, 1 / 3.2))
+    ratio = 3.2 * plain.mesh.radius() / dsm.load_model().mean.radius()
+    assert (result.status, result.doubtful_size) == ("failed", True)
+    assert result.reason.startswith("in mm, the fit is ")
+    assert float(result.reason.split()[5]) == pytest.approx(ratio, abs=0.2)
