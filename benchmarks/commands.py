@@ -89,10 +89,12 @@ class Inputs:
             study, large = Study(small), Study(Path(shutil.copytree(small, folder)))
             records = study.records()
             for name, like in self.like.items():
-                large.save(replace(records[like], name=name, file=f"../many/{name}.ply"))
-                for file in (Study.mesh, Study.landmarks, Study.reconstruction, Study.thumbnail):
-                    if name != like and file(study, like).exists():
-                        file(large, name).hardlink_to(file(study, like))
+                own = [value + int(name) for value in records[like].fingerprint]  # so not a copy
+                record = replace(records[like], name=name, fingerprint=own)
+                large.save(replace(record, file=f"../many/{name}.ply"))
+                for file, link in zip(study.files_of(like), large.files_of(name), strict=True):
+                    if name != like and file.exists():
+                        link.hardlink_to(file)
             run(command, many, "-o", folder)
 
         few, many = self.scans()

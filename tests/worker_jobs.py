@@ -37,4 +37,4 @@ def other_threads_and_input(_):
 
 
 def crash_on_s2(entry):
-    return misbehave("crash" if entry.name == "s2" else entry.name)
+    return misbehave("crash" if entry.name == "s2" else ())

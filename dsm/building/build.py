@@ -24,6 +24,7 @@ from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.template import Template
 from dsm.parallel import Progress, Threads
 from dsm.scan import Scan
+from dsm.surface.fingerprint import Fingerprint, fingerprint, originals
 
 LEAST_SCANS = 2
 
@@ -40,11 +41,12 @@ class Build:
 def build_model(
     scans: Sequence[Scan], origin: Origin, method: BuildMethod, threads: Threads, progress: Progress
 ) -> Build:
-    """All three stages. Failed scans stay out of the model."""
-    training = [scans[i] for i in training_sample(_names(scans), method)]
+    """All three stages. Failed scans stay out of the model, and a repeated one counts once."""
+    distinct, names = _distinct(scans, threads), _names(scans)
+    training = [scans[distinct[i]] for i in training_sample([names[i] for i in distinct], method)]
     template = learn_template(training, origin, method, threads, progress)
     results, failures = _register(method.registrar(template), scans, threads, progress)
-    shapes = list(results.values())
+    shapes = [results[i] for i in distinct if i in results]
     model = model_shapes(template, lambda i: shapes[i].vertices_mm, len(shapes), method)
     return Build(model, {i: describe(result, model) for i, result in results.items()}, failures)
 
@@ -96,6 +98,19 @@ def _register(
     results = list(enumerate(threads.map(register, scans)))
     failures = {i: why for i, why in results if isinstance(why, str)}
     return {i: result for i, result in results if isinstance(result, Registration)}, failures
+
+
+def _distinct(scans: Sequence[Scan], threads: Threads) -> list[int]:
+    """The position of one copy of each scan: the first with landmarks, or else the first."""
+
+    def identify(index: int) -> Fingerprint:
+        try:
+            return fingerprint(scans[index].mesh())
+        except DsmError:
+            return ()
+
+    order = sorted(range(len(scans)), key=lambda index: scans[index].landmarks is None)
+    return sorted({order[first] for first in originals(list(threads.map(identify, order)))})
 
 
 def _names(scans: Sequence[Scan]) -> list[str]:

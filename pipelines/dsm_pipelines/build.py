@@ -21,14 +21,16 @@ from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.execution.registering import with_coefficients
 from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.decisions import follow_decisions, read_decisions, standing
 from dsm_pipelines.study.earlier import copy_earlier
+from dsm_pipelines.study.edits import set_edits_aside
 from dsm_pipelines.study.entries import Entry, collect_entries
 from dsm_pipelines.study.hashes import content_of, digest
+from dsm_pipelines.study.identity import Identity, copies
 from dsm_pipelines.study.inputs import absolute, find_files
 from dsm_pipelines.study.lock import lock_study
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import landmarks_beside
-from dsm_pipelines.study.review import read_review
 from dsm_pipelines.study.summary import Outcome, write_mean
 
 
@@ -37,7 +39,7 @@ def build_study(
 ) -> Outcome:
     """Build on the mesh `base`, or from the model that `load_model` finds at `start`.
 
-    Scans that review.csv excludes are registered and described, but nothing is learned from them.
+    Excluded scans and second copies are registered and described, but not learned from.
     """
     found, study = find_files(run.scans, MESH_SUFFIXES, "scans"), run.study
     method = METHODS[run.method]
@@ -53,15 +55,16 @@ def build_study(
 
     with lock_study(study, options, inputs, run.overwrite):
         notes = copy_earlier(study)
+        set_edits_aside(study)
         entries, more = run.pair(_all_scans(run, found), expected=True)
         notes += more
-        included = _not_excluded(study, entries)
-        if excluded := [entry.name for entry in entries if entry.name not in included]:
-            notes.append(f"Left out of the model, as review.csv excludes them: {listed(excluded)}.")
+        readable = run.readable_scans(entries, progress)  # the learning has no worker to lose
+        included, more = _included(study, entries, readable)
+        notes += more
         names = sorted(included)
-        sample = [included[names[i]] for i in training_sample(names, method)]
-        if not _template_file(study, _context(options, sample)).exists():
-            sample = run.readable_scans(sample, progress)  # the learning has no worker to lose
+        sample = [
+            included[names[i]] for i in training_sample(names, method) if names[i] in readable
+        ]
         context = _context(options, sample)
         template = _template(
             run, context, sample, Origin(base_scan, first, builtin_model), progress
@@ -91,12 +94,23 @@ def _all_scans(run: Run, found: Sequence[Path]) -> list[Entry]:
     return entries
 
 
-def _not_excluded(study: Study, entries: Sequence[Entry]) -> dict[str, Entry]:
-    review = read_review(study, [entry.name for entry in entries])
-    left = {entry.name: entry for entry in entries if review.get(entry.name) != "excluded"}
+def _included(
+    study: Study, entries: Sequence[Entry], readable: Mapping[str, Identity]
+) -> tuple[dict[str, Entry], list[str]]:
+    """The scans to learn from, each once and with its landmarks if a copy has any, and notes."""
+    ordered = sorted(entries, key=lambda entry: entry.landmarks is None)
+    scans = {e.name: readable.get(e.name, Identity(e.content)) for e in ordered}
+    notes = follow_decisions(study, scans)
+    now = standing(study, read_decisions(study, scans), scans)
+    now.check(study)
+    if excluded := sorted(now.excluded):
+        notes.append(f"Left out of the model, as review.csv excludes them: {listed(excluded)}.")
+    unwanted = {*excluded, *copies(scans)}
+    left = {entry.name: entry for entry in entries if entry.name not in unwanted}
     if len(left) < min(len(entries), 2):
-        raise CannotStart(f"A model needs two scans or more, and review.csv leaves {len(left)}.")
-    return left
+        cause = f"review.csv leaves {len(left)}" if excluded else "these are copies of one"
+        raise CannotStart(f"A model needs two scans or more, and {cause}.")
+    return left, notes
 
 
 def _context(options: Mapping[str, object], sample: Sequence[Entry]) -> str:

@@ -31,7 +31,8 @@ from dsm_pipelines.analyse.loading.generations import generation_of
 from dsm_pipelines.analyse.loading.inclusion import Source
 from dsm_pipelines.analyse.loading.sources import find_scans
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import Study
+from dsm_pipelines.study import SCAN_COMMANDS, Study
+from dsm_pipelines.study.decisions import read_decisions
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.outputs import make_room
 from dsm_pipelines.study.paths import real_path
@@ -78,19 +79,21 @@ def export_study(
     A scan's own files keep its coordinates and units, but glTF is in metres by its specification.
     Files of all the scans are in mm.
     """
-    if study.command() not in ("build", "fit"):
+    if study.command() not in SCAN_COMMANDS:
         raise CannotStart(f"{study.folder} is not a study of scans, from dsm build or dsm fit.")
     if not ((study.folder / "results.csv").exists() and (study.folder / "meshes").is_dir()):
         raise CannotStart(f"{study.folder} is not finished. Run its build or fit again.")
     log = find_scans([study.folder], None, None)
     if not log.sources:
-        raise CannotStart(f"Every scan in {study.folder} failed or was excluded.")
+        raise CannotStart(f"Every scan in {study.folder} is left out. {' '.join(log.sentences())}")
     generation_of(log.sources)
     scans = {name: study.source(record) for name, record in study.records().items()}
     folders = [kind for kind in SCAN_SUFFIXES if kind in formats]
     files = list(dict.fromkeys(output / n for k in formats for n in STUDY_FILES.get(k, ())))
     own = {_own(output, kind, source.name) for kind in folders for source in log.sources}
-    stale = [_own(output, kind, name) for kind in folders for name in log.left_out]
+    gone = [name for name, own in read_decisions(study, scans).items() if own != "accepted"]
+    unwanted = dict.fromkeys([*log.left_out, *(name for name in gone if _is_file_name(name))])
+    stale = [_own(output, kind, name) for kind in folders for name in unwanted]
     _keep_off(output, [output / kind for kind in folders], study, scans.values())
     make_room([*files, *sorted(own), *stale], overwrite)
     for path in (*files, *stale):  # so that none is left to disagree with the new ones
@@ -104,6 +107,8 @@ def export_study(
         _export_landmarks(study, log.sources, output, formats, in_ras, progress)
 
     notes = log.sentences()
+    if unscaled := [source.name for source in log.sources if not source.is_scaled]:
+        notes.append(f"In unknown units, so given the model's size, in mm: {listed(unscaled)}.")
     unknown = [name for name, answer in is_ras.items() if answer is None]
     if unknown and "slicer" in formats:
         notes.append(
@@ -116,8 +121,12 @@ def export_study(
     return Exported(len(log.sources), [output / kind for kind in folders] + files, notes)
 
 
+def _is_file_name(name: str) -> bool:
+    return not re.search(r"[/\0]", name) and Path(f"{name}_").name == f"{name}_"
+
+
 def _own(output: Path, kind: str, name: str) -> Path:
-    if re.search(r"[/\0]", name) or Path(f"{name}_").name != f"{name}_":
+    if not _is_file_name(name):
         raise ReadError(f"results.csv has {name!r} for a scan, which cannot name a file.")
     return output / kind / f"{name}{SCAN_SUFFIXES[kind]}"
 

@@ -12,6 +12,7 @@ from dsm.shape import limit_each, limit_length
 from dsm.version import __version__
 from dsm_pipelines.execution.runs import Run
 from dsm_pipelines.study.earlier import copy_earlier, outdated_notes
+from dsm_pipelines.study.edits import set_edits_aside
 from dsm_pipelines.study.entries import collect_entries
 from dsm_pipelines.study.hashes import digest
 from dsm_pipelines.study.inputs import find_files
@@ -35,6 +36,7 @@ def fit_study(
     replaced = [Path(source)] if Path(source).name.lower() == "model.dsm" else []
     with lock_study(study, options, found + replaced, run.overwrite):
         earlier = copy_earlier(study)
+        set_edits_aside(study)
         entries, kept = collect_entries(study, run.scans, found, run.jobs)
         entries, notes = run.pair(entries, expected=False)
         fitter = Fitter(model, run.method, LIMITS[limit])

@@ -302,12 +302,8 @@ def test_a_decision_stays_with_its_own_scan_when_stems_clash(tmp_path):
         {"s1": "excluded"},
         first / "s1.ply",
     )
-    assert "review.csv without a scan: s1" in run(*words, "--overwrite").output
-
-    write_decision(study, "A_s1", "excluded")
-    (first / "s1.ply").unlink()
-    run(*words)
-    assert "A_s1" not in read_review(study)
+    assert "followed its scan, to A_s1" in run(*words, "--overwrite").output
+    assert read_review(study) == {"A_s1": "excluded"}
 
 
 def test_one_scan_takes_the_one_landmark_file_that_is_named_for_it(tmp_path):

@@ -1,6 +1,7 @@
 import base64
 import json
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -62,11 +63,13 @@ def test_files_of_all_scans_are_in_mm_and_leave_out_the_failed_and_excluded(stud
     assert list(read_table(out / "labels.csv").column("label")) == list("pqr")
 
 
-def test_an_exclusion_typed_with_a_suffix_holds_and_one_of_no_scan_is_named(study):
+def test_an_exclusion_typed_with_a_suffix_holds_and_one_of_no_scan_stops_the_export(study):
     (study.folder / "review.csv").write_text("scan,decision\nC.ply,excluded\ncc,excluded\n")
-    output = export(study).output
-    assert "(excluded in review): c." in output
-    assert "without a scan: cc." in output
+    result = export(study)
+    assert (result.exit_code, "does not have: cc." in result.output) == (2, True)
+    assert not (study.folder.parent / "out").exists()
+    (study.folder / "review.csv").write_text("scan,decision\nC.ply,excluded\ncc,deleted\n")
+    assert "(excluded in review): c." in export(study).output
 
 
 def test_a_scan_s_own_files_keep_its_units_colours_and_values(study, tmp_path):
@@ -102,7 +105,7 @@ def zipped_vtp(space):
 def test_slicer_s_landmarks_and_meshes_land_on_the_scan(study, tmp_path, suffix, space, sign):
     ply = b"ply\nformat ascii 1.0\ncomment SPACE=" + space
     (tmp_path / f"scans/a.{suffix}").write_bytes(ply if suffix == "ply" else zipped_vtp(space))
-    study.begin("a", tmp_path / f"scans/a.{suffix}")
+    study.save(replace(study.record("a"), file=f"../scans/a.{suffix}"))
     assert "Taken to be" not in export(study, "--slicer", "--obj", "--vtp").output
     markup = json.loads((tmp_path / "out/slicer/a.mrk.json").read_bytes())["markups"][0]
     assert markup["coordinateSystem"] == "LPS"

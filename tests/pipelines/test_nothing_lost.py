@@ -143,7 +143,7 @@ def test_python_and_the_command_learn_from_the_same_scans_of_a_large_study(
 
     for module in (build, library_build):
         monkeypatch.setattr(module, "learn_template", learn)
-    monkeypatch.setattr(runs.Run, "readable_scans", lambda run, entries, progress: entries)
+    monkeypatch.setattr(runs, "run_each", lambda job, items, *_, **__: ((i, ()) for i in items))
     fit(tmp_path / "scans", tmp_path / "study", "build")
     with pytest.raises(BuildError, match="stop"):
         dsm.build(paths[::-1])

@@ -20,12 +20,14 @@ class Conditions:
     """What bears on one scan's measures.
 
     `filled_in` and `missing` hold labels, and `shut_eyes` holds "right" and "left" as they apply.
+    Unless the scan `is_scaled`, its units are unknown.
     """
 
     filled_in: Collection[str] = ()
     missing: Collection[str] = ()
     shut_eyes: Collection[str] = ()
     open_mouth: bool = False
+    is_scaled: bool = True
 
 
 def reason_withheld(measure: Measure, conditions: Conditions) -> str:
@@ -36,6 +38,8 @@ def reason_withheld(measure: Measure, conditions: Conditions) -> str:
     reasons += [f"the {s} eye is shut" for s in conditions.shut_eyes if _LIDS[s] & labels.keys()]
     if conditions.open_mouth and _needs_shut_mouth(set(labels)):
         reasons.append("the mouth is open")
+    if measure.unit == "mm" and not conditions.is_scaled:
+        reasons.append("the units are unknown")
     return "; ".join(reasons)
 
 

@@ -50,6 +50,7 @@ def run_growth(
             aged = _aged(norms, data.names[index], shape, ages[index], sexes[index], to_age)
         stages = growth_stages(norms)
         trajectories = growth_trajectories(aligned, ages, stages)
+        trajectories.scans[~data.is_scaled, 1] = np.nan  # their sizes
         measures = control_norms(data, ages, sexes, common_size(data, request.remove_size))
         size = float(data.sizes.mean())
         shared = SharedNorms(

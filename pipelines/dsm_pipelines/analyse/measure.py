@@ -39,7 +39,7 @@ def run_measure(
     """Standard measures with z-scores, and their agreement with `manual` landmarks and repeats."""
     matching = matching or Matching()
     with writing(request, matching.controls, matching.table, manual) as results:
-        matched = match_controls(request, matching)
+        matched = match_controls(request, matching, sized=False)
         data, size = matched.data, common_size(matched.controls, request.remove_size)
         if why := outdated_measures(data, matched.controls):
             raise CannotStart(why)

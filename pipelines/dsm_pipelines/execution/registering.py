@@ -15,6 +15,7 @@ from dsm.fitting.prepare import prepare
 from dsm.fitting.registration import Fit, Registration
 from dsm.io import read_mesh, write_atomically, write_landmarks, write_mesh
 from dsm.scan import Scan
+from dsm.surface.fingerprint import Fingerprint, fingerprint
 from dsm.surface.mesh import Mesh
 from dsm.units import Units
 from dsm.version import GENERATION
@@ -41,14 +42,19 @@ class ScanJob(Job[Study]):
             reason = f"its worker cannot find {entry.path}: it has moved, or is not shared"
             return Result(self.record(entry, "failed", reason))
         study, name, mesh = self.study, entry.name, None
+        own: Fingerprint = ()
         try:
             mesh, companions, notes = read_with_companions(entry.path)
+            own = fingerprint(mesh)
             surface = prepare(mesh)
             mesh = surface.tree.mesh
             result = self.method.register(surface, Scan(mesh, entry.landmarks, self.units))
         except DsmError as error:
-            return Result(self.failure(entry, error), self._picture(name, mesh, None))
-        record = replace(self._recorded(entry, result), companions=companions, notes=notes)
+            record = replace(self.failure(entry, error), fingerprint=own)
+            return Result(record, self._picture(name, mesh, None))
+        record = replace(
+            self._recorded(entry, result), companions=companions, notes=notes, fingerprint=own
+        )
         if result.status == "failed":
             return Result(record, self._picture(name, mesh, None))
         values = {
@@ -88,6 +94,7 @@ class ScanJob(Job[Study]):
             "residual_mm": _rounded(result.residual_mm),
             "landmark_mm": _rounded(result.landmark_mm),
             **provenance_figures(result),
+            "doubtful_size": "yes" if result.doubtful_size else "no",
             "generation": GENERATION,
         }
         return replace(
@@ -104,10 +111,14 @@ class ScanJob(Job[Study]):
         return {self.study.thumbnail(name): partial(write_atomically, data=picture)}
 
 
-def open_scan(entry: Entry) -> None:
-    """Read and prepare a scan, only to see that the process lives through it."""
+def open_scan(entry: Entry) -> Fingerprint:
+    """A scan's fingerprint. It is also prepared, to see that the process lives through that."""
+    own: Fingerprint = ()
     with suppress(DsmError):
-        prepare(read_mesh(entry.path, colour=False))
+        mesh = read_mesh(entry.path, colour=False)
+        own = fingerprint(mesh)
+        prepare(mesh)
+    return own
 
 
 def with_coefficients(record: Record, b: Floats) -> Record:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsm.errors import ReadError
 from dsm.fitting.fit import Registrar
 from dsm.fitting.fitter import Fitter, Method
 from dsm.io import MESH_SUFFIXES
@@ -16,12 +15,14 @@ from dsm_pipelines.execution.jobs import Result, work_through
 from dsm_pipelines.execution.registering import ScanJob, open_scan
 from dsm_pipelines.execution.workers import Lost, run_each
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.decisions import ABSENT, follow_decisions, read_decisions, standing
+from dsm_pipelines.study.edits import restore_edits
 from dsm_pipelines.study.entries import Entry, with_landmarks
+from dsm_pipelines.study.identity import Identity, identities
 from dsm_pipelines.study.inputs import passed_over
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.pairing import pair_landmarks
-from dsm_pipelines.study.review import UNMATCHED, read_review
-from dsm_pipelines.study.summary import Outcome, write_report, write_tables
+from dsm_pipelines.study.summary import Outcome, with_copies_named, write_report, write_tables
 
 if TYPE_CHECKING:
     from dsm_pipelines.execution.cluster import Cluster
@@ -83,14 +84,22 @@ class Run:
         records = work_through(job, entries, each, "Registering", progress)
         return records, _foreign_labels(entries, records) + _not_at_rest(records)
 
-    def readable_scans(self, entries: Sequence[Entry], progress: Progress) -> list[Entry]:
-        """The scans that a worker on this machine can open without crashing or hanging."""
-        advance, lost = progress("Opening the scans", len(entries)), set()
-        for entry, result in run_each(open_scan, entries, self.jobs, isolated=True):
-            if isinstance(result, Lost):
-                lost.add(entry.name)
-            advance()
-        return [entry for entry in entries if entry.name not in lost]
+    def readable_scans(self, entries: Sequence[Entry], progress: Progress) -> dict[str, Identity]:
+        """The identities of the scans that a worker can open without crashing or hanging."""
+        found, new = {}, []
+        for entry in entries:
+            record = self.study.record(entry.name)
+            if record and record.fingerprint and record.content == entry.content:
+                found[entry.name] = Identity(entry.content, record.fingerprint)
+            else:
+                new.append(entry)
+        if new:
+            advance = progress("Opening the scans", len(new))
+            for entry, result in run_each(open_scan, new, self.jobs, isolated=True):
+                if not isinstance(result, Lost):
+                    found[entry.name] = Identity(entry.content, result)
+                advance()
+        return found
 
     def finish(
         self,
@@ -100,11 +109,11 @@ class Run:
         built: DenseSurfaceModel | None = None,
     ) -> Outcome:
         """Write the tables and the report. A report that would be out of date is removed."""
-        write_tables(self.study, outcome.records)
+        records = with_copies_named(outcome.records)
+        decided = [*restore_edits(self.study, records), *self._follow_decisions(records)]
+        write_tables(self.study, records)
         unread = [*_reading_notes(outcome.records), *passed_over(self.scans, MESH_SUFFIXES)]
-        outcome = replace(
-            outcome, notes=[*outcome.notes, *unread, *self._unmatched_decisions(outcome)]
-        )
+        outcome = replace(outcome, notes=[*outcome.notes, *unread, *decided, *_copy_notes(records)])
         path = self.output / "report.html"
         if self.report:
             write_report(path, title, self.study, outcome, {**facts, "Method": self.method}, built)
@@ -112,13 +121,19 @@ class Run:
             path.unlink(missing_ok=True)
         return outcome
 
-    def _unmatched_decisions(self, outcome: Outcome) -> list[str]:
-        names = {record.name for record in outcome.records}
-        try:
-            unmatched = [name for name in read_review(self.study, names) if name not in names]
-        except ReadError as error:
-            return [str(error)]
-        return [f"{UNMATCHED}: {listed(unmatched)}."] if unmatched else []
+    def _follow_decisions(self, records: Sequence[Record]) -> list[str]:
+        study, scans = self.study, identities(records)
+        notes = follow_decisions(study, scans)
+        now = standing(study, read_decisions(study, scans), scans)
+        if now.unmatched:
+            notes.append(f"{now.problem(study)} Until then, nothing is analysed or exported.")
+        return notes + ([f"{ABSENT}: {listed(now.absent)}."] if now.absent else [])
+
+
+def _copy_notes(records: Sequence[Record]) -> list[str]:
+    pairs = [f"{r.name} = {r.figures['copy_of']}" for r in records if r.figures.get("copy_of")]
+    note = f"Copies of one scan, which count once and are excluded together: {listed(pairs)}."
+    return [note] if pairs else []
 
 
 def _reading_notes(records: Sequence[Record]) -> list[str]:

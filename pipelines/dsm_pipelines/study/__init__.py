@@ -16,6 +16,7 @@ from dsm_pipelines.study.paths import real_path
 
 FORMAT_VERSION = 2
 RECORDS = ".records"  # the folder by which a study is known
+SCAN_COMMANDS = ("build", "fit")  # the others make studies of pictures
 OUTPUT_FOLDERS = ("meshes", "landmarks", "provenance", "reconstructions")
 OUTPUT_FILES = ("model.dsm", "results.csv", "coefficients.csv", "report.html", "settings.json")
 
@@ -27,7 +28,8 @@ class Record:
     `file` is the scan's path from the study, and `content` its hash. `key` stands for all else
     that the outcome depends on. A scan with no `figures` was never fitted, and is tried again.
     `companions` are the hashes of the files that the scan names, such as textures, by their paths
-    from its folder. One that was missing has an empty hash. `notes` say what could not be read.
+    from its folder. One that was missing has an empty hash. The `fingerprint` tells the scan
+    in any other file. `notes` say what could not be read.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Record:
     companions: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     nominal_mm: float = 1.0
+    fingerprint: Sequence[float] = ()
 
     @property
     def generation(self) -> int:
@@ -125,10 +128,13 @@ class Study:
             return None
         return record if record.name == name else None
 
+    def names(self) -> list[str]:
+        """Those of the scans that have a record."""
+        return sorted(path.stem for path in (self.folder / RECORDS).glob("*.json"))
+
     def records(self) -> dict[str, Record]:
         """Every scan's record, by name."""
-        names = sorted(path.stem for path in (self.folder / RECORDS).glob("*.json"))
-        return {name: record for name in names if (record := self.record(name))}
+        return {name: record for name in self.names() if (record := self.record(name))}
 
     def save(self, record: Record) -> None:
         """Say that a scan is done."""

@@ -10,7 +10,6 @@ from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.hashes import content_of, contents_of, digest
 from dsm_pipelines.study.pairing import Pairing
 from dsm_pipelines.study.paths import as_stored, real_path
-from dsm_pipelines.study.review import read_review, write_decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ def collect_entries(
     """The scans to work on, by name, and the records of scans that are out of reach but stay.
 
     A scan from an earlier run stays in the study under its name, even if it has moved, unless it
-    has gone from a folder given now. Then its results go, and so does any decision on it.
+    has gone from a folder given now. Then its results go.
     """
     contents = contents_of(found, jobs)
     arrivals = {(path.name, content): path for path, content in contents.items()}
@@ -54,12 +53,8 @@ def collect_entries(
         elif earlier[name].status != "failed" and not any(map(path.is_relative_to, folders)):
             kept.append(earlier[name])
     staying = {*names.values(), *(record.name for record in kept)}
-    if gone := sorted(earlier.keys() - staying):
-        decided = read_review(study, earlier)
-        for name in gone:
-            if name in decided:  # another person's scan may take the name
-                write_decision(study, name, None)
-            study.forget(name)
+    for name in sorted(earlier.keys() - staying):
+        study.forget(name)
     paths = sorted(contents)
     names = dict(zip(paths, unique_names(paths, reserved=staying), strict=True)) | names
     entries = [Entry(names[path], path, contents[path]) for path in paths]

@@ -9,7 +9,8 @@ from dsm.errors import DsmError, ReadError
 from dsm.io.files import remove_unfinished
 from dsm.version import GENERATION
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import RECORDS, Study
+from dsm_pipelines.study import RECORDS, SCAN_COMMANDS, Study
+from dsm_pipelines.study.decisions import LEDGER, remember_decisions
 from dsm_pipelines.study.file_lock import file_lock
 from dsm_pipelines.study.paths import real_path
 
@@ -25,10 +26,12 @@ def lock_study(
     (study.folder / RECORDS).mkdir(parents=True, exist_ok=True)
     with file_lock(study.working_file("lock"), study.folder):
         try:
+            if not overwrite:
+                _check(study, options)  # another run may have come and gone meanwhile
+            if options.get("command") in SCAN_COMMANDS:
+                remember_decisions(study)
             if overwrite:
                 _clear(study)
-            else:
-                _check(study, options)  # another run may have come and gone meanwhile
             if not (study.folder / "settings.json").exists():
                 study.save_settings(options)
             for folder in ("", RECORDS, *study.output_folders):
@@ -73,11 +76,11 @@ def _check(study: Study, options: Mapping[str, object]) -> None:
 
 
 def _clear(study: Study) -> None:
-    """Remove what earlier runs wrote, and nothing that the user put here."""
+    """Remove what earlier runs wrote, but no decision, no file of the user's, and no open lock."""
     for name in study.records():
         study.forget(name)
     for path in (study.folder / RECORDS).iterdir():
-        if not path.name.endswith("lock") and not path.is_dir():  # a lock may be open
+        if not (path.name.endswith("lock") or path.name == LEDGER or path.is_dir()):
             path.unlink()
     for name in study.output_files:
         (study.folder / name).unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import get_args
 
@@ -48,10 +49,10 @@ def read_with_sources(study: Study, name: str, to_mm: float) -> tuple[Landmarks,
     now = _read_own(study, name)
     if not study.provenance(name).exists():
         return now, {}
-    fitted, sources = _read_provenance(study.provenance(name))
+    fitted, sources = read_provenance(study.provenance(name))
     now = now.named_as((*now.labels, *fitted.labels))
     now = now.select(tuple(dict.fromkeys((*fitted.labels, *now.labels))))
-    return now, sources | dict.fromkeys(_edited(now, fitted, to_mm), "given")
+    return now, sources | dict.fromkeys(edited_labels(now, fitted, to_mm), "given")
 
 
 def _read_own(study: Study, name: str) -> Landmarks:
@@ -61,7 +62,8 @@ def _read_own(study: Study, name: str) -> Landmarks:
     return landmarks
 
 
-def _read_provenance(path: Path) -> tuple[Landmarks, dict[str, str]]:
+def read_provenance(path: Path) -> tuple[Landmarks, dict[str, str]]:
+    """The landmarks as the fit placed them, and their sources."""
     table = read_table(path)
     labels, sources = table.column("label"), table.column("source")
     if unknown := set(sources) - set(get_args(LandmarkSource)):
@@ -71,6 +73,8 @@ def _read_provenance(path: Path) -> tuple[Landmarks, dict[str, str]]:
     return Landmarks(labels, points), dict(zip(labels, sources, strict=True))
 
 
-def _edited(now: Landmarks, fitted: Landmarks, to_mm: float) -> list[str]:
-    is_same = lengths(now.points - fitted.select(now.labels).points) * to_mm < LEAST_EDIT_MM
-    return [label for label, same in zip(now.labels, is_same, strict=True) if not same]
+def edited_labels(now: Landmarks, fitted: Landmarks, to_mm: float) -> list[str]:
+    """The labels of the points that have been moved, added or blanked."""
+    before = fitted.select(now.labels)
+    is_same = lengths(now.points - before.points) * to_mm < LEAST_EDIT_MM
+    return list(compress(now.labels, ~is_same & (now.placed | before.placed)))

@@ -1,6 +1,9 @@
 """What a person decided about each scan of a study: review.csv, which the analyses honour."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
@@ -10,16 +13,21 @@ from dsm.io.names import key
 from dsm_pipelines.study import Study
 from dsm_pipelines.study.file_lock import file_lock
 
-Decision = Literal["accepted", "excluded"]
-UNMATCHED = "Decisions in review.csv without a scan"
-LOCK_WAIT_S = 60.0  # for other decisions to be written
+# A deleted scan is an excluded one that the study is not expected to have.
+Decision = Literal["accepted", "excluded", "deleted"]
+# What takes the place of a scan's row: a row for each of these scans. None is no decision.
+Replacement = Sequence[tuple[str, Decision | None]]
 
-_SPELLINGS: dict[str, Decision] = {
+LOCK_WAIT_S = 60.0  # for other decisions to be written
+SPELLINGS: dict[str, Decision] = {
     "accept": "accepted",
     "accepted": "accepted",
     "exclude": "excluded",
     "excluded": "excluded",
+    "deleted": "deleted",
 }
+
+_NUMBER = re.compile(r"\d+(\.\d+)?(e\+?\d{1,3})?", re.IGNORECASE)
 
 
 def review_file(study: Study) -> Path:
@@ -27,37 +35,61 @@ def review_file(study: Study) -> Path:
     return study.folder / "review.csv"
 
 
+def name_resolver(names: Iterable[str]) -> Callable[[str], str]:
+    """What gives the one of `names` that a cell means, or else the cell itself.
+
+    It may be in any letter case, have its file's suffix, or be a spreadsheet's 2 for 002.
+    """
+    known, numbered = {key(name.strip()): name for name in names}, defaultdict(list)
+    for name in filter(_NUMBER.fullmatch, known.values()):
+        numbered[Decimal(name)].append(name)
+
+    def resolve(typed: str) -> str:
+        is_shortened = _NUMBER.fullmatch(typed) and not re.match(r"0\d", typed)
+        alike = numbered[Decimal(typed)] if is_shortened else []
+        named = known.get(key(typed.strip())) or known.get(key(_without_suffix(typed)))
+        return named or (alike[0] if len(alike) == 1 else typed)
+
+    return resolve
+
+
 def read_review(study: Study, names: Iterable[str] = ()) -> dict[str, Decision]:
     """The decision on each scan that has one. Raises ReadError if one is unclear.
 
-    A scan is called as in `names`, whatever the letter case or suffix typed, if it is among them.
+    A scan is called as in `names`, however it was typed, if it is among them.
     """
     if not review_file(study).exists():
         return {}
-    table, known = read_table(review_file(study)), {key(name): name for name in names}
+    table, resolve = read_table(review_file(study)), name_resolver(names)
     decisions: dict[str, Decision] = {}
-    by_key: dict[str, Decision] = {}
+    is_accepted: dict[str, bool] = {}
     pairs = zip(table.column("scan"), table.column("decision"), strict=True)
     for row, (scan, text) in enumerate(pairs):
         if not text:
             continue
         if not scan:
             raise ReadError(f"The decision on {table.where(row)} names no scan.")
-        decision = _SPELLINGS.get(text.casefold())
+        decision = SPELLINGS.get(text.casefold())
         if decision is None:
             raise ReadError(
                 f"The decision on {table.where(row)} is {text!r}: write accepted or excluded."
             )
-        scan = known.get(key(scan)) or known.get(key(_without_suffix(scan)), scan)
+        scan = resolve(scan)
         decisions[scan] = decision
-        if by_key.setdefault(key(scan), decision) != decision:
+        if is_accepted.setdefault(key(scan), decision == "accepted") != (decision == "accepted"):
             raise ReadError(f"{scan} is both accepted and excluded: see {table.where(row)}.")
     return decisions
 
 
 def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
     """Record one decision, or withdraw it with None. Other rows and columns are kept."""
-    path = review_file(study)
+    replace_rows(study, {scan: [(scan, decision)]}, study.names())
+
+
+def replace_rows(study: Study, changes: Mapping[str, Replacement], names: Iterable[str]) -> None:
+    """Replace some scans' rows, all at once. A row's other columns go with its decision."""
+    path, names = review_file(study), [*changes, *names]
+    resolve = name_resolver(names)
     with file_lock(study.working_file("review.lock"), path, LOCK_WAIT_S):
         header, rows = ["scan", "decision"], []
         if path.exists():
@@ -66,21 +98,28 @@ def write_decision(study: Study, scan: str, decision: Decision | None) -> None:
             header, rows = list(table.header), [list(row) for row in table.rows]
         folded = [heading.casefold() for heading in header]
         named, decided = folded.index("scan"), folded.index("decision")
-        own = [row for row in rows if _means(study, row[named], scan)]
-        if not own:
-            own = [[scan if column == named else "" for column in range(len(header))]]
-            rows += own
-        for row in own:
-            row[decided] = decision or ""
-        write_table(
-            path, header, (row for row in rows if row not in own or sum(map(bool, row)) > 1)
-        )
+        present, written = {resolve(row[named]) for row in rows}, []
+        for scan in (scan for scan in changes if resolve(scan) not in present):
+            rows.append([scan if column == named else "" for column in range(len(header))])
+        changes = {resolve(scan): replacement for scan, replacement in changes.items()}
+        for row in rows:
+            if (scan := resolve(row[named])) not in changes:
+                written.append(row)
+            for name, decision in changes.get(scan, ()):
+                new = list(row)
+                new[named] = _unmistakable(row[named] if resolve(name) == scan else name, names)
+                new[decided] = decision or ""
+                if sum(map(bool, new)) > 1:
+                    written.append(new)
+        write_table(path, header, written)
 
 
-def _means(study: Study, typed: str, scan: str) -> bool:
-    """A name with a suffix may be another scan's own, as that of the file a.obj.ply is."""
-    is_its_file = key(_without_suffix(typed)) == key(scan) and not study.record(typed)
-    return key(typed) == key(scan) or is_its_file
+def _unmistakable(name: str, names: Sequence[str]) -> str:
+    """Beside a scan called 2, one called 002 gets a suffix, so that no spreadsheet shortens it."""
+    if not _NUMBER.fullmatch(name):
+        return name
+    alike = {n for n in names if _NUMBER.fullmatch(n) and Decimal(n) == Decimal(name)}
+    return f"{name}.ply" if len(alike) > 1 else name
 
 
 def _without_suffix(name: str) -> str:

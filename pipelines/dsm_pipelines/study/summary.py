@@ -8,12 +8,13 @@ from dsm.io import write_atomically, write_landmarks, write_mesh, write_table
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.version import __version__
 from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.identity import copies, identities
 
 FIGURES = (
     "units", "coverage", "likeness", "residual_mm", "mahalanobis", "landmark_mm",
     "filled_in", "shut_eyes", "open_mouth",
 )  # fmt: skip
-FOR_PROGRAMS = ("generation",)  # in results.csv, and not in the report
+FOR_PROGRAMS = ("doubtful_size", "copy_of", "generation")  # in results.csv, and not in the report
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,24 @@ class Outcome:
 
 def write_tables(study: Study, records: Sequence[Record]) -> None:
     """Write the tables of a study of scans. results.csv is last, as it marks a finished run."""
+    study.remove_tables()
     write_coefficients(study, records)
-    stated = [
-        replace(r, figures={**r.figures, "generation": r.generation}) if r.figures else r
+    write_results(study, records, (*FIGURES, *FOR_PROGRAMS))
+
+
+def with_copies_named(records: Sequence[Record]) -> list[Record]:
+    """The records as results.csv has them, with every fit's generation and original."""
+    fitted = [record for record in records if record.status != "failed"]
+    fitted.sort(key=lambda record: record.figures.get("landmark_mm") is None)
+    originals = copies(identities(fitted))
+    return [
+        replace(
+            r, figures={**r.figures, "copy_of": originals.get(r.name), "generation": r.generation}
+        )
+        if r.figures
+        else r
         for r in records
     ]
-    write_results(study, stated, (*FIGURES, *FOR_PROGRAMS))
 
 
 def write_mean(study: Study, model: DenseSurfaceModel) -> None:

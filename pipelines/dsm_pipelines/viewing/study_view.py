@@ -9,9 +9,11 @@ from dsm.errors import DsmError, ReadError
 from dsm.io import MESH_SUFFIXES, read_landmarks, read_mesh, read_table, read_vertex_values
 from dsm.surface.mesh import Mesh
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import RECORDS, Record, Study
+from dsm_pipelines.study import RECORDS, SCAN_COMMANDS, Record, Study
+from dsm_pipelines.study.decisions import read_decisions
 from dsm_pipelines.study.hashes import content_of
 from dsm_pipelines.study.review import read_review, write_decision
+from dsm_pipelines.study.typed import has_typed_words, move_typed, scan_names
 from dsm_viewer.app.scene import Scene
 from dsm_viewer.app.scenes import mesh_scene, on_scan, with_triangles
 from dsm_viewer.app.server import App, BadRequest, Request, index_in
@@ -23,12 +25,14 @@ SCATTER_MODES = 20
 
 def study_app(study: Study) -> App:
     """The screen for a study. Only the scan in the picture is read, so any size opens at once."""
-    if study.command() not in ("build", "fit"):
+    if study.command() not in SCAN_COMMANDS:
         raise CannotStart(
             f"{study.folder} holds no 3D fits. Its pictures can be opened as they are."
         )
     view = StudyView(study)
     read_review(study)  # A decision that is unclear is named before any new one is made.
+    if has_typed_words(study):
+        move_typed(study, study.records())
     routes = {
         "contents": view.contents,
         "scene": view.scene,
@@ -79,7 +83,13 @@ class StudyView:
             rank(status, {name: column[row] for name, column in columns.items()})
             for row, status in enumerate(statuses)
         )
-        rows = zip(ranks, table.column("scan"), statuses, table.column("reason"), strict=True)
+        rows = zip(
+            ranks,
+            scan_names(table, self.study.names()),
+            statuses,
+            table.column("reason"),
+            strict=True,
+        )
         return [row[1:] for row in sorted(rows)]
 
     def contents(self, _: Request) -> dict[str, object]:
@@ -87,13 +97,13 @@ class StudyView:
         if not self.rows:
             raise ReadError(f"{self.study.folder} has no scans yet.")
         names, statuses, reasons = zip(*self.rows, strict=True)
-        review = read_review(self.study, names)
+        review = read_decisions(self.study, names)
         return {
             "title": self.study.folder.resolve().name,
             "names": names,
             "statuses": statuses,
             "reasons": reasons,
-            "decisions": [review.get(name, "") for name in names],
+            "decisions": [review.get(name, "").replace("deleted", "excluded") for name in names],
         }
 
     def scene(self, request: Request) -> dict[str, object]:
@@ -111,7 +121,7 @@ class StudyView:
         """The first coefficients of each scan, or NaN."""
         table = read_table(self.study.folder / "coefficients.csv")
         headings = [heading for heading in table.header if heading != "scan"][:SCATTER_MODES]
-        places = {name: row for row, name in enumerate(table.column("scan"))}
+        places = {name: row for row, name in enumerate(scan_names(table, self.study.names()))}
         rows = [places.get(name, -1) for name, _, _ in self.rows]
         columns = [np.append(table.numbers(heading), np.nan)[rows] for heading in headings]
         return {"modes": len(headings), "scores": np.array(columns, dtype=np.float32).T}
@@ -127,14 +137,10 @@ class StudyView:
 
 
 def _record(study: Study, name: str) -> Record:
-    """A name comes from a table, which may have dropped its padding, and must not be a path."""
-    folder = study.folder / RECORDS
-    if study.working_file(f"{name}.json").parent == folder:
-        if record := study.record(name):
-            return record
-        for path in folder.glob("*.json"):
-            if path.stem.strip() == name and (record := study.record(path.stem)):
-                return record
+    """A name comes from a table, and must not be a path."""
+    is_a_name = study.working_file(f"{name}.json").parent == study.folder / RECORDS
+    if is_a_name and (record := study.record(name)):
+        return record
     raise ReadError(f"The study has no record of {name}. Run the build or the fit again.")
 
 

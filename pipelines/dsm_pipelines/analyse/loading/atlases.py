@@ -16,6 +16,7 @@ from dsm.io import read_landmarks, read_mesh
 from dsm.landmarks import Landmarks
 from dsm.surface.closest import closest_points
 from dsm.surface.mesh import Mesh, SurfacePoints
+from dsm.units import UNKNOWN
 from dsm_pipelines.analyse.loading.inclusion import Note, Source
 from dsm_pipelines.study import Study
 
@@ -64,12 +65,12 @@ def redrawn(atlas: Atlas, mesh: Mesh) -> Atlas:
     return draw_atlas(mesh, atlas.landmarks(mesh.vertices).select(own))
 
 
-def as_face(mesh: Mesh) -> Fit | None:
+def as_face(mesh: Mesh, is_scaled: bool = True) -> Fit | None:
     """The built-in model's fit to a surface, if it is a face."""
     from dsm.api import fit
 
     try:
-        result = fit(mesh)
+        result = fit(mesh, units=None if is_scaled else UNKNOWN)
     except DsmError:
         return None
     return result if result.status != "failed" else None

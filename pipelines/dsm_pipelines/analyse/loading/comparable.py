@@ -6,6 +6,7 @@ from dsm.analysis import Sample, SharedNorms, superimpose
 from dsm.analysis.alignment import starting_shapes
 from dsm.analysis.anthropometry.atlas import Atlas
 from dsm.arrays import Mask
+from dsm.surface.fingerprint import originals
 from dsm.surface.mesh import Mesh
 from dsm.version import GENERATION
 from dsm_pipelines.analyse.loading.atlases import model_keeper, redrawn
@@ -25,6 +26,10 @@ def against_study(data: Dataset, controls: Dataset, path: str) -> Dataset:
     _check_base(data, controls.base, path)
     sources = [*data.log.sources, *controls.log.sources]
     generation_of(sources)
+    prints = [*controls.fingerprints, *data.fingerprints]
+    digests = [*controls.digests, *data.digests]
+    firsts = originals(prints)[len(controls.names) :]  # a control may be here in another format
+    data = replace(data, digests=[digests[first] for first in firsts])
     return _adopting(data, controls.atlas, path).with_notes(*mixed_model_notes(models_of(sources)))
 
 

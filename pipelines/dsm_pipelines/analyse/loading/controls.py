@@ -88,12 +88,15 @@ def match_controls(
     needed: Sequence[str] = (),
     if_present: Sequence[str] = (),
     scans: Sequence[str] = (),
+    sized: bool = True,
 ) -> Matched:
     """Load the whole shapes of the subjects, who may be only some `scans`, and their controls."""
     given = matching.controls or ""
     is_path = bool(given) and Path(given).exists()
     is_norms = is_path and Path(given).suffix.lower() == ".dsm"
-    data = load(request, needed, if_present, whole=True, only=scans if is_norms else ())
+    data = load(
+        request, needed, if_present, whole=True, only=scans if is_norms else (), sized=sized
+    )
     subjects = np.arange(len(data.names))
     controls, described = data, "all the other people in the study"
     if is_norms:
@@ -104,7 +107,7 @@ def match_controls(
     if is_path:
         table = matching.table or request.table
         other = replace(request, inputs=[Path(given)], table=table, where=())
-        controls = load(other, needed, if_present, whole=True)
+        controls = load(other, needed, if_present, whole=True, sized=sized)
         described = f"the people in {Path(given).name}"
         data = against_study(data, controls, given)
         data = _with_notes_of(controls, data, shared_table=table == request.table)

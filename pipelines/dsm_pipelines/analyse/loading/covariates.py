@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from dsm.analysis.linear.design import as_text, levels_of
 from dsm.analysis.linear.formula import SIZE, formula_columns, parse_formula
@@ -30,6 +31,9 @@ def load_columns(
     data = load(request, [*needed, *names])
     if uses_size(formula) and data.subjects.heading(SIZE):
         raise CannotStart("In a formula, size is centroid size. Rename the table's column size.")
+    if uses_size(formula) and not data.is_scaled.all():
+        unscaled = list(compress(data.names, ~data.is_scaled))
+        raise CannotStart(f"The units of {listed(unscaled)} are unknown, so they have no size.")
     columns = {name: data.column(name) for name in names}
     notes = (note for name, values in columns.items() for note in _cautions(name, values, formula))
     return data.with_notes(*notes), columns

@@ -1,6 +1,6 @@
 """All that an analysis works on: shapes, and what the table says of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -14,7 +14,9 @@ from dsm.analysis.sample import evenly, first_scans, joined, numbered
 from dsm.arrays import Floats, Ints, Mask
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
+from dsm.surface.fingerprint import Fingerprint
 from dsm_pipelines.analyse.loading.atlases import BORROWED_NOTE
+from dsm_pipelines.analyse.loading.copies import first_copies, redundant
 from dsm_pipelines.analyse.loading.generations import generation_of
 from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Note
 from dsm_pipelines.analyse.loading.masks import region_mask
@@ -26,6 +28,7 @@ from dsm_pipelines.analyse.request import Request
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study.names import listed
 
+UNSCALED = "In unknown units, so their sizes are withheld and their millimetres are nominal"
 SEEN_SHARE = 0.5  # of the weight of a landmark's corners
 
 
@@ -42,6 +45,7 @@ class Dataset:
     names: list[str]
     persons: list[str]
     digests: list[bytes]
+    fingerprints: list[Fingerprint]
     sample: Sample
     subjects: Subjects
     log: InclusionLog
@@ -65,6 +69,12 @@ class Dataset:
     @property
     def is_surface(self) -> bool:
         return bool(len(self.sample.triangles))
+
+    @property
+    def is_scaled(self) -> Mask:
+        """Which scans have known units, and so a size."""
+        unscaled = {source.name for source in self.log.found if not source.is_scaled}
+        return np.array([name not in unscaled for name in self.names])
 
     @property
     def numbers(self) -> dict[str, int]:
@@ -116,6 +126,7 @@ class Dataset:
             names=[self.names[index] for index in chosen],
             persons=[self.persons[index] for index in chosen],
             digests=[self.digests[index] for index in chosen],
+            fingerprints=[self.fingerprints[index] for index in chosen],
             sample=self.sample.scans(chosen),
             landmarks=self.landmarks[chosen],
             sizes=self.sizes[chosen],
@@ -156,11 +167,13 @@ def load(
     if_present: Sequence[str] = (),
     whole: bool = False,
     only: Sequence[str] = (),
+    sized: bool = True,
 ) -> Dataset:
     """The scans that have every `needed` column, and those of `if_present` that the table has.
 
     With `whole`, the request's region is left to the caller. With `only`, just those scans are
-    read, and enough others to give the reference shape.
+    read, and enough others to give the reference shape. Unless size is removed, or the caller is
+    not `sized`, every scan must have known units.
     """
     log = find_scans(request.inputs, request.units, request.table)
     subjects, notes = join(request.table, log)
@@ -170,9 +183,17 @@ def load(
         some = log.names[evenly(len(log.names), STARTING_SHAPES)]
         log = log.only({*some, *(_scan_named(name, log) for name in only)}, "not asked for")
     generation = generation_of(log.sources)
+    unscaled = [source.name for source in log.sources if not source.is_scaled]
+    if unscaled and sized and not request.remove_size:
+        raise CannotStart(
+            f"The units of {listed(unscaled)} are unknown, so only their shapes can be analysed. "
+            "Give --remove-size."
+        )
     shapes, names = read_shapes(log.sources), log.names
     stated = subjects.people(person, names) if person else names
-    persons, copies = _join_copies(names, stated, shapes.digests)
+    firsts = first_copies(log.sources, shapes.fingerprints, shapes.points)
+    digests = [shapes.digests[first] for first in firsts]
+    persons, copies = _join_copies(names, stated, digests)
     if not request.subject:
         is_surface, seen = bool(len(shapes.triangles)), (shapes.points, shapes.reference)
         persons, notes = persons_by_likeness(subjects, names, persons, *seen, wanted, is_surface)
@@ -180,11 +201,12 @@ def load(
         if needed and not only:
             require_persons(log)
     log = replace(log, persons=dict(zip(names, persons, strict=True)))
-    log = log.with_notes(*shapes.notes, copies)
+    log = log.with_notes(*shapes.notes, copies, Note(UNSCALED, unscaled))
     data = Dataset(
         names,
         persons,
-        shapes.digests,
+        digests,
+        shapes.fingerprints,
         Sample(shapes.points, shapes.seen, numbered(persons), shapes.triangles),
         subjects,
         log,
@@ -201,6 +223,7 @@ def load(
         shapes.atlas,
         generation,
     ).with_atlas(shapes.atlas)
+    data = _without_copies(data, redundant(log.sources, firsts), only)
     if request.region and not whole:
         return data.part(data.mask(request.region), request.region)
     return data
@@ -232,6 +255,16 @@ def _choose_scans(
         reasons = "; ".join(dict.fromkeys(log.left_out.values()))
         raise CannotStart(f"No scan is left to analyse ({reasons or 'there are none'}).")
     return log, person
+
+
+def _without_copies(data: Dataset, originals: Mapping[str, str], named: Sequence[str]) -> Dataset:
+    """A copy stays only if it was `named`."""
+    log, asked = data.log, {_scan_named(name, data.log) for name in named}
+    unwanted = [name for name in originals if name not in asked]
+    for name in unwanted:
+        log = log.without([name], f"a copy of {originals[name]}", noted=False)
+    log = log.with_notes(Note("Left out (a copy of another scan)", unwanted))
+    return data.with_log(log).scans(np.flatnonzero([n not in log.left_out for n in data.names]))
 
 
 def _scan_named(name: str, log: InclusionLog) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsm.landmarks import Landmarks
-from dsm_pipelines.study import Study
+from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.names import listed
 
 DOUBTFUL = "Used, though marked to check and not yet reviewed"
@@ -21,6 +21,7 @@ class Fitted:
     model: str
     shut_eyes: tuple[str, ...]
     open_mouth: bool
+    record: Record | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Source:
     """One scan: a mesh at `path`, or the `points` from it. `origin` names its input.
 
     `to_mm` is None where the units are yet to be found. Only a study's scan is `fitted`.
+    Unless it `is_scaled`, its units are unknown, and `to_mm` only gives it a usual size.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Source:
     to_mm: float | None
     points: Landmarks | None = None
     fitted: Fitted | None = None
+    is_scaled: bool = True
 
 
 @dataclass(frozen=True)

@@ -45,9 +45,8 @@ def _of_scan(data: Dataset, index: int, source: Source) -> tuple[Landmarks, Cond
     filled_in -= origins.keys()
     filled_in |= {label for label, origin in origins.items() if origin == "filled in"}
     landmarks, fitted = Landmarks(tuple(points), np.array(list(points.values()))), source.fitted
-    if not fitted:
-        return landmarks, Conditions(filled_in)
-    return landmarks, Conditions(filled_in, (), fitted.shut_eyes, fitted.open_mouth)
+    shut_eyes, open_mouth = (fitted.shut_eyes, fitted.open_mouth) if fitted else ((), False)
+    return landmarks, Conditions(filled_in, (), shut_eyes, open_mouth, source.is_scaled)
 
 
 def _recorded(source: Source, to_mm: float) -> tuple[Landmarks | None, Mapping[str, str]]:

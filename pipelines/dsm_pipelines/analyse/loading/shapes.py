@@ -15,9 +15,10 @@ from dsm.arrays import Floats, Ints, Mask
 from dsm.io import read_mesh, read_vertex_values
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity, centroid_size, procrustes
+from dsm.surface.fingerprint import Fingerprint
 from dsm.surface.mesh import Mesh
-from dsm.units import millimetres
 from dsm_pipelines.analyse.loading.atlases import as_face, point_atlas, standard, surface_atlas
+from dsm_pipelines.analyse.loading.copies import scan_fingerprints
 from dsm_pipelines.analyse.loading.inclusion import Note, Source
 from dsm_pipelines.errors import CannotStart
 from dsm_viewer.figures.view import front_view
@@ -30,7 +31,8 @@ SIZED_POINTS = 200  # for that check
 class Shapes:
     """The (s, v, d) `points`, each roughly laid on the upright `reference`.
 
-    `base` identifies the mesh or the set of landmarks, and `digests` each scan's coordinates.
+    `base` identifies the mesh or the set of landmarks, `digests` each scan's coordinates, and
+    `fingerprints` the scan itself.
     `colours` is the mean skin. Each scan was scaled by `to_mm`, and then moved by one of `poses`.
     """
 
@@ -42,6 +44,7 @@ class Shapes:
     sizes: Floats
     base: str
     digests: list[bytes]
+    fingerprints: list[Fingerprint]
     colours: Floats | None
     to_mm: Floats
     poses: list[Similarity]
@@ -68,6 +71,7 @@ def read_shapes(sources: Sequence[Source]) -> Shapes:
         )
     digests = [sha256(shape.tobytes()).digest() for shape in points]
     base = sha256(repr(points.shape[1:]).encode() + triangles.astype("<i4").tobytes()).hexdigest()
+    prints = scan_fingerprints(sources, points, triangles)
     to_mm, notes = _scales(sources, points, triangles)
     points *= to_mm[:, None, None].astype(points.dtype)
     _check_sizes(sources, points)
@@ -89,8 +93,8 @@ def read_shapes(sources: Sequence[Source]) -> Shapes:
         shape[:] = poses[-1](shape)
         sizes[index] = centroid_size(np.where(placed[:, None], shape, reference))
     return Shapes(
-        points, seen, triangles, reference, atlas, sizes, base, digests, colours, to_mm, poses,
-        tuple(notes),
+        points, seen, triangles, reference, atlas, sizes, base, digests, prints, colours, to_mm,
+        poses, tuple(notes),
     )  # fmt: skip
 
 
@@ -145,21 +149,33 @@ def _scales(
 ) -> tuple[Floats, list[Note]]:
     """Millimetres to each scan's unit. A face's are found as `dsm fit` finds them."""
     found: dict[str, float] = {}
-    notes = []
-    for source, shape in zip(sources, points, strict=True):
+    notes, scales = [], np.empty(len(sources))
+    for index, (source, shape) in enumerate(zip(sources, points, strict=True)):
         if source.to_mm is None and source.origin not in found:
-            face = as_face(Mesh(shape, triangles)) if len(triangles) else None
-            units = face.units if face else "mm"
-            found[source.origin] = millimetres(units) or 1.0
-            notes.append(Note(f"Taken to be in {units} (if not, give --units)", [source.origin]))
-    return np.array([source.to_mm or found[source.origin] for source in sources]), notes
+            face = as_face(Mesh(shape, triangles), source.is_scaled) if len(triangles) else None
+            found[source.origin] = face.mm_per_unit if face else 1.0
+            if source.is_scaled:
+                units = face.units if face else "mm"
+                notes.append(
+                    Note(f"Taken to be in {units} (if not, give --units)", [source.origin])
+                )
+        scales[index] = source.to_mm or found[source.origin]
+    if loose := [i for i, s in enumerate(sources) if s.to_mm is None and not s.is_scaled]:
+        sizes = _rough_sizes(sources, points)[loose]  # each is in a unit of its own
+        scales[loose] = scales[loose[0]] * sizes[0] / sizes
+    return scales, notes
 
 
-def _check_sizes(sources: Sequence[Source], points: Floats) -> None:
+def _rough_sizes(sources: Sequence[Source], points: Floats) -> Floats:
     thinned = points[:, evenly(points.shape[1], SIZED_POINTS)]
     sizes = np.array([centroid_size(shape[np.isfinite(shape[:, 0])]) for shape in thinned])
     if not sizes.all():
         raise CannotStart(f"The points of {sources[int(sizes.argmin())].name} all coincide.")
+    return sizes
+
+
+def _check_sizes(sources: Sequence[Source], points: Floats) -> None:
+    sizes = _rough_sizes(sources, points)
     ratios = sizes / np.median(sizes)
     worst = int(np.abs(np.log(ratios)).argmax())
     if sources[worst].points is None and abs(np.log(ratios[worst])) > np.log(MOST_SIZE_RATIO):

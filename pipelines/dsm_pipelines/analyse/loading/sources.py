@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -19,19 +18,25 @@ from dsm.io import (
     read_table,
 )
 from dsm.io.names import key, unique_names
-from dsm.units import Units, millimetres, parse_units
+from dsm.units import UNKNOWN, Units, millimetres, parse_units
 from dsm.version import FIRST_GENERATION, GENERATION
 from dsm_pipelines.analyse.loading.generations import mixed_model_notes, models_of
 from dsm_pipelines.analyse.loading.inclusion import DOUBTFUL, Fitted, InclusionLog, Note, Source
 from dsm_pipelines.errors import CannotStart
-from dsm_pipelines.study import Study
+from dsm_pipelines.study import Record, Study
+from dsm_pipelines.study.decisions import ABSENT, Standing, read_decisions, standing
+from dsm_pipelines.study.identity import Identity, identities
 from dsm_pipelines.study.inputs import is_visible
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.paths import real_path
 from dsm_pipelines.study.provenance import OPEN_MOUTH, SHUT_EYES
-from dsm_pipelines.study.review import UNMATCHED, read_review
+from dsm_pipelines.study.typed import scan_names, with_typed
 
 Value = TypeVar("Value")
+
+FAILED, EXCLUDED = "failed", "excluded in review"
+DOUBTFUL_SIZE = "of doubtful size, until accepted in dsm view or fitted with --units"
+SIZE_DOUBT = "check the units"  # in a reason: the only sign of it in a study without the column
 
 
 def is_study(path: Path) -> bool:
@@ -40,7 +45,7 @@ def is_study(path: Path) -> bool:
 
 
 def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) -> InclusionLog:
-    """Every scan of the inputs, less those that failed or were excluded."""
+    """Every scan of the inputs, less those that failed, were excluded, or have a doubtful size."""
     parts = dict(map(_study_and_part, inputs))
     paths = list(parts)
     if len(set(map(real_path, paths))) < len(paths):
@@ -50,12 +55,13 @@ def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) 
         if not path.exists():
             raise CannotStart(f"There is no file or folder {path}.")
         if is_study(path):
-            own, unmatched = _of_study(Study(path), parts[path], origin)
+            own, absent = _of_study(Study(path), parts[path], origin)
             found += own
-            notes.append(unmatched)
+            notes.append(absent)
         else:
             to_mm = millimetres(units) if units else None
-            found += [(source, "") for source in _of_files(path, origin, to_mm, table)]
+            files = _of_files(path, origin, to_mm, table)
+            found += [(replace(source, is_scaled=units != UNKNOWN), "") for source in files]
     counts = Counter(key(source.name) for source, _ in found)
     sources, states, renamed = [], defaultdict(list), []
     for source, state in found:
@@ -66,7 +72,7 @@ def find_scans(inputs: Sequence[Path], units: Units | None, table: Path | None) 
         states[state].append(source.name)
     notes += [Note(DOUBTFUL, states["check"]), Note("Scans that share a name are called", renamed)]
     log = InclusionLog(tuple(sources)).with_notes(*notes)
-    for reason in ("failed", "excluded in review"):
+    for reason in (FAILED, EXCLUDED, DOUBTFUL_SIZE):
         log = log.without(states[reason], reason)
     shut = [s.name for s in log.sources if s.fitted and s.fitted.shut_eyes]
     parted = [s.name for s in log.sources if s.fitted and s.fitted.open_mouth]
@@ -110,7 +116,29 @@ def _coded(results: Table, heading: str, codes: Mapping[str, Value], blank: Valu
     return [codes.get(key(cell), blank) for cell in cells]
 
 
-def _fits(study: Study, results: Table, names: Sequence[str]) -> list[Fitted]:
+def _of_study(study: Study, part: str, origin: str) -> tuple[list[tuple[Source, str]], Note]:
+    """Each scan with its state, and a note of the decisions on scans that have left."""
+    study.settings()
+    results, records = read_table(study.folder / "results.csv"), study.records()
+    names, known = scan_names(results, records), identities(list(records.values()))
+    scans = dict.fromkeys(names, Identity("")) | known
+    review = with_typed(read_decisions(study, scans), study, results, records)
+    now = standing(study, review, scans)
+    now.check(study)
+    found = []
+    for row, fitted in enumerate(_fits(study, results, names, records)):
+        cells = dict(zip(map(key, results.header), results.rows[row], strict=True))
+        state = _state(fitted, cells, now)
+        source = Source(fitted.name, origin, study.mesh(fitted.name), None, None, fitted)
+        if state not in (FAILED, EXCLUDED, DOUBTFUL_SIZE):
+            source = _in_use(source, fitted, part, cells.get("units", ""))
+        found.append((source, state))
+    return found, Note(ABSENT, now.absent)
+
+
+def _fits(
+    study: Study, results: Table, names: Sequence[str], records: Mapping[str, Record]
+) -> list[Fitted]:
     generations = {str(number): number for number in range(FIRST_GENERATION, GENERATION + 1)}
     columns = (
         _coded(results, "generation", generations, study.generation()),
@@ -119,38 +147,40 @@ def _fits(study: Study, results: Table, names: Sequence[str]) -> list[Fitted]:
     )
     model = _model_of(study)
     return [
-        Fitted(study, name, generation, model, eyes, mouth)
+        Fitted(study, name, generation, model, eyes, mouth, records.get(name))
         for name, generation, eyes, mouth in zip(names, *columns, strict=True)
     ]
 
 
-def _source(fitted: Fitted, part: str, origin: str, to_mm: float | None, is_used: bool) -> Source:
+def _state(fitted: Fitted, cells: Mapping[str, str], now: Standing) -> str:
+    """Why a scan is left out, or else its status."""
+    status = fitted.record.status if fitted.record else key(cells["status"])
+    if status == FAILED:
+        return FAILED
+    if fitted.name in now.excluded:
+        return EXCLUDED
+    if fitted.name in now.accepted:
+        return "ok"
+    is_doubtful = cells.get("doubtful_size") == "yes" or SIZE_DOUBT in cells.get("reason", "")
+    return DOUBTFUL_SIZE if is_doubtful else key(cells["status"])
+
+
+def _in_use(source: Source, fitted: Fitted, part: str, units: str) -> Source:
+    """The source with its scale, and the file of the `part` of the study that was asked for."""
     study, name = fitted.study, fitted.name
-    files = {"meshes": study.mesh, "reconstructions": study.reconstruction}
-    path = files.get(part, study.landmarks)(name)
-    points = read_landmarks(path) if part == "landmarks" and is_used else None
-    return Source(name, origin, path, to_mm, points, fitted)
-
-
-def _of_study(study: Study, part: str, origin: str) -> tuple[list[tuple[Source, str]], Note]:
-    """Each scan with its state, and a note of the decisions that match no scan."""
-    study.settings()
-    results, found = read_table(study.folder / "results.csv"), []
-    review = read_review(study, results.column("scan"))
-    unmatched = Note(UNMATCHED, sorted(review.keys() - set(results.column("scan"))))
-    fits = _fits(study, results, results.column("scan"))
-    for fitted, status, units in zip(fits, *map(results.column, ("status", "units")), strict=True):
-        name = fitted.name
-        state = "failed" if status == "failed" else review.get(name, status)
-        state = "excluded in review" if state == "excluded" else state
-        to_mm = None
-        with suppress(ValueError):
-            to_mm = millimetres(parse_units(units))
-        if state != "failed" and to_mm is None:
-            raise ReadError(f"Cannot read {results.path}: {name} has {units!r} for its units.")
-        source = _source(fitted, part, origin, to_mm, state in ("ok", "check", "accepted"))
-        found.append((source, state))
-    return found, unmatched
+    try:
+        to_mm = millimetres(parse_units(units))
+    except ValueError:
+        path = study.folder / "results.csv"
+        raise ReadError(f"Cannot read {path}: {name} has {units!r} for its units.") from None
+    if to_mm is None:
+        source = replace(source, is_scaled=False)
+        to_mm = fitted.record.nominal_mm if fitted.record else None
+    if part == "landmarks":
+        path = study.landmarks(name)
+        return replace(source, to_mm=to_mm, path=path, points=read_landmarks(path))
+    path = study.reconstruction(name) if part == "reconstructions" else source.path
+    return replace(source, to_mm=to_mm, path=path)
 
 
 def _of_files(path: Path, origin: str, to_mm: float | None, table: Path | None) -> list[Source]:

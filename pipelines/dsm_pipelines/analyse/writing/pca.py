@@ -76,7 +76,9 @@ def _scores(
 ) -> None:
     scores, shares = found.scores[:, :MOST_SCORES], found.model.shares
     header = ("scan", "centroid_size", *(f"pc{k + 1}" for k in range(scores.shape[1])))
-    rows = zip(data.names, aligned.sizes, *scores.T.tolist(), strict=True)
+    rows = zip(
+        data.names, np.where(data.is_scaled, aligned.sizes, np.nan), *scores.T.tolist(), strict=True
+    )
     table = results.table("scores", header, rows)
     labels = [f"Mode {k + 1}, {100 * share:.1f}% (mm)" for k, share in enumerate(shares[:3])]
     names = {int(index): data.names[index] for index in np.flatnonzero(found.outliers)}
