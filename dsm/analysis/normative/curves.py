@@ -1,12 +1,12 @@
 """The mean and spread of any values by age and sex, by local linear kernel regression.
 
 The kernel is Gaussian in log(age + 2 years), so it is narrow where growth is fast. A curve keeps
-only weighted sums at a few ages, the knots. So it can be shared, and one person can be taken out
-of it exactly, by subtraction.
+only weighted sums at a few ages, the knots. So one person can be taken out of it exactly, by
+subtraction.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +30,6 @@ KEPT_DECIMALS = 2  # so that no end or width gives away one person's age
 FEWEST_NEAR = 3  # people within NEAR of an age, for it to be covered
 KERNEL_PEOPLE = 12  # the kernel widens until so many lie within its standard deviation
 MOST_LEVERAGE = 1 / 3  # an expected value must be as sure as a mean of three people
-MOST_SHARED_LEVERAGE = 1.05 * MOST_LEVERAGE  # so that a curve's end knots are kept
 FEWEST_DF = 3.0
 SURVEYED_AGES = 200
 VALIDATED_SCANS = 150
@@ -122,7 +121,7 @@ class Curve:
         knots, moments, sums = self.knots[pair], self.moments[pair], self.sums[pair]
         if without is not None:
             everyone = np.arange(len(without.ages))
-            own_moments, own_sums = _sums(without, everyone, knots, self.widths[pair])
+            own_moments, own_sums = kernel_sums(without, everyone, knots, self.widths[pair])
             moments, sums = moments - own_moments, sums - own_sums
         share = (at - knots[0]) / (knots[1] - knots[0])
         low, high = (_solve(moments[k], sums[k], at - knots[k]) for k in (0, 1))
@@ -172,7 +171,7 @@ def fit_curves(cohort: Cohort) -> Curves:
         rows = np.flatnonzero(np.array(cohort.sexes) == sex)
         people = len(np.unique(cohort.people[rows]))
         counts.append(f"{people}" if sex == EVERYONE else f"{people} {sex}")
-        if people >= FEWEST_PEOPLE and (curve := _curve(cohort, rows, people)):
+        if people >= FEWEST_PEOPLE and (curve := fit_curve(cohort, rows)):
             curves[sex] = curve
     if not curves:
         raise AnalysisError(
@@ -182,24 +181,10 @@ def fit_curves(cohort: Cohort) -> Curves:
     return Curves(curves)
 
 
-def shareable(curves: Curves) -> Curves:
-    """The curves in single precision, less every sum that rests on too few people."""
-    result = {}
-    for sex, curve in curves.by_sex.items():
-        fits = [_solve(m, s, 0.0) for m, s in zip(curve.moments, curve.sums, strict=True)]
-        safe = np.array([fit[2][:, 0] <= MOST_SHARED_LEVERAGE for fit in fits])[:, None]
-        result[sex] = replace(
-            curve,
-            moments=(curve.moments * safe).astype(np.float32),
-            sums=(curve.sums * safe[..., None]).astype(np.float32),
-            near=np.minimum(curve.near, FEWEST_NEAR),
-        )
-    return Curves(result)
-
-
-def _curve(cohort: Cohort, rows: Ints, count: int) -> Curve | None:
+def fit_curve(cohort: Cohort, rows: Ints) -> Curve | None:
+    """The curve of some scans; None if they cover no age."""
     ages, people = log_age(cohort.ages[rows]), numbered(cohort.people[rows])
-    shown = cohort.seen[rows].sum(axis=0)
+    count, shown = int(people.max()) + 1, cohort.seen[rows].sum(axis=0)
     fullest = np.flatnonzero(shown >= np.median(shown))
     some = np.ix_(rows, fullest[evenly(len(fullest), VALIDATED_VALUES)])
     width = _cross_validated_width(ages, people, cohort.values[some], cohort.seen[some])
@@ -215,7 +200,7 @@ def _curve(cohort: Cohort, rows: Ints, count: int) -> Curve | None:
     knots = np.linspace(sure[0], sure[-1], int(np.clip(wanted, 2, MOST_KNOTS)))
     widths = _widths(_gaps(knots, ages, people), width)
     near = (_gaps(np.linspace(sure[0], sure[-1], SURVEYED_AGES), ages, people) <= NEAR).sum(axis=1)
-    return Curve(knots, widths, *_sums(cohort, rows, knots, widths), near, count)
+    return Curve(knots, widths, *kernel_sums(cohort, rows, knots, widths), near, count)
 
 
 def _gaps(at: Floats, ages: Floats, people: Ints) -> Floats:
@@ -263,7 +248,8 @@ def _cross_validated_width(ages: Floats, people: Ints, values: Floats, seen: Mas
     return WIDTHS[int(np.argmin(errors))]
 
 
-def _sums(cohort: Cohort, rows: Ints, knots: Floats, widths: Floats) -> tuple[Floats, Floats]:
+def kernel_sums(cohort: Cohort, rows: Ints, knots: Floats, widths: Floats) -> tuple[Floats, Floats]:
+    """The `moments` and `sums` of a `Curve`, of some scans."""
     ages, (_, vertices, channels) = log_age(cohort.ages[rows]), cohort.values.shape
     w, person = _weights(knots, widths, ages, numbered(cohort.people[rows]))
     x = ages - knots[:, None]

@@ -91,33 +91,53 @@ class Controls:
 
 def fit_norms(aligned: Aligned, ages: ArrayLike, sexes: ArrayLike | None = None) -> Controls:
     """Norms from controls of these (s,) `ages`, in years. Without (s,) `sexes`, all are pooled."""
-    ages, count = np.asarray(ages, dtype=float), len(aligned.people)
-    named = (EVERYONE,) * count if sexes is None else tuple(map(str, np.asarray(sexes)))
-    if ages.shape != (count,) or len(named) != count:
+    ages, named = np.asarray(ages, dtype=float), named_sexes(aligned, sexes)
+    if not ages.shape == (len(named),) == aligned.people.shape:
+        count = len(aligned.people)
         raise ValueError(f"ages and sexes must have a value for each of the {count} scans")
     values = channels(aligned.offsets, aligned.normals)
-    cohort, nothing = Cohort(values, aligned.seen, ages, named, aligned.people), aligned.offsets[:0]
+    cohort = Cohort(values, aligned.seen, ages, named, aligned.people)
     norms = Norms(
         aligned.mean, aligned.triangles, aligned.size_removed, fit_curves(cohort),
-        _variation(nothing), np.zeros(0),
+        _variation(aligned.offsets[:0]), np.zeros(0),
     )  # fmt: skip
-    scans = first_scans(cohort.people)
-    residuals, spreads, surveyed = [], [], []
+    residuals, centiles, people = surveyed(norms, cohort, np.arange(len(ages)))
+    norms = replace(norms, variation=_variation(residuals), centiles=centiles)
+    return Controls(norms, cohort, residuals, people)
+
+
+def named_sexes(aligned: Aligned, sexes: ArrayLike | None) -> tuple[str, ...]:
+    """Each scan's sex as text, or EVERYONE if none are given."""
+    return (
+        (EVERYONE,) * len(aligned.people) if sexes is None else tuple(map(str, np.asarray(sexes)))
+    )
+
+
+def surveyed(norms: Norms, cohort: Cohort, among: Ints) -> tuple[Floats, Floats, Ints]:
+    """Some controls, each against the others: (n, v, d) residuals, centiles of rms z, and who."""
+    scans, dimension = among[first_scans(cohort.people[among])], norms.mean.shape[1]
+    residuals, spreads, people = [], [], []
     for scan in scans[evenly(len(scans), SURVEYED_PEOPLE)]:
-        offsets, person = aligned.offsets[scan], cohort.people[scan]
-        without = cohort.scans_of(person)
+        offsets, person = cohort.values[scan, :, :dimension], cohort.people[scan]
+        matching = cohort.ages[scan], cohort.sexes[scan], cohort.scans_of(person)
         try:
-            own = signature(norms, offsets, aligned.seen[scan], ages[scan], named[scan], without)
+            own = signature(norms, offsets, cohort.seen[scan], *matching)
         except NotCovered:
             continue
-        residuals.append(np.nan_to_num(offsets - own.expected.mean[:, : offsets.shape[1]]))
+        residuals.append(np.nan_to_num(offsets - own.expected.mean[:, :dimension]))
         spreads.append(own.rms)
-        surveyed.append(person)
-    if not surveyed:
-        return Controls(norms, cohort, nothing.copy(), np.zeros(0, int))
-    stack = np.array(residuals, dtype=np.float32)
-    norms = replace(norms, variation=_variation(stack), centiles=np.percentile(spreads, CENTILES))
-    return Controls(norms, cohort, stack, np.array(surveyed))
+        people.append(person)
+    stack = np.array(residuals, dtype=np.float32).reshape(-1, *norms.mean.shape)
+    return (
+        stack,
+        np.percentile(spreads, CENTILES) if spreads else np.zeros(0),
+        np.array(people, int),
+    )
+
+
+def mode_count(people: int) -> int:
+    """How many modes of variation so many controls can support."""
+    return min(people // PEOPLE_PER_MODE, MOST_MODES)
 
 
 def channels(offsets: Floats, normals: Floats | None) -> Floats:
@@ -173,8 +193,7 @@ def nearest_normal(shape: Floats, seen: Mask, expected: Floats, variation: Shape
 
 
 def _variation(residuals: Floats) -> ShapeModel:
-    """Far fewer modes than people, so that no one's face can be had back from them."""
-    count, zero = min(len(residuals) // PEOPLE_PER_MODE, MOST_MODES), np.zeros(residuals.shape[1:])
+    count, zero = mode_count(len(residuals)), np.zeros(residuals.shape[1:])
     if not count:
         return ShapeModel(zero, zero[None][:0], np.zeros(0), 0.0)
     model = principal_modes(residuals, np.arange(len(residuals)), count).leading(count)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsm.analysis.anthropometry.atlas import Atlas, atlas_from, atlas_parts
-from dsm.analysis.normative.curves import Curve, Curves, shareable
+from dsm.analysis.normative.curves import Curve, Curves
 from dsm.analysis.normative.norms import Norms
 from dsm.arrays import Ints
 from dsm.io.archive import Arrays, Header, read_archive, shape_arrays, shape_from, write_archive
@@ -38,7 +38,7 @@ class SharedNorms:
 
 
 def write_norms(path: str | Path, shared: SharedNorms) -> None:
-    """Write a .dsm file of norms."""
+    """Write a .dsm file of norms, which should be those of `dsm.analysis.normative.disclosure`."""
     norms = shared.norms
     arrays: dict[str, NDArray[Any]] = {
         "mean": norms.mean,
@@ -55,7 +55,7 @@ def write_norms(path: str | Path, shared: SharedNorms) -> None:
     sexes = {}
     for part, curves in (("shape", norms.curves), ("measures", shared.measure_curves)):
         sexes[part] = list(curves.by_sex)
-        for index, curve in enumerate(shareable(curves).by_sex.values()):
+        for index, curve in enumerate(curves.by_sex.values()):
             arrays |= {f"{part}/{index}/{name}": np.asarray(a) for name, a in vars(curve).items()}
     write_archive(path, KIND, {**header, "size": shared.size, "sexes": sexes}, arrays)
 

@@ -1,8 +1,12 @@
 """`dsm analyse growth`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dsm.analysis import (
+    Aligned,
+    Curves,
     Norms,
     NotCovered,
     SharedNorms,
@@ -11,9 +15,10 @@ from dsm.analysis import (
     growth_trajectories,
     superimpose,
 )
+from dsm.analysis.normative.disclosure import shareable_curves, shareable_norms
 from dsm.arrays import Floats
 from dsm_pipelines.analyse.loading.controls import Matching
-from dsm_pipelines.analyse.loading.dataset import load
+from dsm_pipelines.analyse.loading.dataset import Dataset, load
 from dsm_pipelines.analyse.loading.generations import models_of
 from dsm_pipelines.analyse.loading.measurements import common_size, control_norms
 from dsm_pipelines.analyse.request import Request
@@ -51,14 +56,23 @@ def run_growth(
         stages = growth_stages(norms)
         trajectories = growth_trajectories(aligned, ages, stages)
         trajectories.scans[~data.is_scaled, 1] = np.nan  # their sizes
-        measures = control_norms(data, ages, sexes, common_size(data, request.remove_size))
-        size = float(data.sizes.mean())
-        shared = SharedNorms(
-            norms, data.base, data.vertices, measures.names, measures.curves, size,
-            data.atlas, data.generation, tuple(sorted(models_of(data.log.sources))),
-        )  # fmt: skip
+        shared = _shared(data, aligned, ages, sexes)
 
-        return write_growth(results, data, sexes, shared, stages, trajectories, aged)
+        return write_growth(results, data, sexes, norms, shared, stages, trajectories, aged)
+
+
+def _shared(
+    data: Dataset, aligned: Aligned, ages: Floats, sexes: Sequence[str]
+) -> SharedNorms | None:
+    """What the norms file is to hold, if enough people can be hidden in it."""
+    if not (norms := shareable_norms(aligned, ages, sexes)):
+        return None
+    measures = control_norms(data, ages, sexes, common_size(data, aligned.size_removed))
+    curves = shareable_curves(measures.cohort) if measures.names and measures.cohort else Curves({})
+    return SharedNorms(
+        norms, data.base, data.vertices, measures.names, curves, float(data.sizes.mean()),
+        data.atlas, data.generation, tuple(sorted(models_of(data.log.sources))),
+    )  # fmt: skip
 
 
 def _aged(norms: Norms, name: str, shape: Floats, age: float, sex: str, to_age: float) -> AgedScan:

@@ -23,6 +23,7 @@ from dsm.analysis import (
 )
 from dsm.analysis.discrimination.roc import roc
 from dsm.analysis.normative.curves import Cohort, Curves, fit_curves, log_age
+from dsm.analysis.normative.disclosure import shareable_curves, shareable_norms
 from dsm.analysis.normative.norms_file import SharedNorms, write_norms
 from dsm.analysis.normative.similarity import signature_graph
 from dsm.shape import pca
@@ -111,7 +112,7 @@ def test_a_norms_file_gives_the_same_scores_and_holds_no_row_for_a_person(tmp_pa
     rng = np.random.default_rng(0)
     aligned = superimpose(Sample.of(MEAN + rng.normal(size=(61, 12, 3))))
     aligned.seen[2:, 4] = False
-    norms = fit_norms(aligned, rng.uniform(10, 30, 61), np.resize(["f", "m"], 61)).norms
+    norms = shareable_norms(aligned, rng.uniform(10, 30, 61), np.resize(["f", "m"], 61))
     write_norms(tmp_path / "n.dsm", SharedNorms(norms, "base", np.arange(12), (), Curves({}), 1.0))
     shared, offsets = read_norms(tmp_path / "n.dsm").norms, rng.normal(size=(12, 3))
     scores = [signature(each, offsets, np.ones(12, bool), 20, "f").z for each in (norms, shared)]
@@ -122,6 +123,52 @@ def test_a_norms_file_gives_the_same_scores_and_holds_no_row_for_a_person(tmp_pa
     assert not any({30, 31, 61} & set(array.shape) for array in arrays)
     with pytest.raises(NotCovered, match="too few x controls"):
         shared.face(20, "x")
+
+
+STUDENTS = np.linspace(19, 23, 11)
+
+
+@pytest.mark.parametrize(
+    ("ages", "sexes", "oddness"),
+    [
+        (np.r_[58, STUDENTS], None, 1),
+        (np.r_[29, STUDENTS], None, 1),
+        (np.r_[21, STUDENTS], ["m"] + ["f"] * 11, 1),
+        (np.r_[21, STUDENTS], None, 5),
+        (np.r_[np.linspace(5, 18, 12), np.linspace(5, 18, 25)], None, 1),  # the first 12 are one's
+    ],
+)
+def test_no_combination_of_what_shared_norms_hold_is_near_one_persons_face(ages, sexes, oddness):
+    rng, people = (
+        np.random.default_rng(0),
+        np.maximum(np.arange(len(ages)) - 11 * (len(ages) > 12), 0),
+    )
+    own = rng.normal(size=(people.max() + 1, 300, 3))
+    own[0] *= oddness
+    aligned = superimpose(Sample.of(rng.normal(0, 40, (300, 3)) + own[people], people=people))
+
+    def error(norms):
+        """Of the best combination, in standard deviations of an ordinary face."""
+        sums = [curve.sums[:, :2].reshape(-1, 300, 3) for curve in norms.curves.by_sex.values()]
+        mean = norms.mean - aligned.mean + own.mean(axis=0)
+        held = np.concatenate([[mean], norms.variation.modes, *sums]).astype(float)
+        held, face = held.reshape(len(held), -1).T, own[0].ravel()
+        return np.std(face - held @ np.linalg.lstsq(held, face, rcond=1e-6)[0])
+
+    assert error(fit_norms(aligned, ages, sexes).norms) < 0.45
+    assert error(shareable_norms(aligned, ages, sexes)) > 0.55
+
+
+def test_pooling_for_a_file_keeps_the_mean_and_the_spread():
+    cohort = growing(np.random.default_rng(0).uniform(2, 20, 60))
+    cohort.seen[2:, 0] = False
+    exact, shared = fit_curves(cohort), shareable_curves(cohort)
+    for age in (3, 8, 18):
+        first, second = (curves.expected(age, "all") for curves in (exact, shared))
+        assert np.nanmean(np.abs(second.mean - first.mean) / first.sd) < 0.1
+        assert np.nanmean(second.sd / first.sd) == pytest.approx(1, abs=0.03)
+    assert not shared.by_sex["all"].sums[:, :, 0].any()
+    assert not shareable_curves(growing(np.r_[np.linspace(19, 23, 7), 58])).by_sex
 
 
 def test_the_nearest_normal_face_keeps_the_usual_variation_and_drops_a_lump():

@@ -131,7 +131,8 @@ def test_a_norms_file_scores_a_patient_as_its_controls_do_and_refuses_other_ages
     for controls in ("group=control", "growth/norms.dsm"):
         dsm("analyse", "signature", *common, "--controls", controls, "--scan", "s01", "-o", "out")
         maps.append(read_vertex_values("out/signature_s01.ply")["z_normal"])
-    assert_allclose(*maps, atol=1e-3)
+    assert np.nanmean((maps[0] - maps[1]) ** 2) ** 0.5 < 0.05  # the file pools them in threes
+    assert_allclose(*maps, atol=0.15)
     assert np.isnan(maps[0]).any()
     assert (
         np.nanargmax(maps[0]) in read_mesh("out/signature_s01.ply").vertices[:, 2].argsort()[-12:]

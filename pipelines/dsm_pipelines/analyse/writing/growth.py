@@ -36,13 +36,14 @@ def write_growth(
     results: Results,
     data: Dataset,
     sexes: Sequence[str],
-    shared: SharedNorms,
+    norms: Norms,
+    shared: SharedNorms | None,
     stages: Mapping[str, list[GrowthStage]],
     trajectories: Trajectories,
     aged: AgedScan | None,
 ) -> Summary:
     """Write the expected faces, the trajectories and the norms file."""
-    norms, named = shared.norms, [aged.name] if aged else []
+    named = [aged.name] if aged else []
     findings = [f"Norms from {describe_cover(norms.curves)}."]
     if aged:
         _write_aged(results, data, norms, aged)
@@ -51,8 +52,17 @@ def write_growth(
         _write_stages(results, data, norms, sex, own)
     _write_trajectories(results, data, norms, trajectories, sexes, named)
     results.coverage(data, norms.mean)
-    write_norms(results.path(NORMS_FILE), shared)
-    findings.append(f"{NORMS_FILE} holds these norms as aggregates, for dsm analyse signature.")
+    if shared:
+        write_norms(results.path(NORMS_FILE), shared)
+        findings.append(
+            f"{NORMS_FILE} is for dsm analyse signature. It holds no one's face, only pooled norms "
+            f"from {describe_cover(shared.norms.curves)}."
+        )
+    else:
+        findings.append(
+            f"There is no {NORMS_FILE}, since it could give a face away: a sex needs "
+            f"{FEWEST_PEOPLE} people or more, each with two others of like age."
+        )
     if lacking := sorted(set(sexes) - set(norms.curves.by_sex)):
         reason = f"a sex needs {FEWEST_PEOPLE} people or more, some of like age"
         data = data.with_notes(Note(f"There are no norms for {', '.join(lacking)}: {reason}."))
