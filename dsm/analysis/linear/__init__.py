@@ -1,1 +1,1 @@
-"""Linear models of shape, with permutation tests of the whole shape and at each vertex."""
+"""Linear models of shape, with bootstrap tests of the whole shape and at each vertex."""

@@ -15,6 +15,7 @@ from dsm_pipelines.analyse.loading.inclusion import InclusionLog, Source
 from dsm_pipelines.analyse.loading.subjects import join
 from dsm_pipelines.analyse.loading.visits import time_ranks, visit_pairs
 from dsm_pipelines.analyse.request import Request
+from dsm_pipelines.analyse.writing.record import record
 from dsm_pipelines.study import Study
 
 SCANS = [f"s{n:02d}" for n in range(24)]
@@ -126,6 +127,17 @@ def test_the_column_of_people_is_found_by_the_likeness_of_their_scans(visits, tm
     data = load(Request([visits], Path("out"), tmp_path / "t.csv"), ["group"])
     assert data.persons == [SCANS[n - n % 3] for n in range(24)]
     assert any(f"the column {heading} says" in note for note in data.log.sentences())
+
+
+@pytest.mark.parametrize(("where", "named"), [("MRN=7001", []), ("MRN!=7005", ["s00"])])
+def test_one_patients_record_names_no_one_else_whatever_the_heading(visits, tmp_path, where, named):
+    write_table(
+        tmp_path / "t.csv", ("scan", "MRN"), [(s, 7001 + n // 3) for n, s in enumerate(SCANS)]
+    )
+    request = Request([visits], Path("out"), tmp_path / "t.csv", where=[where])
+    made = record(request, load(request), {}, named)
+    assert [row[0] for row in made.scans] == (named or SCANS[:3])
+    assert "7005" not in str((made.facts, made.notes, made.settings["where"]))
 
 
 def test_repeats_that_no_column_tells_of_stop_a_test_until_the_user_says(visits, tmp_path):

@@ -141,7 +141,20 @@ class Subjects:
         is_key = self.table is not None and heading == self.table.header[self.key_column]
         is_subject = subject is not None and heading == self.heading(subject)
         is_naming = _SCAN_HEADING.fullmatch(key(heading)) or _PERSON_HEADING.fullmatch(key(heading))
-        return f"{name}{sign}…" if is_key or is_subject or is_naming else condition
+        may_name = sign not in _ORDERS and self._may_name_people(name)
+        return f"{name}{sign}…" if is_key or is_subject or is_naming or may_name else condition
+
+    def may_pick_one(self, condition: str) -> bool:
+        """Whether a condition may be choosing one person, as MRN=7001 does."""
+        name, sign, text = _parts(condition)
+        return sign in ("=", "==") and "," not in text and self._may_name_people(name)
+
+    def _may_name_people(self, name: str) -> bool:
+        """Whether a column, unlike one of groups, has more values than any of them has scans."""
+        if not self.heading(name) or is_age(name):
+            return False
+        counts = Counter(filter(None, self.people(name, list(self.rows))))
+        return len(counts) > max([2, *counts.values()])
 
     def meeting(self, condition: str, scans: Sequence[str]) -> Mask:
         """Which scans meet a condition such as group=control, group=a,b or age>=18."""

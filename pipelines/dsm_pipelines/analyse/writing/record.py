@@ -26,10 +26,11 @@ class Record:
 def record(
     request: Request, data: Dataset, method: Mapping[str, str], named: Sequence[str]
 ) -> Record:
-    """It names only the `named` scans if there are any, or the scans used if all are one's."""
+    """It names only the `named` scans if there are any, or the scans used if they may be one's."""
     log, used = data.log, data.log.names
     people = len({log.persons[name] for name in used})
-    named = named or (used if people == 1 else ())
+    is_one = people == 1 or any(map(data.subjects.may_pick_one, request.where))
+    named = named or (used if is_one else ())
     scans = [(name, log.persons[name], "yes", "") for name in named or used]
     inputs, where, allowed = list(request.inputs), list(request.where), None
     if named:
