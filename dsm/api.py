@@ -45,17 +45,19 @@ def fit(
     *,
     landmarks: Landmarks | str | Path | None = None,
     units: Units | None = None,
+    mirror: bool = False,
     method: Method = "default",
 ) -> Fit:
     """Register a scan: a path, arrays, a `Scan`, or a trimesh, pyvista or Open3D mesh.
 
     Check the result's `status`. A scan that cannot be fitted at all raises `DsmError`.
+    With `mirror`, the scan is a mirror image: its x is negated, and the results are on that.
     """
     given = Scan.of(scan)
     if isinstance(landmarks, str | Path):
         landmarks = read_landmarks(landmarks)
     given = Scan(given.surface, landmarks or given.landmarks, units or given.units)
-    return _fitter(model, method, _file_version(model)).fit(given)
+    return _fitter(model, method, _file_version(model)).fit(given.mirrored() if mirror else given)
 
 
 def build(

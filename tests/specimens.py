@@ -11,6 +11,8 @@ from dsm.io import write_mesh
 from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
 from dsm.surface.mesh import Mesh
+from dsm.surface.remesh import smoothed
+from dsm.surface.topology import edges
 
 
 def random_similarity(rng, dimension=3, scale=True):
@@ -74,3 +76,19 @@ def bone(seed, thickness=0.7):
     directions = Rotation.random(rng=rng).apply(ball.vertices)
     marks = Landmarks(tuple("abcdef"), surface(CUSPS[:6]))
     return ball.with_vertices(surface(directions)), marks
+
+
+def together(*meshes):
+    firsts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
+    triangles = [mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False)]
+    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(triangles))
+
+
+def shell(mesh, thickness, closed=True):
+    """The mesh with a second skin behind it, and the two joined at their rims if `closed`."""
+    inward = -smoothed(mesh, int(2 * thickness)).normals()
+    both = together(mesh, Mesh(mesh.vertices + thickness * inward, mesh.triangles[:, ::-1]))
+    directed, count = {*map(tuple, edges(mesh.triangles).tolist())}, len(mesh.vertices)
+    a, b = np.array([edge for edge in directed if edge[::-1] not in directed]).T
+    rim = np.r_[np.c_[b, a, a + count], np.c_[b, a + count, b + count]]
+    return Mesh(both.vertices, np.r_[both.triangles, rim]) if closed else both

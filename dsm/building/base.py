@@ -1,6 +1,6 @@
 """Choosing and remeshing a base mesh, trimmed to the surface that the scans share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -32,11 +32,16 @@ SMALL_GAP = 0.05  # share of the area
 
 
 def choose_base(
-    scans: Sequence[PreparedScan], landmarks: Floats, mean: Floats, threads: Threads
+    scans: Sequence[PreparedScan],
+    landmarks: Floats,
+    mean: Floats,
+    skin_of: Callable[[int], Mesh],
+    threads: Threads,
 ) -> tuple[int, Mesh]:
     """Which scan is the base, and its even mesh, given (s, m, 3) `landmarks` and their `mean`.
 
     Of the scans whose landmarks are nearest the mean, it is the one that shares the most surface.
+    `skin_of` gives the part of a scan, by its index, from which a base may be cut.
     """
     misfits = [np.linalg.norm(procrustes(own, mean, scale=True)(own) - mean) for own in landmarks]
     candidates = [int(i) for i in np.argsort(misfits, kind="stable")[:CANDIDATES]]
@@ -47,7 +52,7 @@ def choose_base(
     ]
     chosen, (points, share) = candidates[np.argmax(shared)], votes[np.argmax(shared)]
 
-    mesh = scans[chosen].tree.mesh
+    mesh = skin_of(chosen)
     mesh = mesh.select(np.ones(len(mesh.vertices), dtype=bool))[0]
     near = KDTree(points).query(mesh.vertices, BLUR_SAMPLES)[1]
     keep = share[near].mean(axis=1) > LEAST_SHARE

@@ -23,8 +23,9 @@ from dsm.io.names import unique_names
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.template import Template
 from dsm.parallel import Progress, Threads
-from dsm.scan import Scan
+from dsm.scan import MirrorImage, Scan
 from dsm.surface.fingerprint import Fingerprint, fingerprint, originals
+from dsm.units import UNKNOWN
 
 LEAST_SCANS = 2
 
@@ -41,12 +42,12 @@ class Build:
 def build_model(
     scans: Sequence[Scan], origin: Origin, method: BuildMethod, threads: Threads, progress: Progress
 ) -> Build:
-    """All three stages. Failed scans stay out of the model, and a repeated one counts once."""
+    """All three stages. Scans that failed or are of doubtful size stay out. Copies count once."""
     distinct, names = _distinct(scans, threads), _names(scans)
     training = [scans[distinct[i]] for i in training_sample([names[i] for i in distinct], method)]
     template = learn_template(training, origin, method, threads, progress)
     results, failures = _register(method.registrar(template), scans, threads, progress)
-    shapes = [results[i] for i in distinct if i in results]
+    shapes = _of_comparable_size([results[i] for i in distinct if i in results])
     model = model_shapes(template, lambda i: shapes[i].vertices_mm, len(shapes), method)
     return Build(model, {i: describe(result, model) for i, result in results.items()}, failures)
 
@@ -113,11 +114,22 @@ def _distinct(scans: Sequence[Scan], threads: Threads) -> list[int]:
     return sorted({order[first] for first in originals(list(threads.map(identify, order)))})
 
 
+def _of_comparable_size(results: Sequence[Registration]) -> list[Registration]:
+    """Those whose size is known and beyond doubt, or else those of unknown size, at one size."""
+    known = [each for each in results if each.units != UNKNOWN and not each.doubtful_size]
+    unknown = [each for each in results if each.units == UNKNOWN]
+    return known if len(known) >= LEAST_SCANS else max(known, unknown, key=len)
+
+
 def _names(scans: Sequence[Scan]) -> list[str]:
     """The names that a study would give them. A scan that is no file is named by its position."""
+    surfaces = [
+        scan.surface.of.surface if isinstance(scan.surface, MirrorImage) else scan.surface
+        for scan in scans
+    ]
     return unique_names(
         [
-            Path(scan.surface if isinstance(scan.surface, str | PathLike) else str(i)).absolute()
-            for i, scan in enumerate(scans)
+            Path(surface if isinstance(surface, str | PathLike) else str(i)).absolute()
+            for i, surface in enumerate(surfaces)
         ]
     )

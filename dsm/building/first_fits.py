@@ -59,10 +59,11 @@ def first_fits(
             advance()
         if (fit := outcome.followed.fit).status == "failed":
             return None
+        size = fit.quality.size  # one that is in doubt is taken as the template's
         return FirstFit(
             scan,
             landmarks_of(fit, template),
-            fit.quality.size.mm_per_unit,
+            size.mm_per_unit / (size.ratio if size.doubt else 1),
             _on_template(scan.landmarks, named, extra, fit, template),
             _training_scan(outcome, template) if hold else None,
         )

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dsm.arrays import Floats, Mask, lengths
+from dsm.building.as_face import fit_as_face, outside_of, wound_as
 from dsm.building.base import choose_base
+from dsm.building.sizing import Measured, measure, typical_radius_mm, with_radius
 from dsm.errors import BuildError, DsmError
 from dsm.fitting.fit import Registrar
 from dsm.fitting.given_landmarks import in_scan_axes, inliers
 from dsm.fitting.prepare import PreparedScan, prepare
-from dsm.fitting.settings import DEFAULT
+from dsm.fitting.settings import COARSE, DEFAULT
 from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
 from dsm.model.dense_surface_model import DenseSurfaceModel
@@ -25,12 +27,13 @@ from dsm.surface.closest import closest_points
 from dsm.surface.cloud import reconstruct
 from dsm.surface.mesh import Mesh
 from dsm.surface.topology import orient
-from dsm.units import Units, likeliest_units, millimetres
+from dsm.units import UNKNOWN, millimetres
 
 SURVEY_SCANS = 16
+SIZED_SCANS = 8  # to which a base mesh is fitted, to find its size
 LANDMARK_RADIUS_MM = 50.0  # of a face's landmarks
-SURELY_MM = 25.0  # no face in another unit has so large a radius
 LEAST_VERTICES, MOST_VERTICES = 100, 250_000
+SIZING = replace(COARSE, starts=replace(COARSE.starts, usual_poses=2, most_poses=2))
 OFF_SURFACE_MM = DEFAULT.landmarks.off_surface_mm
 OFF_BASE_MM = 2 * OFF_SURFACE_MM  # a base mesh may be coarse, or trimmed
 
@@ -63,14 +66,19 @@ def first_template(scans: Sequence[Scan], origin: Origin, threads: Threads) -> T
         )
     if not np.isfinite(mesh.vertices).all():
         raise BuildError("The base mesh has vertices that are not finite.")
-    surface = prepare(mesh)
+    surface, units = prepare(mesh), base.units or UNKNOWN
     if base.landmarks is not None and base.landmarks.placed.any():
         if base.landmarks.points.shape[1] != 3:
             raise BuildError("The base mesh's landmarks have two coordinates, not three.")
-        units = base.units or _units(mesh, scans, origin.face)
-        return _template(mesh, in_scan_axes(base.landmarks, surface), units)
+        face, as_large = origin.face().template, replace(base, units=FACE_RADIUS_MM / mesh.radius())
+        if fit := fit_as_face(face, surface, as_large):
+            mesh = outside_of(mesh, fit, face)
+        template = _template(mesh, in_scan_axes(base.landmarks, surface))
+        if mm := millimetres(units):
+            return with_radius(template, mesh.radius() * mm)
+        return _sized_by_scans(template, scans, origin.face, threads)
     guide = first_template(scans, replace(origin, base=None), threads)
-    found = Registrar(Source(guide)).register(surface, Scan(mesh, units=base.units))
+    found = Registrar(Source(guide)).register(surface, Scan(mesh, units=units))
     if found.status == "failed":
         raise BuildError(
             f"The base mesh has no landmarks, and none could be found on it: {found.reason}. "
@@ -78,10 +86,12 @@ def first_template(scans: Sequence[Scan], origin: Origin, threads: Threads) -> T
         )
     points = found.landmarks.points.copy()
     points[_off(mesh, points, OFF_SURFACE_MM)] = np.nan
-    return _template(mesh, Landmarks(found.landmarks.labels, points), found.units)
+    template = _template(wound_as(mesh, found.mesh), Landmarks(found.landmarks.labels, points))
+    return with_radius(template, mesh.radius() * found.mm_per_unit)
 
 
-def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
+def _template(mesh: Mesh, landmarks: Landmarks) -> Template:
+    """A template that takes the mesh's units for millimetres."""
     if np.count_nonzero(mesh.vertex_areas()) < LEAST_VERTICES:
         raise BuildError(f"A base mesh needs {LEAST_VERTICES} vertices or more.")
     labels = tuple(np.array(landmarks.labels)[landmarks.placed].tolist())
@@ -89,7 +99,7 @@ def _template(mesh: Mesh, landmarks: Landmarks, units: Units) -> Template:
     if far.any():
         names = ", ".join(np.array(labels)[far])
         raise BuildError(f"These landmarks of the base mesh are far from its surface: {names}.")
-    prior = make_prior(orient(mesh.with_vertices(mesh.vertices * (millimetres(units) or 1))))
+    prior = make_prior(orient(mesh))
     pinned = pin(mesh, landmarks.points[landmarks.placed])
     return Template(prior, labels, pinned, np.arange(len(mesh.vertices)))
 
@@ -99,19 +109,17 @@ def _off(mesh: Mesh, points: Floats, limit_mm: float) -> Mask:
     return closest_points(mesh, points).distances > limit_mm / FACE_RADIUS_MM * mesh.radius()
 
 
-def _units(mesh: Mesh, scans: Sequence[Scan], face: FaceModel) -> Units:
-    """A base's units. Size alone cannot tell a face in centimetres from a mouse's skull."""
-    for scan in scans:
-        if scan.units and (surface := _prepared(scan)):
-            expected = surface.tree.mesh.radius() * (millimetres(scan.units) or 1)
-            return likeliest_units(mesh.radius(), expected)[0]
-    if mesh.radius() >= SURELY_MM:
-        return "mm"
-    try:
-        as_face = Registrar(Source(face().template)).register(prepare(mesh), Scan(mesh))
-    except DsmError:
-        return "mm"
-    return "mm" if as_face.status == "failed" else as_face.units
+def _sized_by_scans(
+    template: Template, scans: Sequence[Scan], face: FaceModel, threads: Threads
+) -> Template:
+    source = Source(template, SIZING)
+
+    def measured(scan: Scan) -> Measured | None:
+        surface = _prepared(scan)
+        return measure(source, scan, surface) if surface else None
+
+    survey = threads.map(measured, scans[:: max(-(-len(scans) // SIZED_SCANS), 1)])
+    return with_radius(template, typical_radius_mm([e for e in survey if e], face().template))
 
 
 def _from_scans(scans: Sequence[Scan], face: FaceModel, threads: Threads) -> Template | None:
@@ -144,14 +152,25 @@ def _from_scans(scans: Sequence[Scan], face: FaceModel, threads: Threads) -> Tem
             "Check that the landmarks are in the scans' own units and axes."
         )
     configurations = np.array([points for _, _, points in survey])
-    mean = generalised_procrustes(
-        configurations / lengths(configurations.std(axis=1))[:, None, None]
-    ).mean
-    chosen, mesh = choose_base([surface for _, surface, _ in survey], configurations, mean, threads)
-    units = survey[chosen][0].units or _units(mesh, [], face)
+    sizes = lengths(configurations.std(axis=1))
+    mean = generalised_procrustes(configurations / sizes[:, None, None]).mean
+
+    def skin_of(index: int) -> Mesh:
+        """A face's outer skin, facing out. Both sides of anything else may be the subject."""
+        scan, surface, _ = survey[index]
+        as_large = replace(scan, units=LANDMARK_RADIUS_MM / sizes[index])
+        fit = fit_as_face(face().template, surface, as_large)
+        if fit is None:
+            return surface.tree.mesh
+        return outside_of(fit.start.scan.tree.mesh, fit, face().template)
+
+    chosen, mesh = choose_base([each[1] for each in survey], configurations, mean, skin_of, threads)
     points = configurations[chosen].copy()
     points[_off(mesh, points, OFF_BASE_MM)] = np.nan
-    return _template(mesh, Landmarks(labels, points), units)
+    radii = mesh.radius() * sizes / sizes[chosen]
+    measured = [Measured(*each[:2], radius) for each, radius in zip(survey, radii, strict=True)]
+    template = _template(mesh, Landmarks(labels, points))
+    return with_radius(template, typical_radius_mm(measured, face().template))
 
 
 def usual_labels(scans: Sequence[Scan]) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from dsm.fitting.prepare import PreparedScan
 from dsm.fitting.settings import LandmarkSettings
 from dsm.fitting.source import Source
 from dsm.landmarks import Landmarks
+from dsm.scan import NEGATE_X
 from dsm.shape import Similarity, procrustes
 from dsm.surface.topology import ON_BORDER
 
@@ -147,12 +148,14 @@ def describe_slips(
     if len(names) > MOST_NAMED:
         listed += f" and {len(names) - MOST_NAMED} more"
     if len(wrong) > 1 and (cdist(given.points[wrong], fitted[wrong]).min(axis=1) < missed).all():
+        image = procrustes(fitted * NEGATE_X, given.points, given.placed)(fitted * NEGATE_X)
+        if lengths(image - given.points)[given.placed].max() < settings.misplaced_mm * scale:
+            return (
+                "either the scan is a mirror image, which --mirror puts right, "
+                f"or the landmarks are mirrored, left for right ({listed})"
+            )
         if len(wrong) == 2:
             return f"landmarks {names[0]} and {names[1]} are swapped"
-        image = procrustes(fitted, given.points, given.placed, reflect=True)
-        worst = lengths(image(fitted) - given.points)[given.placed].max()
-        if worst < settings.misplaced_mm * scale and np.linalg.det(image.rotation) < 0:
-            return f"the landmarks are mirrored, left for right ({listed})"
         return f"the landmarks are in another order ({listed})"
     far = np.median(_gaps(given.points[wrong], scan)[0]) > settings.off_surface_mm * scale
     subject = f"landmarks {listed} are" if len(wrong) > 1 else f"landmark {listed} is"

@@ -71,8 +71,13 @@ def build_study(
         )
         records, more = run.register(entries, method.registrar(template), context, progress)
         notes += more
+        if doubtful := _of_doubtful_size(study, records):
+            notes.append(
+                "Left out of the model for a doubtful size, until accepted in dsm view or built "
+                f"with the right --units: {listed(doubtful)}."
+            )
         try:
-            records = _modelled(run, template, records, included, progress)
+            records = _modelled(run, template, records, included.keys() - doubtful, progress)
         except BuildError as error:
             study.save_settings(options)
             outcome = Outcome(records, [*notes, f"No model was made. {error}"], complete=False)
@@ -113,6 +118,17 @@ def _included(
     return left, notes
 
 
+def _of_doubtful_size(study: Study, records: Sequence[Record]) -> list[str]:
+    """The scans that were fitted, but perhaps in the wrong units, and are not yet accepted."""
+    review = read_decisions(study, [record.name for record in records])
+    return [
+        record.name
+        for record in records
+        if record.status != "failed" and record.figures.get("doubtful_size") == "yes"
+        if record.name not in review
+    ]
+
+
 def _context(options: Mapping[str, object], sample: Sequence[Entry]) -> str:
     return digest(__version__, options, [entry.key(entry.content) for entry in sample])
 
@@ -129,6 +145,7 @@ def _template(
     with suppress(ReadError):
         return read_template(path)
     scans = [Scan(entry.path, entry.landmarks, run.units) for entry in sample]
+    scans = [scan.mirrored() for scan in scans] if run.mirror else scans
     with threads(run.jobs) as pool:
         template = learn_template(scans, origin, METHODS[run.method], pool, progress)
     for older in path.parent.glob("template-*.dsm"):

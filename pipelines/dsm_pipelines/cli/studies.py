@@ -37,6 +37,9 @@ def _run(
         MethodName, Option(help="classic is Hutton, Buxton and Hammond's, of 2003.")
     ] = MethodName.default,
     units: Annotated[Any, units_option("The scans' units. Default: found for each scan.")] = None,
+    mirror: Annotated[
+        bool, Option("--mirror", help="The scans are mirror images: negate their x first.")
+    ] = False,
     landmarks: Annotated[
         Path | None, Option(metavar="FILE", help="One landmark file for all the scans.")
     ] = None,
@@ -61,7 +64,7 @@ def _run(
 
         yield Run(
             scans, output, method.value, units, landmarks,
-            ignore_landmarks, jobs or core_count(), not no_report, overwrite, cluster,
+            ignore_landmarks, jobs or core_count(), not no_report, overwrite, cluster, mirror,
         )  # fmt: skip
 
 

@@ -35,6 +35,7 @@ class ScanJob(Job[Study]):
     method: Fitter | Registrar
     units: Units | None
     thumbnails: bool
+    mirror: bool = False
 
     def __call__(self, entry: Entry) -> Result:
         """Register a scan."""
@@ -46,9 +47,11 @@ class ScanJob(Job[Study]):
         try:
             mesh, companions, notes = read_with_companions(entry.path)
             own = fingerprint(mesh)
-            surface = prepare(mesh)
+            scan = Scan(mesh, entry.landmarks, self.units)
+            scan = scan.mirrored() if self.mirror else scan
+            surface = prepare(scan.mesh())
             mesh = surface.tree.mesh
-            result = self.method.register(surface, Scan(mesh, entry.landmarks, self.units))
+            result = self.method.register(surface, scan)
         except DsmError as error:
             record = replace(self.failure(entry, error), fingerprint=own)
             return Result(record, self._picture(name, mesh, None))

@@ -44,6 +44,7 @@ class Run:
     report: bool = True
     overwrite: bool = False
     cluster: "Cluster | None" = None
+    mirror: bool = False
 
     @property
     def study(self) -> Study:
@@ -57,6 +58,7 @@ class Run:
             "method": self.method,
             "units": self.units,
             "ignore_landmarks": self.ignore_landmarks,
+            **({"mirror": True} if self.mirror else {}),
         }
 
     def pair(self, entries: Sequence[Entry], expected: bool) -> tuple[list[Entry], list[str]]:
@@ -74,7 +76,7 @@ class Run:
         self, entries: Sequence[Entry], method: Fitter | Registrar, context: str, progress: Progress
     ) -> tuple[list[Record], list[str]]:
         """Each scan's record, from this machine's workers or the cluster's, and notes."""
-        job = ScanJob(self.study, context, method, self.units, self.report)
+        job = ScanJob(self.study, context, method, self.units, self.report, self.mirror)
 
         def each(due: Sequence[Entry]) -> Iterator[tuple[Entry, Result | Lost]]:
             if self.cluster:

@@ -7,7 +7,9 @@ import numpy as np
 
 from dsm.errors import DsmError, ReadError
 from dsm.io import MESH_SUFFIXES, read_landmarks, read_mesh, read_table, read_vertex_values
+from dsm.scan import reflected
 from dsm.surface.mesh import Mesh
+from dsm.units import UNKNOWN
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import RECORDS, SCAN_COMMANDS, Record, Study
 from dsm_pipelines.study.decisions import read_decisions
@@ -53,7 +55,8 @@ def scan_scene(study: Study, name: str) -> Scene:
         return mesh_scene(scan, title=name)
     path = study.mesh(record.name)
     values, landmarks = read_vertex_values(path), read_landmarks(study.landmarks(record.name))
-    scene = mesh_scene(read_mesh(path), landmarks=landmarks, title=name, mm=record.to_mm)
+    mm = None if record.figures["units"] == UNKNOWN else record.to_mm
+    scene = mesh_scene(read_mesh(path), landmarks=landmarks, title=name, mm=mm)
     if {"distance", "uncertainty", "seen"} <= values.keys():
         maps = fit_maps(values["distance"], values["uncertainty"], values["seen"])
         scene = replace(scene, maps=maps)
@@ -152,6 +155,7 @@ def _scan(study: Study, record: Record) -> tuple[Mesh | None, str]:
     if content_of(path) != record.content:
         return None, f"{path.name} has changed since it was fitted. Run the fit again."
     try:
-        return with_triangles(read_mesh(path)), ""
+        mesh = with_triangles(read_mesh(path))
+        return reflected(mesh) if study.settings()["options"].get("mirror") else mesh, ""
     except DsmError as error:
         return None, str(error)

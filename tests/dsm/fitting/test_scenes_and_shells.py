@@ -7,9 +7,7 @@ import dsm
 from dsm.surface.closest import closest_points, triangle_tree
 from dsm.surface.mesh import Mesh
 from dsm.surface.rays import crossings
-from dsm.surface.remesh import smoothed
-from dsm.surface.topology import edges
-from specimens import head_scan, landmark_error, sheet, sphere
+from specimens import head_scan, landmark_error, sheet, shell, sphere, together
 
 
 @pytest.fixture(scope="module")
@@ -22,25 +20,9 @@ def plain(adult):
     return dsm.fit(adult.mesh)
 
 
-def together(*meshes):
-    firsts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
-    triangles = [mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False)]
-    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(triangles))
-
-
 def moved(mesh, translation, degrees=(0, 0, 0)):
     rotation = Rotation.from_euler("xyz", degrees, degrees=True)
     return mesh.with_vertices(rotation.apply(mesh.vertices) + translation)
-
-
-def shell(mesh, thickness, closed=True):
-    """The mesh with a second skin behind it, and the two joined at their rims if `closed`."""
-    inward = -smoothed(mesh, int(2 * thickness)).normals()
-    both = together(mesh, Mesh(mesh.vertices + thickness * inward, mesh.triangles[:, ::-1]))
-    directed, count = {*map(tuple, edges(mesh.triangles).tolist())}, len(mesh.vertices)
-    a, b = np.array([edge for edge in directed if edge[::-1] not in directed]).T
-    rim = np.r_[np.c_[b, a, a + count], np.c_[b, a + count, b + count]]
-    return Mesh(both.vertices, np.r_[both.triangles, rim]) if closed else both
 
 
 def room(head, boxes=0):

@@ -1,0 +1,44 @@
+"""What a face model can tell of a scan or base mesh that may be a face: its size and outside."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dsm.errors import FitError
+from dsm.fitting.candidate import Candidate
+from dsm.fitting.fit import fit_template
+from dsm.fitting.prepare import PreparedScan
+from dsm.fitting.settings import DEFAULT
+from dsm.fitting.source import Source
+from dsm.model.template import Template
+from dsm.scan import Scan
+from dsm.surface.closest import closest_points
+from dsm.surface.mesh import Mesh
+from dsm.surface.topology import orient
+
+LEAST_LIKENESS = 0.55
+HASTY = replace(DEFAULT, starts=replace(DEFAULT.starts, usual_poses=1, most_poses=1))
+
+
+def fit_as_face(face: Template, surface: PreparedScan, scan: Scan) -> Candidate | None:
+    """A face's fit, whatever its size, or None if the scan is no face."""
+    try:
+        fit = fit_template(Source(replace(face, features=None), HASTY), surface, scan).geometric
+    except FitError:
+        return None
+    is_covered = fit.quality.coverage >= DEFAULT.quality.failed_coverage
+    return fit if is_covered and fit.quality.likeness > LEAST_LIKENESS else None
+
+
+def outside_of(mesh: Mesh, fit: Candidate, face: Template) -> Mesh:
+    """The mesh, wound so that it faces as the face that was fitted to it does."""
+    vertices = fit.solution.pose(fit.projection.vertices)
+    return wound_as(mesh, face.prior.surface.with_vertices(vertices))
+
+
+def wound_as(mesh: Mesh, fitted: Mesh) -> Mesh:
+    """The mesh, wound so that it faces as one that lies on it does."""
+    mesh = orient(mesh)
+    normals = closest_points(mesh, fitted.vertices).places.interpolate(mesh.normals())
+    is_inside_out = np.vdot(normals, fitted.normals()) < 0
+    return Mesh(mesh.vertices, mesh.triangles[:, ::-1]) if is_inside_out else mesh
