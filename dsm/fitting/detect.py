@@ -52,7 +52,7 @@ def _face_features(source: Source, fit: Candidate) -> tuple[FaceFeatures | None,
     )
     covariances = _in_space(face.covariances, face.front, settings.detection.depth_mm * pose.scale)
     found = Observations(FEATURE_LABELS, places, face.points, covariances, np.zeros_like(believed))
-    return face, found[believed]
+    return face, found[believed].without(settings.detection.unused)
 
 
 def _learned_landmarks(source: Source, fit: Candidate) -> Observations:

@@ -245,6 +245,11 @@ class DetectionSettings:
     """Which detections are believed. The others give way to the geometry."""
 
     least_confidence: float = 0.5
+    # The surface itself places the nose's midline better, and a brow's ends are no fixed skin.
+    unused: tuple[str, ...] = (
+        "pronasale", "subnasale", "brow_medial_r", "brow_medial_l",
+        "brow_lateral_r", "brow_lateral_l",
+    )  # fmt: skip
     least_peak: float = 0.5  # of a learned filter's response, relative to its typical one
     depth_mm: float = 0.7  # a detection's error along the line of sight
 
