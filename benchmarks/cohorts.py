@@ -37,7 +37,7 @@ STAGES = {
 
 def heads(folder, count, spacing_mm):
     if not folder.exists():
-        scan_cohort(folder, [f"{i:05d}" for i in range(count)], 8, spacing_mm, clicked=True)
+        scan_cohort(folder, [f"{i:05d}" for i in range(count)], 8, spacing_mm, landmarked=True)
     return folder
 
 

@@ -28,9 +28,10 @@ from dsm.surface.mesh import Mesh
 __all__ = ["FEATURE_LABELS", "FaceFeatures", "find_features"]
 
 WEIGHTS_FILE = Path(__file__).with_name("face_weights.npz")
-# Real faces differ from painted ones, and so do people's ideas of a point: each heatmap's spread
-# is widened by this factor, and by this standard deviation.
-SPREAD_FACTOR, LEAST_ERROR_MM = 1.0, 0.45
+# Real faces differ from painted ones, and so do people's ideas of a point: this standard
+# deviation is added to each heatmap's spread. Points on the nose and brows lie on no sharp edge.
+VAGUE_POINTS = ("pronasale", "subnasale", "alare", "subalare", "superciliare", "brow")
+LEAST_ERRORS_MM = np.array([1.2 if n.startswith(VAGUE_POINTS) else 0.45 for n in FEATURE_LABELS])
 LEAST_CONFIDENCE = 0.05
 SHUT_EYE_MM, OPEN_MOUTH_MM = 2.5, 2.5
 # Both edges of an opening must be found with this confidence, to call it shut or open.
@@ -39,7 +40,8 @@ SURE_CONFIDENCE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class FaceFeatures:
-    """The (f, 3) `points` of `FEATURE_LABELS` on the scan, NaN where not found.
+    """The (f, 3) `points` of `FEATURE_LABELS` on the scan, NaN where not found. Their depth is
+    interpolated between the pixels of the view. Stomion is midway between parted lips.
 
     The rows of `front` are the view's right, up and toward-the-viewer axes. `covariances` are
     (f, 2, 2), along the first two, in the scan's units squared. `confidence` is the probability
@@ -60,8 +62,8 @@ def find_features(scan: Mesh, rough: Floats) -> FaceFeatures:
     `rough` is an (f, 3) guess at them. It gives the view's pose and size, and nothing else.
     """
     rough = as_points(rough, "rough", 3)
-    if len(rough) != len(FEATURE_LABELS) or not np.isfinite(rough).all():
-        raise ValueError(f"rough must be {len(FEATURE_LABELS)} finite points")
+    if len(rough) != len(FEATURE_LABELS) or not 0 < np.ptp(rough, axis=0).max() < np.inf:
+        raise ValueError(f"rough must be {len(FEATURE_LABELS)} finite points, not all in one place")
     to_view = procrustes(rough, _weights()["mean_points"], scale=True)
     drawing = draw(to_view(scan.vertices), scan.triangles)
     seen = drawing.triangles >= 0
@@ -71,8 +73,8 @@ def find_features(scan: Mesh, rough: Floats) -> FaceFeatures:
     confidence = np.where(np.isnan(depths), 0, peaks.probabilities)
     points = np.column_stack([from_pixels(peaks.places), depths])
     points[confidence < LEAST_CONFIDENCE] = np.nan
-    covariances = peaks.covariances * (SPREAD_FACTOR * PIXEL_MM) ** 2 * [[1, -1], [-1, 1]]
-    covariances += LEAST_ERROR_MM**2 * np.eye(2)
+    covariances = peaks.covariances * PIXEL_MM**2 * [[1, -1], [-1, 1]]
+    covariances += LEAST_ERRORS_MM[:, None, None] ** 2 * np.eye(2)
 
     heights = np.where(confidence < SURE_CONFIDENCE, np.nan, points[:, 1])
 
@@ -80,13 +82,18 @@ def find_features(scan: Mesh, rough: Floats) -> FaceFeatures:
         return float(heights[INDEX[upper]] - heights[INDEX[lower]])
 
     right, left = (gap(f"palpebrale_superius_{s}", f"palpebrale_inferius_{s}") for s in "rl")
+    open_mouth = gap("stomion_superius", "stomion_inferius") > OPEN_MOUTH_MM
+    if open_mouth:
+        edges, stomion = [INDEX["stomion_superius"], INDEX["stomion_inferius"]], INDEX["stomion"]
+        points[stomion], confidence[stomion] = points[edges].mean(axis=0), confidence[edges].min()
+        covariances[stomion] = covariances[edges].mean(axis=0)
     return FaceFeatures(
         points=to_view.inverse()(points),
         front=to_view.rotation,
         covariances=covariances / to_view.scale**2,
         confidence=confidence,
         shut_eyes=(right < SHUT_EYE_MM, left < SHUT_EYE_MM),
-        open_mouth=gap("stomion_superius", "stomion_inferius") > OPEN_MOUTH_MM,
+        open_mouth=open_mouth,
     )
 
 

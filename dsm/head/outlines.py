@@ -25,6 +25,7 @@ BROW_TOP_MM: dict[float, float] = {11: 14, 13.5: 18, 24: 20, 38: 21, 47: 18.6, 5
 BROW_BOTTOM_MM: dict[float, float] = {11: 14, 13.5: 11.3, 24: 12.2, 38: 14.4, 47: 14.2, 55: 12}
 # A lip's inner edge is where the skin at these distances from the lip line leads.
 LIP_EDGE_MM = (1.0, 2.0)
+LIP_LINES = ("upper_vermilion", "upper_edge", "lower_edge", "lower_vermilion")
 NOSE = ("pronasale", "subnasale", "alare", "subalare")
 # The line that each point is on, and its step along it.
 ON_LINES = {
@@ -74,6 +75,11 @@ def points_on(lines: Outlines) -> Floats:
         right, left = lines[line][:, step]
         points |= {name: left, f"{name}_r": right, f"{name}_l": left}
     return np.array([points[label] for label in FEATURE_LABELS])
+
+
+def across_mouth(line: Floats) -> Floats:
+    """Both halves of a line of the lips as one, from the right corner to the left."""
+    return np.vstack([line[0, :0:-1], line[1]])
 
 
 @cache

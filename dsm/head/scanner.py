@@ -70,7 +70,7 @@ def scan_head(
     clicked = truth.landmarks.points[: len(CLICKED_LABELS)]
     clicked = clicked + rng.normal(0, CLICKING_ERROR_MM, clicked.shape)
     if palette is not None:
-        colours = colours_on(head, pose.inverse()(vertices[order]), palette, rng)
+        colours = colours_on(head, pose.inverse()(vertices[order]), spacing_mm, palette, rng)
         mesh = Mesh(mesh.vertices, mesh.triangles, colours)
     return VirtualScan(mesh, Landmarks(CLICKED_LABELS, clicked), truth)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dsm.api import load_model
 from dsm.arrays import Floats, lengths
-from dsm.head import VirtualScan, draw_subject, scan_head, sculpt
+from dsm.head import VirtualScan, draw_palette, draw_subject, scan_head, sculpt
 from dsm.io import read_mesh, write_landmarks, write_mesh, write_table
 from dsm.parallel import Progress, silent
 from dsm.pretrained.sculpted import FACE_FILE, neutral_head
@@ -40,7 +40,7 @@ class Demo:
 def scan_cohort(
     folder: Path, names: Sequence[str], seed: int, spacing_mm: float, landmarked: bool
 ) -> tuple[dict[str, VirtualScan], list[tuple[str, float, str]]]:
-    """Write scans of random heads: upright and `landmarked`, or in any pose with no landmarks.
+    """Write scans of random painted heads: upright and `landmarked`, or in any pose without.
 
     Returns the scans by name, and a row of name, age and sex for each.
     """
@@ -49,7 +49,10 @@ def scan_cohort(
     for index, name in enumerate(names):
         rng = np.random.default_rng([seed, landmarked, index])
         subject = draw_subject(rng)
-        scans[name] = scan_head(sculpt(subject), rng, spacing_mm, any_pose=not landmarked)
+        palette = draw_palette(rng.spawn(1)[0], subject)
+        scans[name] = scan_head(
+            sculpt(subject), rng, spacing_mm, any_pose=not landmarked, palette=palette
+        )
         write_mesh(folder / f"{name}.ply", scans[name].mesh)
         if landmarked:
             given = scans[name].landmarks

@@ -19,15 +19,15 @@ def paint_eye(c: Canvas, palette: Palette, upper: Floats, lower: Floats, gaze: f
     height = float((upper[:, 1] - lower[:, 1]).max())
     _socket(c, palette, upper, above, below, outside)
 
-    rim = draw(0.2, 1.2)
+    rim, roots = draw(0, 0.7), draw(0.3, 1.3)
     is_open = float(ramp(np.array(height), 0.5, 2 * SHUT_MM))
     waterline = palette.skin * draw(0.75, 1.1) + draw(0, 0.15) * np.array([1, 0.65, 0.65])
-    c.cover(waterline, draw(0.2, 1) * is_open * edge(0.4 - outside, 0.4) * (below > above))
+    c.cover(waterline, draw(0.2, 1) * is_open * edge(roots - outside, 0.4) * (below > above))
     opening = np.minimum(-above, -below - rim * ramp(np.abs(t - 0.55), 0.6, 0.2) + 0.15)
     eyeball = _eyeball(c, palette, upper, lower, gaze, -above)
     c.cover(eyeball, is_open * edge(opening, draw(0.2, 0.5)) * edge(-past, 0.4))
-    c.tint(SHADOW, draw(0, 0.45) * bell(opening, 0.55) * edge(-past, 0.5))
-    _lashes(c, palette, upper, above, below, is_open)
+    c.tint(SHADOW, draw(0.05, 0.5) * bell(opening, 0.55) * edge(-past, 0.5))
+    _lashes(c, palette, upper, above, below - roots * is_open, is_open)
 
 
 def paint_brow(c: Canvas, palette: Palette, top: Floats, bottom: Floats) -> None:
@@ -84,6 +84,9 @@ def _socket(
     folds += draw(0, 0.7) * tail * edge(beyond + 1, 1) * bell(beyond, draw(1.5, 6))
     crossing = c.x - float(inner[0]) + draw(0, 2) - draw(0.1, 0.9) * (c.y - float(inner[1]))
     folds += max(draw(-0.5, 0.4), 0) * bell(crossing, 0.8) * bell(c.y - float(inner[1]), 4)
+    beyond = float(inner[0]) - c.x
+    tail = bell(c.y - float(inner[1]) + draw(-0.2, 0.8) * beyond, draw(0.6, 1.2))
+    folds += draw(0, 0.35) * tail * edge(beyond + 1, 1) * bell(beyond, draw(1.5, 5))
     c.tint(SHADOW, folds)
 
 
@@ -100,8 +103,10 @@ def _eyeball(
     ball.tint(
         SHADOW, draw(0.1, 1) * ramp(t, draw(0.65, 0.9), 1.05) + draw(0, 0.4) * ramp(t, 0.35, 0)
     )
-    caruncle = palette.skin * (0.95, 0.76, 0.76) * draw(0.6, 1.1) + draw(0, 0.1) * palette.darkness
-    ball.cover(caruncle, draw(0.6, 1) * edge(draw(1.5, 5) - t * width, draw(0.4, 1.4)))
+    caruncle = (
+        palette.skin * (0.95, 0.74, 0.74) * draw(0.55, 1.05) + draw(0, 0.1) * palette.darkness
+    )
+    ball.cover(caruncle, draw(0.6, 1) * edge(draw(1, 4) - t * width, draw(0.4, 1.4)))
 
     radius = draw(5.2, 6.9)
     x = float(upper[0, 0] + draw(0.5, 0.58) * width + gaze)
@@ -128,12 +133,12 @@ def _lashes(
         np.minimum(palette.hair, palette.skin * 0.45) * draw(0.3, 1) * (1 - 0.7 * palette.make_up)
     )
     strength = min(draw(0.3, 1.3) + palette.make_up, 1) * draw(0.9 * is_open, 1)
-    span = ramp(t, draw(-0.1, 0.1), draw(0.15, 0.45)) * edge(draw(0, 1.5) - past, 0.7)
+    span = ramp(t, draw(-0.1, 0.1), draw(0.15, 0.45)) * edge(draw(-0.7, 1.2) - past, 0.7)
     hairs = c.noise(0.25, tall=5, lean=draw(0, 0.9))
-    thickness = (draw(0.5, 1.6) + 1.4 * palette.make_up * draw(0, 1)) * (
+    thickness = (draw(0.2, 1.3) + 1.2 * palette.make_up * draw(0, 1)) * (
         0.6 + 0.6 * np.clip(t, 0, 1)
     )
-    droop = draw(0, 0.9)
+    droop = draw(0.2, 1.4) * (0.6 + 0.9 * np.clip(t, 0, 1))
     line = edge(above + droop + 0.2 * hairs, 0.35) * edge(thickness - above + 0.3 * hairs, 0.5)
     length = draw(0.5, 2.5) + 3 * palette.make_up * draw(0, 1)
     hanging = is_open < 0.5 or c.rng.random() < 0.15
@@ -141,9 +146,8 @@ def _lashes(
     fringe = edge(out, 0.3) * bell(out, length + 1.5 * (1 - is_open)) * edge(hairs - 0.1, 0.7)
     c.cover(dark, strength * span * np.maximum(line, draw(0.3, 1) * fringe))
 
-    roots = below - draw(0.1, 0.7)
-    sparse = edge(roots, 0.3) * bell(roots, draw(0.8, 2.6)) * edge(hairs - draw(-0.8, 0.8), 0.8)
-    liner = bell(roots - 0.2, draw(0.5, 1.2)) * (draw(0, 0.3) + palette.make_up * draw(0, 0.9))
+    sparse = edge(below, 0.3) * bell(below, draw(0.8, 2.6)) * edge(hairs - draw(-0.8, 0.8), 0.8)
+    liner = bell(below, draw(0.5, 1.2)) * (draw(0, 0.3) + palette.make_up * draw(0, 0.9))
     lower_span = ramp(t, 0.05, draw(0.3, 0.9)) * edge(0.5 - past, 0.6)
     c.cover(dark, strength * lower_span * np.maximum(draw(0, 0.8) * sparse, liner))
     if palette.make_up > 0.6 and c.rng.random() < 0.4:

@@ -3,30 +3,40 @@
 import numpy as np
 
 from dsm.arrays import Colours, Floats
-from dsm.head.outlines import Outlines, outlines_of
+from dsm.head.neutral import FEATURE_SPACING_MM
+from dsm.head.outlines import LIP_LINES, Outlines, across_mouth, outlines_of
 from dsm.head.paint.canvas import Canvas, edge
 from dsm.head.paint.eye import paint_brow, paint_eye
 from dsm.head.paint.lips import paint_beard, paint_lips
 from dsm.head.paint.palette import BLOOD, SHADOW, Palette
 from dsm.head.sculpture import Head
-from dsm.head.shaping import bell
+from dsm.head.shaping import bell, ramp
 from dsm.surface.mesh import Mesh
 
-LIP_LINES = ("upper_vermilion", "upper_edge", "lower_edge", "lower_vermilion")
 # Features are painted on no skin further than this behind the outer corners of the eyes.
 PAINTED_DEPTH_MM = 40.0
+# Where a vertex's colour is sampled, in units of the spacing of the vertices.
+SAMPLE_OFFSETS = np.array([(1, 3, 0), (3, -1, 0), (-1, -3, 0), (-3, 1, 0)]) / 10
 
 
 def paint_head(head: Head, palette: Palette, rng: np.random.Generator) -> Mesh:
     """The mesh of an upright head, as `sculpt` or `express` gives it, with vertex colours."""
     vertices = head.mesh.vertices
-    return Mesh(vertices, head.mesh.triangles, colours_on(head, vertices, palette, rng))
+    colours = colours_on(head, vertices, FEATURE_SPACING_MM, palette, rng)
+    return Mesh(vertices, head.mesh.triangles, colours)
 
 
-def colours_on(head: Head, points: Floats, palette: Palette, rng: np.random.Generator) -> Colours:
-    """The colours, 0 to 255, at (n, 3) `points` of an upright head's skin."""
-    colours = paint_face(points, outlines_of(head.mesh.vertices), palette, rng)
-    return np.ascontiguousarray(np.rint(255 * colours), np.uint8)
+def colours_on(
+    head: Head, points: Floats, spacing_mm: float, palette: Palette, rng: np.random.Generator
+) -> Colours:
+    """The colours, 0 to 255, of the patches of an upright head's skin around (n, 3) `points`."""
+    lines = outlines_of(head.mesh.vertices)
+    samples = (points + spacing_mm * SAMPLE_OFFSETS[:, None]).reshape(-1, 3)
+    colours = paint_face(samples, lines, palette, rng).reshape(-1, *points.shape).mean(axis=0)
+    # Paint from the front would carry a beard on down the neck.
+    _, y, z = (points - lines["lower_vermilion"][0, 0]).T
+    colours += (palette.skin - colours) * (ramp(y, -20, -35) * ramp(z, -25, -45))[:, None]
+    return np.ascontiguousarray(np.rint(255 * colours.clip(0, 1)), np.uint8)
 
 
 def paint_face(
@@ -51,9 +61,10 @@ def paint_face(
         eye = face.part(near, sign, np.random.default_rng(seed))
         paint_eye(eye, palette, upper, lower, sign * gaze)
         paint_brow(eye, palette, top, bottom)
+        eye.cover(face.colours[:, near], ramp(eye.y - lower[:, 1].min(), -12, -20))
         face.colours[:, near] = eye.colours
 
-    top, upper, lower, bottom = (np.r_[lines[n][0, :0:-1], lines[n][1]] for n in LIP_LINES)
+    top, upper, lower, bottom = (across_mouth(lines[name]) for name in LIP_LINES)
     nose = lines["nose"]
     near = in_front & (y < nose[0, 0, 1] + 10)
     lower_face = face.part(near, 1, rng)

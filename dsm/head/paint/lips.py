@@ -32,7 +32,7 @@ def paint_lips(
     bottom_edge = edge(ragged - under, crisp * draw(0.4, 1.8) * (1 + np.minimum(aside, 1)))
     vermilion = top_edge * bottom_edge * within
     fading = 1 - crisp * draw(0, 0.9) * ramp(aside, 0.45, 1) * (1 - draw(0.3, 1) * is_upper)
-    redness = draw(0.08, 0.42) * (1 - 0.6 * palette.darkness)
+    redness = draw(0.06, 0.42) * (1 - 0.6 * palette.darkness)
     pigment = draw(-0.04, 0.16) + draw(0, 0.4) * palette.darkness
     c.tint(redness * (BLOOD + np.array([0, 0, draw(-0.35, 0.25)])) + pigment, vermilion * fading)
     # The moist inner part is pink whatever the skin's tone.
@@ -42,6 +42,7 @@ def paint_lips(
         c.cover(LIPSTICKS[c.rng.integers(len(LIPSTICKS))], palette.make_up * vermilion)
     creases = c.noise(draw(0.3, 0.6), tall=6)
     shade = draw(0, 0.35) * is_upper + draw(0.01, 0.08) * creases + 0.04 * c.noise(2)
+    shade -= draw(-0.3, 0.25) * (1 - is_upper)
     c.tint(SHADOW, vermilion * (shade + draw(0, 0.4) * bell(up, draw(1, 3)) * is_upper))
     shine = bell(down / np.maximum(down - under, 1) - draw(0.25, 0.6), draw(0.12, 0.3))
     shine *= bell(aside, draw(0.25, 0.6)) * (1 + 0.6 * creases) * vermilion
@@ -50,13 +51,14 @@ def paint_lips(
     gap = np.maximum(-up - down, 0)
     parted = edge(np.minimum(-up, -down), 0.3) * ramp(gap, 0.2, 1.2) * within
     c.cover(_inside(c, -up, -down, aside), parted)
-    line = bell(np.maximum(up, down) + 0.12 * c.noise(1.5), draw(0.35, 0.9))
-    line *= edge(draw(-0.3, 0.8) - past, 0.7) * (1 + draw(0, 0.3) * c.noise(3))
+    lift = draw(0.1, 0.9)
+    line = bell(np.maximum(up - lift, down + lift) + 0.12 * c.noise(1.5), draw(0.35, 0.9))
+    line *= edge(draw(-0.3, 1.4) - past, 0.7) * (1 + draw(0, 0.3) * c.noise(3))
     line *= 1 - draw(0, 0.6) * middle
     c.tint(SHADOW + 0.3 * BLOOD, draw(0.05, 1.3) * line * (1 - 0.7 * ramp(gap, 1, 3)))
-    pit, furrow, slant = draw(0, 0.9), draw(0, 0.3), draw(0, 2.5)
+    pit, inset, furrow, slant = draw(0, 0.9), draw(-0.2, 1.2), draw(0, 0.3), draw(0, 2.5)
     for sign, (x, y, _) in ((-1, top[0]), (1, top[-1])):
-        corner = pit * c.spot(x - sign * 1.0, y, draw(1.2, 2.4), draw(0.8, 1.6))
+        corner = pit * c.spot(x - sign * inset, y, draw(1.2, 2.4), draw(0.8, 1.6))
         corner += furrow * c.spot(x + sign * 1.5, y - slant, draw(2, 4.5), draw(2, 5))
         c.tint(SHADOW, corner)
 

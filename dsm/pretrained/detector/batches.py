@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from dsm.arrays import Floats, Mask
+from dsm.arrays import Floats, Ints, Mask
 from dsm.features.front_view import (
     ACROSS_CHANNEL,
     CHANNELS,
@@ -23,10 +23,14 @@ from dsm.pretrained.detector.examples import examples
 
 # Channels are stored as bytes, with this many levels to the unit.
 LEVELS = 40
+CAPACITY = 8000
 SHIFT_PIXELS = 3
-STRETCH, STRETCHED_SHARE = 0.05, 0.6
+STRETCH, STRETCHED_SHARE = 0.05, 0.4
 # The shares of windows with skin's colours, in grey, in false colours, and with none.
 COLOURINGS = (0.53, 0.05, 0.03, 0.39)
+# So that colour is trusted first, relief is weakened and slid in this share of coloured windows.
+MISLEADING_SHARE = 0.35
+RELIEF_CHANNELS = slice(3, 7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,15 @@ class Store:
     views: NDArray[np.int8]
     places: Floats
     hidden: Mask
+
+    def joined(self, more: "Store") -> "Store":
+        """The latest `CAPACITY` of these examples and `more`."""
+        kept = slice(len(more.views) - CAPACITY, None)
+        return Store(
+            np.concatenate([self.views[kept], more.views]),
+            np.concatenate([self.places[kept], more.places]),
+            np.concatenate([self.hidden[kept], more.hidden]),
+        )
 
 
 def make_store(count: int, rng: np.random.Generator) -> Store:
@@ -67,8 +80,15 @@ def draw_batch(
         Window(top, left, window.size).of(pixels[n, :, :: -1 if flip else 1])
         for n, flip, (left, top) in zip(chosen, flipped, corners, strict=True)
     ]
-    values = torch.from_numpy(np.array(cut).view(np.int8)).float().view(count, -1, CHANNELS)
-    values = values @ torch.from_numpy(_mixing(flipped, rng) / LEVELS)
+    levels = np.array(cut).view(np.int8)
+    colouring = rng.choice(len(COLOURINGS), count, p=COLOURINGS)
+    mixing = _mixing(flipped, colouring, rng)
+    for n in np.flatnonzero((colouring == 0) & (rng.random(count) < MISLEADING_SHARE)):
+        relief = levels[n, :, :, RELIEF_CHANNELS]
+        relief[:] = np.roll(relief, (rng.integers(-2, 3), rng.integers(-1, 2)), axis=(0, 1))
+        mixing[n, RELIEF_CHANNELS] *= rng.random()
+    values = torch.from_numpy(levels).float().view(count, -1, CHANNELS)
+    values = values @ torch.from_numpy(mixing / LEVELS)
     pictures = values.view(count, window.size, window.size, CHANNELS).permute(0, 3, 1, 2)
     moved = torch.from_numpy(places - corners[:, None]).float()
     if rng.random() < STRETCHED_SHARE:
@@ -76,7 +96,7 @@ def draw_batch(
     return pictures.contiguous(memory_format=torch.channels_last), moved, torch.from_numpy(hidden)
 
 
-def _mixing(flipped: Mask, rng: np.random.Generator) -> Floats:
+def _mixing(flipped: Mask, colouring: Ints, rng: np.random.Generator) -> Floats:
     """For each picture, the matrix that changes its contrast and hues, or takes its colour away."""
     count = len(flipped)
     mixing = np.eye(CHANNELS) * np.exp(rng.normal(0, 0.1, (count, 1, 1)))
@@ -85,11 +105,10 @@ def _mixing(flipped: Mask, rng: np.random.Generator) -> Floats:
     hues = np.eye(3) * np.exp(rng.normal(0, 0.25, (count, 1, 3)))
     hues[:, :, 1:] += rng.normal(0, 0.15, (count, 3, 2))
     hues *= np.exp(rng.normal(-0.05, 0.25, (count, 1, 1)))
-    colouring = rng.choice(len(COLOURINGS), count, p=COLOURINGS)
     hues[colouring == 1, :, 1:] = hues[colouring > 1] = 0
     mixing[:, COLOUR_CHANNELS, COLOUR_CHANNELS] = hues
     false = np.flatnonzero(colouring == 2)
-    mixing[false, 3:7, COLOUR_CHANNELS] = rng.normal(0, 0.4, (len(false), 4, 3))
+    mixing[false, RELIEF_CHANNELS, COLOUR_CHANNELS] = rng.normal(0, 0.4, (len(false), 4, 3))
     return np.asarray(mixing, np.float32)
 
 

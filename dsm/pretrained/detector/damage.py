@@ -1,4 +1,4 @@
-"""What hides a feature from a scanner: holes, fingers, hair and clefts. Lengths are millimetres."""
+"""What hides a feature from a scanner: holes, fingers, hair, dressings and clefts. Millimetres."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from scipy.ndimage import minimum_filter
 from dsm.arrays import Floats, Mask
 from dsm.features.front_view import PIXEL_MM
 from dsm.head.noise import noise
-from dsm.head.outlines import Outlines, points_on
+from dsm.head.outlines import Outlines, across_mouth, points_on
 from dsm.head.paint.canvas import Canvas, edge
 from dsm.head.paint.palette import Palette
 from dsm.head.shaping import bell
@@ -40,6 +40,8 @@ def damage(view: Damage, lines: Outlines, palette: Palette, rng: np.random.Gener
         _fingers(view, points[rng.integers(len(points))], palette, rng)
     if rng.random() < 0.08:
         _hair(view, palette, rng)
+    if rng.random() < 0.07:
+        _dressing(view, points[rng.integers(len(points))], palette, rng)
     holes = _holes(view.depth, lines, points, rng)
     view.seen[holes] = False
     if holes.any():
@@ -65,10 +67,10 @@ def _holes(depth: Floats, lines: Outlines, points: Floats, rng: np.random.Genera
         for x, y, _ in (lines["upper_lid"] + lines["lower_lid"]).mean(axis=1) / 2:
             holes |= c.spot(x, y, draw(4, 12), draw(2, 4)) * (1 + 0.2 * ragged) > 0.4
     if rng.random() < 0.3:
-        upper, lower = (
-            np.r_[lines[n][0, :0:-1], lines[n][1]] for n in ("upper_edge", "lower_edge")
+        upper, lower = (across_mouth(lines[name]) for name in ("upper_edge", "lower_edge"))
+        holes |= (np.maximum(c.above(upper), -c.above(lower)) < 0.5 * ragged - 0.6) & (
+            c.past(upper) < -1
         )
-        holes |= (np.maximum(c.above(upper), -c.above(lower)) < -0.7) & (c.past(upper) < 0)
     if rng.random() < 0.15:
         holes |= rng.choice([-1, 1]) * (X + draw(-0.4, 0.4) * (Y + 30)) + ragged > draw(10, 60)
     return holes
@@ -88,6 +90,21 @@ def _fingers(view: Damage, near: Floats, palette: Palette, rng: np.random.Genera
         view.paint(colour * rng.uniform(0.8, 1.1), front)
         view.colours[:, front] *= 0.6 + 0.4 * height[front] / radius
         view.covered[front] = view.seen[front] = True
+
+
+def _dressing(view: Damage, near: Floats, palette: Palette, rng: np.random.Generator) -> None:
+    """A patch, a mask or a palm: a smooth sheet over one feature, or over the whole view."""
+    draw, c = rng.uniform, Canvas(X, Y, view.depth, rng)
+    radius = np.exp(draw(np.log(14), np.log(160)))
+    inside = c.spot(near[0], near[1], radius * draw(0.8, 1.4), radius) > 0.4
+    x, y = X - float(near[0]), Y - float(near[1])
+    sheet = rng.normal(0, 0.15) * x + rng.normal(0, 0.15) * y - draw(0, 0.006) * x * x
+    sheet += 2 * rng.random() ** 3 * noise(rng, X, Y, draw(3, 12))
+    sheet += (view.depth - sheet)[inside].max(initial=0) + draw(-4, 5)
+    front = inside & (sheet > view.depth)
+    view.depth[front] = sheet[front]
+    view.paint(palette.skin if rng.random() < 0.5 else draw(0.2, 0.9) * draw(0.85, 1.1, 3), front)
+    view.covered[front] = view.seen[front] = True
 
 
 def _hair(view: Damage, palette: Palette, rng: np.random.Generator) -> None:

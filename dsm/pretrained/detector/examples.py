@@ -16,6 +16,7 @@ from dsm.head.paint.face import paint_face
 from dsm.head.paint.palette import SHADOW, draw_palette
 from dsm.head.subject import SEXES
 from dsm.pretrained.detector.damage import Damage, damage
+from dsm.pretrained.detector.redrawing import other_brows, other_lids, other_lips
 from dsm.pretrained.detector.relief import (
     MESH_SPACINGS_MM,
     X,
@@ -23,17 +24,18 @@ from dsm.pretrained.detector.relief import (
     as_scanned,
     blurred,
     meshed,
-    with_folds,
+    recarved,
     with_noise,
 )
-from dsm.pretrained.detector.shapes import draw_person, front_triangles, restyle, vary
+from dsm.pretrained.detector.shapes import draw_person, front_triangles, vary
 from dsm.shape import procrustes
 
 VIEWS_A_PERSON = 3
 # The error of the rough pose about x, y and z, as standard deviations.
 TURN_DEGREES = (5.0, 3.5, 1.5)
 SLIP_MM = 0.5
-BLURRED_SHARE = 0.6
+# The share of faces with other lids and lips than the sculpture's, and of those, that are blurred.
+RECARVED_SHARE, BLURRED_SHARE = 0.88, 0.62
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,17 +75,21 @@ def _posed(vertices: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _example(subject: Subject, vertices: Floats, rng: np.random.Generator) -> Example:
-    lines = outlines_of(vertices)
+    lines = other_brows(outlines_of(vertices), rng)
     skin = draw(vertices, front_triangles()).depth.astype(np.float32)
     seen = skin > BACKDROP_MM
-    skin = with_folds(skin, lines, rng)
+    is_recarved = rng.random() < RECARVED_SHARE
+    if is_recarved:
+        lines = other_lips(other_lids(lines, rng), rng)
+        skin = recarved(skin, lines, rng)
 
-    painted = _slipped(restyle(lines, rng), rng)
+    painted = _slipped(lines, rng)
     palette = draw_palette(rng, subject)
     points = np.column_stack([X.ravel(), Y.ravel(), skin.ravel()])
     colours = paint_face(points, painted, palette, rng).T.reshape(3, ROWS, COLUMNS)
 
-    depth = as_scanned(skin, lines, rng) if rng.random() < BLURRED_SHARE else skin
+    is_blurred = is_recarved and rng.random() < BLURRED_SHARE
+    depth = as_scanned(skin, lines, rng) if is_blurred else skin
     scan = Damage(depth, seen, _lit(colours, skin, rng), np.zeros_like(seen))
     damage(scan, painted, palette, rng)
     depth, colours = with_noise(scan.depth, rng), _photographed(scan.colours, rng)
@@ -108,7 +114,7 @@ def _lit(colours: Floats, depth: Floats, rng: np.random.Generator) -> Floats:
     draw = rng.uniform
     down, across = np.gradient(blurred(depth, 0.6), PIXEL_MM)
     facing = 1 / np.sqrt(1 + across**2 + down**2)
-    x, y = rng.normal(0, 0.4), rng.normal(0.25, 0.45)
+    x, y = rng.normal(0, 0.4), rng.normal(0.2, 0.5)
     lamp = np.maximum((1 - x * across + y * down) * facing / float(np.sqrt(1 + x * x + y * y)), 0)
     directness = draw(0, 0.8)
     shade = -np.log(1 - directness + directness * lamp)

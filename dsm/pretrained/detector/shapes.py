@@ -8,7 +8,7 @@ from dsm.arrays import Floats, Ints
 from dsm.head import TRAITS, Head, Subject, draw_subject, sculpt
 from dsm.head.expression import Expression, express
 from dsm.head.neutral import neutral_head
-from dsm.head.outlines import STEPS, Outlines, outlines_of
+from dsm.head.outlines import outlines_of
 from dsm.head.regions import regions
 from dsm.head.shaping import bell, curve, ramp
 
@@ -52,28 +52,6 @@ def vary(head: Head, rng: np.random.Generator) -> Floats:
     return express(warped, _draw_expression(rng)).mesh.vertices
 
 
-def restyle(lines: Outlines, rng: np.random.Generator) -> Outlines:
-    """The lines with the brows and the vermilion borders slid over the skin, as relief allows."""
-    lines = {name: line.copy() for name, line in lines.items()}
-    t = np.linspace(0, 1, STEPS)
-    top, bottom = lines["brow_top"], lines["brow_bottom"]
-    bottom[..., 1] += rng.normal(0, 2) + rng.normal(0, 3.5) * (t - 0.5)
-    bottom[..., 1] += rng.normal(0, 1.5) * (np.sin(np.pi * t) - 0.6)
-    lids = lines["upper_lid"][..., 1].max(axis=1, keepdims=True)
-    bottom[..., 1] += np.maximum(lids + 3 - bottom[:, 2:-4, 1].min(axis=1, keepdims=True), 0)
-    thickness = np.sin(np.pi * t**0.65) ** 0.45 * rng.uniform(4, 11) * (1 - rng.uniform(0, 0.5) * t)
-    top[..., 1] = bottom[..., 1] + thickness
-    ends = rng.normal(0, 2.5) * (1 - t) + rng.normal(0, 2.5) * t
-    for line in (top, bottom):
-        line[..., 0] += np.outer((-1, 1), ends)
-    for border, edge in (("upper_vermilion", "upper_edge"), ("lower_vermilion", "lower_edge")):
-        height = lines[border][..., 1] - lines[edge][..., 1]
-        change = rng.normal(0, 0.07) + rng.uniform(-0.55, 0.15) * t**1.5
-        lines[border][..., 1] += height * change
-    lines["upper_vermilion"][..., 1] -= rng.uniform(-0.3, 1.2) * bell(t, 0.11)
-    return lines
-
-
 @cache
 def front_triangles() -> Ints:
     """The head's triangles that a front view can show."""
@@ -84,7 +62,7 @@ def front_triangles() -> Ints:
 
 def _draw_expression(rng: np.random.Generator) -> Expression:
     closure = rng.choice(
-        [rng.normal(0, 0.14), rng.uniform(0.2, 0.75), 1.0], p=[0.75, 0.13, 0.12]
+        [rng.normal(0, 0.14), rng.uniform(0.2, 0.75), 1.0], p=[0.78, 0.13, 0.09]
     ) + np.zeros(2)
     if closure[0] < 1:
         closure += rng.normal(0, 0.05, 2)

@@ -1,7 +1,5 @@
 """Train the two networks, by Muon (Jordan et al. 2024) on the cross-entropy of their heatmaps."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,20 +16,21 @@ MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.012, 0.006, 0.02
 WARM_UP_STEPS = 40
 # The rate falls to nothing over this last share of the steps.
 COOLING_SHARE = 0.7
-REPORT_STEPS = 500
 
 
 def train(
+    network: Network,
     store: Store,
     window: Window,
     points: list[int],
     steps: int,
+    pace: float,
     rng: np.random.Generator,
-    report: Callable[[int, float], None],
-) -> Network:
-    """A network that finds these `points` in the `window`. `report` gets a step and its loss."""
-    torch.manual_seed(int(rng.integers(1 << 31)))
-    network = Network(len(points))
+) -> float:
+    """Teach the network these `points` of the `window`, at `pace` times the full rates.
+
+    Returns the mean loss over the last tenth of the steps.
+    """
     hidden_kernels = [layer.kernel for name, layer in network.layers.items() if name != "heatmaps"]
     others = [p for p in network.parameters() if all(p is not k for k in hidden_kernels)]
     optimisers = (
@@ -40,7 +39,7 @@ def train(
     )
 
     def rate(step: int) -> float:
-        return min((step + 1) / WARM_UP_STEPS, 1, (1 - step / steps) / COOLING_SHARE)
+        return pace * min((step + 1) / WARM_UP_STEPS, 1, (1 - step / steps) / COOLING_SHARE)
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(optimiser, rate) for optimiser in optimisers]
     losses: Floats = np.zeros(steps)
@@ -55,9 +54,7 @@ def train(
             optimiser.step()
             schedule.step()
         losses[step] = loss.item()
-        if (step + 1) % REPORT_STEPS == 0:
-            report(step + 1, float(losses[step + 1 - REPORT_STEPS : step + 1].mean()))
-    return network
+    return float(losses[-steps // 10 :].mean())
 
 
 def _cross_entropy(logits: Tensor, places: Tensor, hidden: Tensor) -> Tensor:
