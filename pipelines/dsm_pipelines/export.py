@@ -33,6 +33,7 @@ from dsm_pipelines.analyse.loading.sources import find_scans
 from dsm_pipelines.errors import CannotStart
 from dsm_pipelines.study import SCAN_COMMANDS, Study
 from dsm_pipelines.study.decisions import read_decisions
+from dsm_pipelines.study.identity import copies, identities
 from dsm_pipelines.study.names import listed
 from dsm_pipelines.study.outputs import make_room
 from dsm_pipelines.study.paths import real_path
@@ -107,6 +108,9 @@ def export_study(
         _export_landmarks(study, log.sources, output, formats, in_ras, progress)
 
     notes = log.sentences()
+    records = [s.fitted.record for s in log.sources if s.fitted and s.fitted.record]
+    if pairs := [f"{copy} = {first}" for copy, first in copies(identities(records)).items()]:
+        notes.append(f"Copies of one scan, which should count only once: {listed(pairs)}.")
     if unscaled := [source.name for source in log.sources if not source.is_scaled]:
         notes.append(f"In unknown units, so given the model's size, in mm: {listed(unscaled)}.")
     unknown = [name for name, answer in is_ras.items() if answer is None]

@@ -10,10 +10,8 @@ from dsm.version import __version__
 from dsm_pipelines.study import Record, Study
 from dsm_pipelines.study.identity import copies, identities
 
-FIGURES = (
-    "units", "coverage", "likeness", "residual_mm", "mahalanobis", "landmark_mm",
-    "filled_in", "shut_eyes", "open_mouth",
-)  # fmt: skip
+UNSEEN = ("filled_in", "shut_eyes", "open_mouth")  # the report shows them only where they apply
+FIGURES = ("units", "coverage", "likeness", "residual_mm", "mahalanobis", "landmark_mm", *UNSEEN)
 FOR_PROGRAMS = ("doubtful_size", "copy_of", "generation")  # in results.csv, and not in the report
 
 
@@ -92,6 +90,7 @@ def write_report(
         picture = study.thumbnail(record.name)
         figures = {name: record.figures.get(name) for name in FIGURES}
         figures |= {k: v for k, v in record.figures.items() if k not in FOR_PROGRAMS}
+        figures |= {name: None for name in UNSEEN if figures[name] in (0, "no")}
         thumbnail = (
             picture.read_bytes() if len(scans) < PICTURED_SCANS and picture.exists() else None
         )
