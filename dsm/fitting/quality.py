@@ -36,11 +36,25 @@ class FitQuality:
     @property
     def misfit(self) -> float:
         """The misfit score: how unlike a good fit this is."""
+        return self._unlike + self._deformed
+
+    @property
+    def slip_score(self) -> float:
+        """The evidence of a slip. A correlation over less of the surface says less, as its
+        standard error grows with one over the root of the area.
+        """
+        return self._unlike * math.sqrt(self.coverage) + self._deformed
+
+    @property
+    def _unlike(self) -> float:
+        return (self.limits.good_likeness - self.likeness) / self.limits.likeness_step
+
+    @property
+    def _deformed(self) -> float:
         limits = self.limits
-        unlike = (limits.good_likeness - self.likeness) / limits.likeness_step
         stretched = max(self.strain - limits.usual_strain, 0) / limits.usual_strain
         bent = math.log(self.gp_scale, limits.gp_scale_step)
-        return unlike + bent + min(stretched, limits.most_for_strain)
+        return bent + min(stretched, limits.most_for_strain)
 
     @property
     def merit(self) -> float:
@@ -66,7 +80,7 @@ class FitQuality:
             return "check", "; ".join(filter(None, [two, self.size.doubt]))
         if self.size.doubt:
             return "check", self.size.doubt
-        if self.misfit > limits.check_misfit:
+        if self.slip_score > limits.check_slip_score:
             figures = f"{likeness}, {self.gp_scale:.1f} times the usual bending"
             return "check", f"the fit may have slipped, or the shape is unusual ({figures})"
         if self.coverage < limits.check_coverage:

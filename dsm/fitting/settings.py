@@ -171,10 +171,10 @@ class SolverSettings:
 
     levels: tuple[Level, ...] = (
         Level(6.0, 0.1, 10, 2),
-        Level(3.0, 0.15, 20, 2),
-        Level(1.5, 0.15, 60, 2, margin=False),
-        Level(0.8, 0.3, 200, 2),
-        Level(0.4, 0.5, 300, 1),
+        Level(3.0, 0.15, 30, 2),
+        Level(1.5, 0.2, 60, 3),
+        Level(1.0, 0.3, 120, 4),
+        Level(0.6, 0.4, 200, 3),
         Level(0.3, 1.0, 600, 3),
     )
     refit_levels: tuple[Level, ...] = (Level(0.3, 1.0, 600, 3),)  # once points have been detected
@@ -231,7 +231,7 @@ class QualitySettings:
     gp_scale_step: float = 3.0  # a factor that adds one
     usual_strain: float = 0.085
     most_for_strain: float = 0.35  # some kinds of shape vary much, so strain adds little
-    check_misfit: float = 1.9
+    check_slip_score: float = 1.85
     check_coverage: float = 0.55
     check_scales: tuple[float, float] = (0.5, 1.6)  # wrong units are as likely as a rare subject
     astray: float = 0.065  # of the radius, 4.5 mm on a face: from a classic fit to the default one

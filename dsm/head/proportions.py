@@ -36,8 +36,9 @@ CORRECTIONS: dict[str, Field] = {
     "modioli": lambda r: r.move(r.near((33, -61, 85), (9, 9, 20)), on=1.5),
     "tucked_corners": lambda r: r.move(r.near((21, -68, 90), (6.5, 6.5, 20)), on=-1.6),
     # Ears.
-    "lower_ears": lambda r: r.move(r.ear, up=-4, on=1.5),
-    "prouder_ears": lambda r: r.move(r.ear_relief, out=0.2),
+    "lower_and_nearer_ears": lambda r: r.move(r.ear, up=-5, on=4.5),
+    "smaller_ears": lambda r: r.move(r.ear, up=-0.04 * (r.y + 14), on=-0.08 * r.z),
+    "prouder_ears": lambda r: r.move(r.ear_relief, out=0.3),
 }
 
 

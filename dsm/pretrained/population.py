@@ -21,6 +21,7 @@ class Population:
     """Whole heads in mm: a `neutral` mesh with its `landmarks`, and (s, h, 3) sample `heads`.
 
     `expressions` is (e, h, 3): displacements of one standard deviation that are not identity.
+    `further` ones, and an (h, 3) `offset` of the mean, are for the prior alone.
     """
 
     neutral: Mesh
@@ -28,6 +29,8 @@ class Population:
     heads: Floats
     expressions: Floats
     source: str
+    further: Floats | None = None
+    offset: Floats | None = None
 
 
 def population_model(
@@ -61,12 +64,15 @@ def population_model(
     sized = pca([procrustes(s, neutral, on_face, scale=True)(s) for s in shapes])
     sized = sized.leading(LEARNED_MODES)
     learned = np.r_[sized.modes * sized.deviations[:, None, None], expressions]
+    if population.further is not None:
+        learned = np.r_[learned, sampled(population.further)]
+    mean = sized.mean + (0 if population.offset is None else both.interpolate(population.offset))
     outer = len(margin.corners)
     normals = unit(margin.interpolate(head.normals()))
     controls = ControlPoints(
-        sized.mean[count:], normals, np.full(outer, margin_noise), np.ones(outer, bool)
+        mean[count:], normals, np.full(outer, margin_noise), np.ones(outer, bool)
     )
-    prior = make_prior(face.with_vertices(sized.mean[:count]), learned, gp_scale, controls)
+    prior = make_prior(face.with_vertices(mean[:count]), learned, gp_scale, controls)
 
     pinned = pin(face, population.landmarks.points)
     template = Template(prior, population.landmarks.labels, pinned, np.arange(count))

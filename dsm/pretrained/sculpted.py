@@ -13,23 +13,19 @@ from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.prior import Prior, combine
 from dsm.model.template import pin
 from dsm.pretrained.population import Population, population_model
-from dsm.surface.closest import closest_points, triangle_tree
+from dsm.pretrained.sculpted_prior import deepening, further_modes, margin_places
 from dsm.surface.mesh import Mesh
 from dsm.surface.remesh import remesh
-from dsm.surface.sampling import even_points, farthest_points
 
 # Stored, so that every machine and version numbers the vertices alike. `make_face` made it.
 # Its vertices lie on the neutral head, and must move with that skin if the sculpture changes.
 FACE_FILE = Path(__file__).with_name("face.ply")
 FACE_VERTICES = 7000
 HEADS = 300
-GP_SCALE = 0.5
-MARGIN_MM = (3.0, 45.0)  # from the face
-MARGIN_POINTS = 600
-MARGIN_NOISE = 6.0
-NOISE = 2.5  # relative to a model of real faces
-TRUST = 0.6  # in the size of the sculpted modes
-HAIRLINE_MM = 15.0  # above the pupils, beside the face
+GP_SCALE = 1.0
+MARGIN_NOISE = 7.0
+NOISE = 4.2  # relative to a model of real faces
+TRUST = 0.4  # in the size of the sculpted modes
 
 
 def make_face() -> Mesh:
@@ -42,16 +38,10 @@ def sculpted_model() -> DenseSurfaceModel:
     rng = np.random.default_rng(0)
     heads = np.array([sculpt(draw_subject(rng)).mesh.vertices for _ in range(HEADS)])
     head = neutral_head()
-    neutral, landmarks = head.mesh, head.landmarks
-    population = Population(neutral, landmarks, heads, heads[:0], f"{HEADS} sculpted heads")
+    source, further, offset = f"{HEADS} sculpted heads", further_modes(head), deepening(head.mesh)
+    population = Population(head.mesh, head.landmarks, heads, heads[:0], source, further, offset)
     face = read_mesh(FACE_FILE)
-    places = even_points(triangle_tree(neutral).mesh, 10_000)
-    points = places.interpolate(neutral.vertices)
-    gaps = closest_points(face, points).distances
-    bare = np.flatnonzero(
-        (gaps > MARGIN_MM[0]) & (gaps < MARGIN_MM[1]) & (points[:, 1] < HAIRLINE_MM)
-    )
-    margin = places[bare[farthest_points(points[bare], MARGIN_POINTS)]]
+    margin = margin_places(head.mesh, face)
     model = population_model(population, face, margin, GP_SCALE, MARGIN_NOISE)
     features = pin(face, feature_points(head).select(FEATURE_LABELS).points)
     prior = _for_real_faces(model.template.prior)
