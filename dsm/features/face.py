@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from dsm.arrays import Floats, Mask, as_points
+from dsm.arrays import Colours, Floats, Mask, as_points
 from dsm.features.front_view import (
     COLUMNS,
     LEFT_EYE,
@@ -35,7 +35,10 @@ LEAST_ERRORS_MM = np.array([1.2 if n.startswith(VAGUE_POINTS) else 0.45 for n in
 LEAST_CONFIDENCE = 0.05
 SHUT_EYE_MM, OPEN_MOUTH_MM = 2.5, 2.5
 # Both edges of an opening must be found with this confidence, to call it shut or open.
-SURE_CONFIDENCE = 0.5
+SURE_CONFIDENCE = 0.8
+# Colours of like lightness differ by 1 to 5 levels on a face, and by under 0.4 in a colour map.
+LEAST_SCATTER_LEVELS = 0.55
+SAMPLED_EVERY = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +108,19 @@ def _weights() -> dict[str, Floats]:
 
 def _colours(scan: Mesh, drawing: Drawing, seen: Mask) -> Floats | None:
     found = scan.colours_at(drawing.triangles[seen], drawing.weights[seen])
-    if found is None:
+    if found is None or _is_colour_map(found[::SAMPLED_EVERY]):
         return None
     colours = np.zeros((*seen.shape, 3), np.float32)
     colours[seen] = found / np.float32(255)
     return colours
+
+
+def _is_colour_map(colours: Colours) -> bool:
+    """Whether lightness alone settles each colour. Pure grey may be a photograph, so it is not."""
+    if len(colours) < 2 or not np.ptp(colours, axis=1).any():
+        return False
+    by_lightness = colours[np.argsort(colours.sum(axis=1), kind="stable")].astype(int)
+    return bool(np.abs(np.diff(by_lightness, axis=0)).mean() < LEAST_SCATTER_LEVELS)
 
 
 def _detect(view: Floats) -> Peaks:

@@ -78,7 +78,9 @@ def test_pose_units_and_winding_make_no_difference(case):
     np.testing.assert_allclose(after.covariances / scale**2, before.covariances, atol=0.05)
 
 
-@pytest.mark.parametrize("colouring", ["grey", "black", "viridis", "jet", "coolwarm"])
+@pytest.mark.parametrize(
+    "colouring", ["grey", "black", "viridis", "jet", "coolwarm", "hot", "Reds"]
+)
 def test_one_colour_or_a_colour_map_is_the_same_as_none(case, colouring):
     x = case.mesh.vertices[:, 0]
     if colouring in colormaps and colouring != "grey":
