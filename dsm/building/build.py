@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from dsm.arrays import Floats
-from dsm.building.face_features import with_face_features
+from dsm.building.as_face import with_face_features
 from dsm.building.first_fits import first_fits
 from dsm.building.methods import BuildMethod
 from dsm.building.start import Origin, first_template

@@ -35,6 +35,7 @@ def follow(source: Source, fit: Candidate, observed: Observations) -> Followed:
     """Refit with the detected points, warp, and project again. It ends on given points exactly."""
     if not len(observed):
         return Followed(fit, observed, np.zeros(0))
+    quality = replace(fit.quality, landmarks=int(observed.given.sum()))
     settings, start, solution = source.settings.follow, fit.start, fit.solution
     if not observed.given.all():
         term, covered = (
@@ -52,7 +53,9 @@ def follow(source: Source, fit: Candidate, observed: Observations) -> Followed:
         given = observed[observed.given]
         vertices = flow(projection.vertices, given.places, pose.inverse()(given.points), settings)
         projection = replace(projection, vertices=vertices)
-    return Followed(replace(fit, solution=solution, projection=projection), observed, variances)
+    return Followed(
+        replace(fit, solution=solution, projection=projection, quality=quality), observed, variances
+    )
 
 
 def posterior_places(

@@ -32,6 +32,7 @@ class FitQuality:
     strain: float
     limits: QualitySettings
     rival: float | None = None  # the size of a second subject in the scan, relative to this one
+    landmarks: int = 0  # given ones that passed their checks
 
     @property
     def misfit(self) -> float:
@@ -64,10 +65,8 @@ class FitQuality:
     def status(self) -> tuple[Status, str]:
         """The status of the fit, and the reason unless it is ok."""
         limits = self.limits
-        likeness, shown = (
-            f"likeness {self.likeness:.2f}",
-            f"the scan shows only {self.coverage:.0%}",
-        )
+        likeness = f"likeness {self.likeness:.2f}"
+        shown = f"the scan shows only {self.coverage:.0%}"
         if not self.likeness >= limits.failed_likeness:
             return "failed", f"nothing in the scan has the model's features ({likeness})"
         if not limits.failed_scales[0] < self.size.ratio < limits.failed_scales[1]:
@@ -80,7 +79,7 @@ class FitQuality:
             return "check", "; ".join(filter(None, [two, self.size.doubt]))
         if self.size.doubt:
             return "check", self.size.doubt
-        if self.slip_score > limits.check_slip_score:
+        if self.slip_score > limits.check_slip_score and self.landmarks < limits.vouching_landmarks:
             figures = f"{likeness}, {self.gp_scale:.1f} times the usual bending"
             return "check", f"the fit may have slipped, or the shape is unusual ({figures})"
         if self.coverage < limits.check_coverage:

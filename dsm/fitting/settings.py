@@ -177,7 +177,7 @@ class SolverSettings:
         Level(0.6, 0.4, 200, 3),
         Level(0.3, 1.0, 600, 3),
     )
-    refit_levels: tuple[Level, ...] = (Level(0.3, 1.0, 600, 3),)  # once points have been detected
+    refit_levels: tuple[Level, ...] = (Level(0.5, 0.8, 600, 3),)  # once points have been detected
     least_points: int = 200  # of a level
     hessian_points: int = 2200
     robust_scale: float = 5.0  # of the Geman-McClure weights, in units of the noise
@@ -232,6 +232,7 @@ class QualitySettings:
     usual_strain: float = 0.085
     most_for_strain: float = 0.35  # some kinds of shape vary much, so strain adds little
     check_slip_score: float = 1.85
+    vouching_landmarks: int = 8  # with so many given, an unusual shape is not taken for a slip
     check_coverage: float = 0.55
     check_scales: tuple[float, float] = (0.5, 1.6)  # wrong units are as likely as a rare subject
     astray: float = 0.065  # of the radius, 4.5 mm on a face: from a classic fit to the default one

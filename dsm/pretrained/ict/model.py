@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dsm.arrays import Floats
-from dsm.building.face_features import with_face_features
+from dsm.building.as_face import with_face_features
 from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.parallel import Progress, silent
 from dsm.pretrained.builtin import builtin_model

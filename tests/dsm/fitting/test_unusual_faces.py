@@ -7,7 +7,7 @@ import pytest
 
 import dsm
 from dsm.arrays import dots, lengths
-from dsm.building.face_features import with_face_features
+from dsm.building.as_face import with_face_features
 from dsm.head import TRAITS, Expression, Subject, draw_palette, express, scan_head, sculpt
 from dsm.model.prior import make_prior
 from dsm.model.template import Template, pin
