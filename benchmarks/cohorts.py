@@ -21,7 +21,7 @@ from dsm.pretrained.sculpted import make_face, neutral_head
 from dsm.surface.remesh import split_long_edges
 from dsm_pipelines.demo import scan_cohort
 
-DISTINCT_HEADS = 500  # a larger cohort repeats them, as links
+DISTINCT_HEADS = 500  # a larger cohort repeats them, each time 1% wider so that none is a copy
 SMALL_MM, USUAL_MM, FINE_MM = 3.0, 1.1, 0.25  # spacings
 QUIET = ("--no-report", "--overwrite")
 STAGES = {
@@ -46,10 +46,17 @@ def cohort(work, count):
     if not folder.exists():
         folder.mkdir()
         for i in range(count):
-            for suffix in (".ply", ".csv"):
-                # A stride keeps an even sample of a large cohort from meeting the same few heads.
-                head = (i + i // DISTINCT_HEADS * 7) % DISTINCT_HEADS
-                (folder / f"{i:05d}{suffix}").hardlink_to(source / f"{head:05d}{suffix}")
+            # A stride keeps an even sample of a large cohort from meeting the same few heads.
+            repeat = i // DISTINCT_HEADS
+            head, stretch = (
+                source / f"{(i + 7 * repeat) % DISTINCT_HEADS:05d}",
+                (1 + repeat / 100, 1, 1),
+            )
+            mesh, own = dsm.read_mesh(f"{head}.ply"), dsm.read_landmarks(f"{head}.csv")
+            dsm.write_mesh(folder / f"{i:05d}.ply", mesh.with_vertices(mesh.vertices * stretch))
+            dsm.write_landmarks(
+                folder / f"{i:05d}.csv", dsm.Landmarks(own.labels, own.points * stretch)
+            )
     return folder
 
 

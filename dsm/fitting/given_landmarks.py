@@ -1,4 +1,4 @@
-"""Checking a person's landmarks, so that a slip is named before it can bend a fit."""
+"""Step 6: check a person's landmarks, so that a slip is named and not followed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -14,11 +14,14 @@ from dsm.fitting.final_landmarks import LandmarkSource
 from dsm.fitting.registration import Registration
 from dsm.io import read_landmarks, read_table, write_table
 from dsm.landmarks import Landmarks
+from dsm.shape import centroid_size
 from dsm_pipelines.study import Study
+from dsm_pipelines.study.names import listed
 
 HEADER = ("label", "source", "uncertainty_mm", "x", "y", "z")
 UNCERTAINTY_DECIMALS = 2
 LEAST_EDIT_MM = 0.02  # a spreadsheet's rounding moves a point less
+FARTHEST_EDIT = 0.4  # of the landmarks' root-mean-square radius: 20 mm on a face
 SHUT_EYES = {"no": (), "right": ("right",), "left": ("left",), "both": ("left", "right")}
 OPEN_MOUTH = {"no": False, "yes": True}
 
@@ -53,6 +56,21 @@ def read_with_sources(study: Study, name: str, to_mm: float) -> tuple[Landmarks,
     now = now.named_as((*now.labels, *fitted.labels))
     now = now.select(tuple(dict.fromkeys((*fitted.labels, *now.labels))))
     return now, sources | dict.fromkeys(edited_labels(now, fitted, to_mm), "given")
+
+
+def check_edits(study: Study, name: str, now: Landmarks) -> None:
+    """Raise ReadError if a point has been moved so far from the fit's that it must be a slip."""
+    if not study.provenance(name).exists():
+        return
+    fitted = read_provenance(study.provenance(name))[0]
+    moved = lengths(now.select(fitted.labels).points - fitted.points)
+    radius = centroid_size(fitted.points) / np.sqrt(len(fitted))
+    if far := list(compress(fitted.labels, moved > FARTHEST_EDIT * radius)):
+        raise ReadError(
+            f"Cannot use {study.landmarks(name)}: an edit has put {listed(far)} far from the "
+            "fitted place. Correct any slip. If the fit is what is wrong, put landmarks beside the "
+            "scan and fit it again."
+        )
 
 
 def _read_own(study: Study, name: str) -> Landmarks:

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dsm.analysis import read_norms
-from dsm.errors import DsmError
+from dsm.errors import DsmError, ReadError
 from dsm.io import read_landmarks, read_mesh, read_table, write_landmarks, write_mesh, write_table
 from dsm.landmarks import Landmarks
 from dsm_pipelines.analyse.loading.controls import Matching, match_controls
@@ -66,6 +66,13 @@ def test_an_edit_to_one_scan_s_landmarks_changes_that_scan_alone(study, scan, by
     assert change[scan, [m.name for m in taken.measures].index("mouth width")] == pytest.approx(4)
     assert_allclose(np.delete(change, scan, axis=0), 0, atol=1e-4)
     assert all((after.regions[name] == mask).all() for name, mask in before.regions.items())
+
+
+def test_a_typing_slip_in_an_edit_is_named_and_not_measured(study):
+    state_sources(study, "s03")
+    widen_mouth(study, "s03", 100)
+    with pytest.raises(ReadError, match=r"s03\.csv: an edit has put cheilion_l far"):
+        measured(loaded(study.folder), None)
 
 
 def test_a_filled_in_point_is_not_measured_until_someone_places_it(study):

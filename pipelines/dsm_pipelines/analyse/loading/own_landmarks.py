@@ -11,7 +11,7 @@ from dsm.landmarks import Landmarks
 from dsm_pipelines.analyse.loading.atlases import standard
 from dsm_pipelines.analyse.loading.dataset import Dataset
 from dsm_pipelines.analyse.loading.inclusion import Source
-from dsm_pipelines.study.provenance import read_with_sources
+from dsm_pipelines.study.provenance import check_edits, read_with_sources
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,7 @@ def _recorded(source: Source, to_mm: float) -> tuple[Landmarks | None, Mapping[s
     if not (fitted and fitted.study.landmarks(fitted.name).exists()):
         return None, {}
     own, origins = read_with_sources(fitted.study, fitted.name, to_mm)
+    check_edits(fitted.study, fitted.name, own)
     spelled = standard(own)
     pairs = zip(own.labels, spelled.labels, strict=True)
     return spelled, {new: origins[old] for old, new in pairs if old in origins}

@@ -35,7 +35,7 @@ from dsm_pipelines.study.typed import scan_names, with_typed
 Value = TypeVar("Value")
 
 FAILED, EXCLUDED = "failed", "excluded in review"
-DOUBTFUL_SIZE = "of doubtful size, until accepted in dsm view or fitted with --units"
+DOUBTFUL_SIZE = "of doubtful size, until accepted in dsm view or fitted apart with --units"
 SIZE_DOUBT = "check the units"  # in a reason: the only sign of it in a study without the column
 
 

@@ -55,7 +55,8 @@ def write_measurements(
     )
     table = results.table("measures", ("scan", *SCORE_COLUMNS), rows)
     _write_summary(results, found, table)
-    findings = [f"{len(measures)} measures of {len(data.names):,} scans are in {table}."]
+    scans = f"{len(data.names):,} scans" if len(data.names) > 1 else "one scan"
+    findings = [f"{len(measures)} measures of {scans} are in {table}."]
     z = found.scores.z[subjects, :MOST_CHARTED]
     if np.isfinite(z).any():
         by_name = dict(zip((each.name for each in measures), z.T, strict=False))
