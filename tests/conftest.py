@@ -10,6 +10,7 @@ settings.load_profile("quick")
 
 NO_SHARED_DATA = "needs other people's data in ../shared, which the project cannot ship"
 NO_SCREEN = "needs a screen"  # .ci/run repeats these tests on a virtual one
+NO_TRAINING = "needs the extra training"  # PyTorch, which only remakes the detector
 
 
 @pytest.hookimpl(wrapper=True)
@@ -26,7 +27,7 @@ def _failed_if_wrongly_skipped(report):
     """CI installs all that the tests need, so a skip there hides a broken install."""
     if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
         _, _, reason = report.longrepr
-        if not reason.endswith((NO_SHARED_DATA, NO_SCREEN)):
+        if not reason.endswith((NO_SHARED_DATA, NO_SCREEN, NO_TRAINING)):
             report.outcome, report.longrepr = "failed", f"CI allows no such skip. {reason}"
     return report
 

@@ -44,7 +44,7 @@ LEFT_MM: dict[str, Triple] = {
     "palpebrale_inferius": (31.5, -5.6, 82.4),
     "superciliare": (38, 21, 88),
     "frontotemporale": (53, 32, 69),
-    "zygion": (67, -16, 36),
+    "zygion": (67, -13, 36),
     "alare": (16.5, -37, 95),
     "alar_curvature": (17, -38, 90),
     "subalare": (10.5, -43.5, 95.5),

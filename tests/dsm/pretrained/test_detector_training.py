@@ -37,7 +37,7 @@ def test_the_weights_agree_with_the_labels_of_new_examples():
 
 
 def test_a_trained_network_gives_the_same_heatmaps_in_numpy():
-    torch = pytest.importorskip("torch")
+    torch = pytest.importorskip("torch", reason="needs the extra training")
     from dsm.pretrained.detector.batches import make_store
     from dsm.pretrained.detector.network import Network
     from dsm.pretrained.detector.training import train

@@ -59,9 +59,11 @@ def test_a_2_mm_bump_in_one_group_goes_from_scans_to_map_at_its_place_and_size(d
     centre = neutral[np.linalg.norm(neutral - [40, -35, 85], axis=1).argmin()]
     height = 2 * np.exp(-np.sum((neutral - centre) ** 2, axis=1) / 200)
     Path("scans").mkdir()
-    for index in range(20):  # people more alike than usual, so that few are enough
-        subject = draw_subject(rng, 30, "female")
-        head = sculpt(replace(subject, traits=0.2 * subject.traits))
+    # People are more alike than usual, so that few are enough. Each has an opposite in their group,
+    # so that the groups do not also differ by chance.
+    people = [draw_subject(rng, 30, "female") for _ in range(10)]
+    for index, subject in enumerate(people * 2):
+        head = sculpt(replace(subject, traits=(0.2 if index < 10 else -0.2) * subject.traits))
         skin = head.mesh.vertices + index % 2 * height[:, None] * head.mesh.normals()
         scan = scan_head(replace(head, mesh=head.mesh.with_vertices(skin)), rng)
         write_mesh(f"scans/s{index}.ply", scan.mesh)
@@ -73,7 +75,7 @@ def test_a_2_mm_bump_in_one_group_goes_from_scans_to_map_at_its_place_and_size(d
         np.linalg.norm(read_mesh(FACE_FILE).vertices - centre, axis=1),
         np.nanargmax(maps["normal_mm"]),
     )
-    assert maps["normal_mm"][peak] == pytest.approx(2, rel=0.2)
+    assert maps["normal_mm"][peak] == pytest.approx(2, rel=0.1)
     assert away[peak] < 4 and maps["significant"][peak]
     assert away[maps["significant"] > 0].max() < 25
 
