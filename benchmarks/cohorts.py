@@ -30,6 +30,7 @@ STAGES = {
     "Find the pose": ("poses",),
     "Fit pose and shape": ("solve",),
     "Project onto the scan": ("project",),
+    "Detect, and warp": ("detect", "posterior_places", "flow"),
     "Assess, and describe": ("assess", "conclude", "describe"),
     "Write the results": ("write_mesh", "write_landmarks"),
 }
@@ -144,7 +145,7 @@ def stage_floors(path, prior):
     on_scan = mesh.vertices[: len(prior.surface.vertices)]
 
     def products():
-        for level in DEFAULT.solver.levels:
+        for level in DEFAULT.solver.levels + DEFAULT.solver.refit_levels:
             rows = modes[: int(level.share * len(modes)), :, : level.modes]
             some = np.ascontiguousarray(rows[: DEFAULT.solver.hessian_points, 0])
             some.T @ some
@@ -157,6 +158,7 @@ def stage_floors(path, prior):
         "one pass over the triangles": mesh.area_vectors,
         "the matrix products": products,
         "one closest point for each vertex": lambda: tree.closest(on_scan),
+        "turning the scan to the front": lambda: mesh.vertices @ np.eye(3),
         "one product with the modes": lambda: prior.displacements(modes[0, 0]),
         "writing the bytes": lambda: path.with_suffix(".bin").write_bytes(bytes(300_000)),
     }
