@@ -33,61 +33,6 @@ def add_normals(vertices: Floats, triangles: Ints, normals: Floats) -> None:
 
 
 @compiled
-def draw_triangles(
-    vertices: Floats,
-    triangles: Ints,
-    normals: Floats,
-    colours: Floats,
-    lighting: Floats,
-    depth: Floats,
-    picture: NDArray[np.uint8],
-) -> None:
-    """Paint both sides of the triangles into `picture`, wherever they are nearer than `depth`.
-
-    `lighting` is a square table over the unit normal's y and x, which holds a factor for the
-    colour and a sheen to add.
-    """
-    height, width = depth.shape
-    middle = (len(lighting) - 1) / 2
-    for t in range(len(triangles)):
-        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-        ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
-        ux, uy, uz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
-        vx, vy, vz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
-        fx, fy, fz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-        if fz == 0 or not math.isfinite(fx + fy + fz):
-            continue
-        left = max(ax + min(0.0, min(ux, vx)), 0.0)
-        right = min(ax + max(0.0, max(ux, vx)), width - 1.0)
-        top = max(ay + min(0.0, min(uy, vy)), 0.0)
-        bottom = min(ay + max(0.0, max(uy, vy)), height - 1.0)
-        if left > right or top > bottom:
-            continue
-        # Each corner's normal takes the sign that puts it on the visible side of the triangle.
-        sa = math.copysign(1.0, fz * (fx * normals[a, 0] + fy * normals[a, 1] + fz * normals[a, 2]))
-        sb = math.copysign(1.0, fz * (fx * normals[b, 0] + fy * normals[b, 1] + fz * normals[b, 2]))
-        sc = math.copysign(1.0, fz * (fx * normals[c, 0] + fy * normals[c, 1] + fz * normals[c, 2]))
-        for row in range(math.ceil(top), int(bottom) + 1):
-            for column in range(math.ceil(left), int(right) + 1):
-                wb = ((column - ax) * vy - (row - ay) * vx) / fz
-                wc = ((row - ay) * ux - (column - ax) * uy) / fz
-                wa = 1 - wb - wc
-                z = az + wb * uz + wc * vz
-                if min(wa, min(wb, wc)) < -1e-9 or z <= depth[row, column]:
-                    continue
-                depth[row, column] = z
-                x = wa * sa * normals[a, 0] + wb * sb * normals[b, 0] + wc * sc * normals[c, 0]
-                y = wa * sa * normals[a, 1] + wb * sb * normals[b, 1] + wc * sc * normals[c, 1]
-                z = wa * sa * normals[a, 2] + wb * sb * normals[b, 2] + wc * sc * normals[c, 2]
-                scale = middle / (math.sqrt(x * x + y * y + z * z) + 1e-9)
-                i, j = int(middle + y * scale + 0.5), int(middle + x * scale + 0.5)
-                for k in range(3):
-                    colour = wa * colours[a, k] + wb * colours[b, k] + wc * colours[c, k]
-                    lit = colour * lighting[i, j, 0] + lighting[i, j, 1]
-                    picture[row, column, k] = int(min(lit, 255.0))
-
-
-@compiled
 def nearest_triangles(
     vertices: Floats, triangles: Ints, depth: Floats, seen: Ints, weights: Floats
 ) -> None:
@@ -118,3 +63,47 @@ def nearest_triangles(
                 depth[row, column], seen[row, column] = z, t
                 weights[row, column, 0], weights[row, column, 1] = wa, wb
                 weights[row, column, 2] = wc
+
+
+@compiled
+def shade(
+    vertices: Floats,
+    triangles: Ints,
+    normals: Floats,
+    colours: Floats,
+    lighting: Floats,
+    seen: Ints,
+    weights: Floats,
+    picture: NDArray[np.uint8],
+) -> None:
+    """Paint the places that `nearest_triangles` noted into `picture`, where `seen` is not -1.
+
+    `lighting` is a square table over the unit normal's y and x, which holds a factor for the
+    colour and a sheen to add.
+    """
+    height, width = seen.shape
+    middle = (len(lighting) - 1) / 2
+    for pixel in range(height * width):
+        row, column = divmod(pixel, width)
+        t = seen[row, column]
+        if t < 0:
+            continue
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+        ux, uy, uz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
+        vx, vy, vz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
+        fx, fy, fz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+        # Each corner's normal takes the sign that puts it on the visible side of the triangle.
+        sa = math.copysign(1.0, fz * (fx * normals[a, 0] + fy * normals[a, 1] + fz * normals[a, 2]))
+        sb = math.copysign(1.0, fz * (fx * normals[b, 0] + fy * normals[b, 1] + fz * normals[b, 2]))
+        sc = math.copysign(1.0, fz * (fx * normals[c, 0] + fy * normals[c, 1] + fz * normals[c, 2]))
+        wa, wb, wc = weights[row, column, 0], weights[row, column, 1], weights[row, column, 2]
+        x = wa * sa * normals[a, 0] + wb * sb * normals[b, 0] + wc * sc * normals[c, 0]
+        y = wa * sa * normals[a, 1] + wb * sb * normals[b, 1] + wc * sc * normals[c, 1]
+        z = wa * sa * normals[a, 2] + wb * sb * normals[b, 2] + wc * sc * normals[c, 2]
+        scale = middle / (math.sqrt(x * x + y * y + z * z) + 1e-9)
+        i, j = int(middle + y * scale + 0.5), int(middle + x * scale + 0.5)
+        for k in range(3):
+            colour = wa * colours[a, k] + wb * colours[b, k] + wc * colours[c, k]
+            lit = colour * lighting[i, j, 0] + lighting[i, j, 1]
+            picture[row, column, k] = int(min(lit, 255.0))

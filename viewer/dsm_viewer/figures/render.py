@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from dsm.arrays import Floats, lengths, unit
 from dsm.surface.mesh import Mesh
-from dsm.surface.raster import add_normals, draw_triangles
+from dsm.surface.raster import add_normals, nearest_triangles, shade
 from dsm_viewer.figures.palette import CLAY, LANDMARK, PAPER
 from dsm_viewer.figures.view import View
 
@@ -50,7 +50,9 @@ def render(
     depth = np.full((height, width), -np.inf)
     pixels = np.full((height, width, 3), 255, dtype=np.uint8)
     colours = np.ascontiguousarray(colours, dtype=np.float64)
-    draw_triangles(vertices, triangles, normals, colours, _lighting(), depth, pixels)
+    seen, weights = np.full(depth.shape, -1, np.int32), np.empty((*depth.shape, 3))
+    nearest_triangles(vertices, triangles, depth, seen, weights)
+    shade(vertices, triangles, normals, colours, _lighting(), seen, weights, pixels)
 
     picture = Image.fromarray(pixels)
     if points is not None:
