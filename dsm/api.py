@@ -75,7 +75,7 @@ def build(
     any has landmarks, or of the built-in model. Failed scans stay out of it.
     """
     check_method(method)
-    origin = Origin(None if base is None else Scan.of(base), start, builtin_model)
+    origin = Origin(None if base is None else Scan.of(base), start, builtin_model().template)
     with threads(jobs or core_count()) as pool:
         return build_model(list(map(Scan.of, scans)), origin, METHODS[method], pool, progress)
 

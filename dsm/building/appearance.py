@@ -12,7 +12,6 @@ from dsm.fitting.detect import landmark_patches
 from dsm.fitting.fit import fit_template
 from dsm.fitting.prepare import prepare
 from dsm.fitting.source import Source
-from dsm.landmarks import Landmarks
 from dsm.model.filters import LandmarkFilters
 from dsm.model.template import Template
 from dsm.parallel import Progress, Threads
@@ -50,7 +49,7 @@ def with_landmark_filters(
         centres, patches = landmark_patches(template, fit, np.arange(len(axes)), axes)
         points = np.full_like(centres, np.nan)
         if fit.status != "failed":
-            points = Landmarks(given.labels, given.points).select(template.labels).points
+            points = given.points_of(template.labels)
         offsets = np.einsum(
             "mad,md->ma", axes[:, :2], fit.solution.pose.inverse()(points) - centres
         )
@@ -69,13 +68,9 @@ def with_landmark_filters(
 def _axes(template: Template) -> Floats:
     """For each landmark, (3, 3) rows: two along the mean surface, and its normal thereabouts."""
     surface = template.prior.surface
-    points, middles = (
-        template.landmarks(surface.vertices).points,
-        surface.vertices[surface.triangles[:, 0]],
-    )
-    normals = unit(
-        np.array([(lengths(middles - p) < FACING_MM) @ surface.area_vectors() for p in points])
-    )
+    points, vectors = template.landmarks(surface.vertices).points, surface.area_vectors()
+    corners = surface.vertices[surface.triangles[:, 0]]
+    normals = unit(np.array([(lengths(corners - p) < FACING_MM) @ vectors for p in points]))
     return frames(normals).mT
 
 

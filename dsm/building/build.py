@@ -63,7 +63,7 @@ def learn_template(
 ) -> Template:
     """Stage 1, on the training scans. Those that cannot be read or fitted are passed over."""
     advance = progress("Preparing the base mesh", 1)
-    template = with_face_features(first_template(scans, origin, threads), origin.face().template)
+    template = with_face_features(first_template(scans, origin, threads), origin.face)
     advance()
     fits = first_fits(template, scans, method.held_scans is not None, threads, progress)
     return method.learn(template, fits, threads, progress) if len(fits) >= LEAST_SCANS else template

@@ -131,10 +131,7 @@ def _known_points(outcome: Outcome, template: Template) -> tuple[Floats, Floats]
     """A scan's given landmarks and then its detected features, and their noise."""
     given, found, solver = outcome.landmarks.accepted, outcome.detections.features, COARSE.solver
     features = () if template.features is None else FEATURE_LABELS
-    points = np.r_[
-        Landmarks(given.labels, given.points).select(template.labels).points,
-        Landmarks(found.labels, found.points).select(features).points,
-    ]
+    points = np.r_[given.points_of(template.labels), found.points_of(features)]
     largest = np.linalg.eigvalsh(found.covariances_in(outcome.geometric.solution.pose))[:, -1]
     noise = np.full(len(points), solver.landmark_noise_mm, np.float32)
     rows = [len(template.labels) + features.index(label) for label in found.labels]

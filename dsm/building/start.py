@@ -1,7 +1,7 @@
 """The template that a build starts from: a base mesh with landmarks, in millimetres."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,16 +38,13 @@ OFF_SURFACE_MM = DEFAULT.landmarks.off_surface_mm
 OFF_BASE_MM = 2 * OFF_SURFACE_MM  # a base mesh may be coarse, or trimmed
 
 
-FaceModel = Callable[[], DenseSurfaceModel]  # called only if it is needed
-
-
 @dataclass(frozen=True, eq=False)
 class Origin:
     """What a build may start from: a `base` mesh, a `model`, or for want of either a `face`."""
 
     base: Scan | None
     model: DenseSurfaceModel | None
-    face: FaceModel
+    face: Template
 
 
 def first_template(scans: Sequence[Scan], origin: Origin, threads: Threads) -> Template:
@@ -56,7 +53,7 @@ def first_template(scans: Sequence[Scan], origin: Origin, threads: Threads) -> T
     if base is None and origin.model is not None:
         return origin.model.template
     if base is None:
-        return _from_scans(scans, origin.face, threads) or origin.face().template
+        return _from_scans(scans, origin.face, threads) or origin.face
     mesh = base.mesh()
     mesh = mesh if len(mesh.triangles) else reconstruct(mesh)
     if len(mesh.vertices) > MOST_VERTICES:
@@ -70,7 +67,7 @@ def first_template(scans: Sequence[Scan], origin: Origin, threads: Threads) -> T
     if base.landmarks is not None and base.landmarks.placed.any():
         if base.landmarks.points.shape[1] != 3:
             raise BuildError("The base mesh's landmarks have two coordinates, not three.")
-        face, as_large = origin.face().template, replace(base, units=FACE_RADIUS_MM / mesh.radius())
+        face, as_large = origin.face, replace(base, units=FACE_RADIUS_MM / mesh.radius())
         if fit := fit_as_face(face, surface, as_large):
             mesh = outside_of(mesh, fit, face)
         template = _template(mesh, in_scan_axes(base.landmarks, surface))
@@ -110,7 +107,7 @@ def _off(mesh: Mesh, points: Floats, limit_mm: float) -> Mask:
 
 
 def _sized_by_scans(
-    template: Template, scans: Sequence[Scan], face: FaceModel, threads: Threads
+    template: Template, scans: Sequence[Scan], face: Template, threads: Threads
 ) -> Template:
     source = Source(template, SIZING)
 
@@ -119,10 +116,10 @@ def _sized_by_scans(
         return measure(source, scan, surface) if surface else None
 
     survey = threads.map(measured, scans[:: max(-(-len(scans) // SIZED_SCANS), 1)])
-    return with_radius(template, typical_radius_mm([e for e in survey if e], face().template))
+    return with_radius(template, typical_radius_mm([e for e in survey if e], face))
 
 
-def _from_scans(scans: Sequence[Scan], face: FaceModel, threads: Threads) -> Template | None:
+def _from_scans(scans: Sequence[Scan], face: Template, threads: Threads) -> Template | None:
     """A template made of a typical landmarked scan, if there is one."""
     labels = usual_labels(scans)
     landmarked = [(s, s.landmarks.named_as(labels).select(labels)) for s in scans if s.landmarks]
@@ -159,10 +156,10 @@ def _from_scans(scans: Sequence[Scan], face: FaceModel, threads: Threads) -> Tem
         """A face's outer skin, facing out. Both sides of anything else may be the subject."""
         scan, surface, _ = survey[index]
         as_large = replace(scan, units=LANDMARK_RADIUS_MM / sizes[index])
-        fit = fit_as_face(face().template, surface, as_large)
+        fit = fit_as_face(face, surface, as_large)
         if fit is None:
             return surface.tree.mesh
-        return outside_of(fit.start.scan.tree.mesh, fit, face().template)
+        return outside_of(fit.start.scan.tree.mesh, fit, face)
 
     chosen, mesh = choose_base([each[1] for each in survey], configurations, mean, skin_of, threads)
     points = configurations[chosen].copy()
@@ -170,7 +167,7 @@ def _from_scans(scans: Sequence[Scan], face: FaceModel, threads: Threads) -> Tem
     radii = mesh.radius() * sizes / sizes[chosen]
     measured = [Measured(*each[:2], radius) for each, radius in zip(survey, radii, strict=True)]
     template = _template(mesh, Landmarks(labels, points))
-    return with_radius(template, typical_radius_mm(measured, face().template))
+    return with_radius(template, typical_radius_mm(measured, face))
 
 
 def usual_labels(scans: Sequence[Scan]) -> tuple[str, ...]:

@@ -29,8 +29,8 @@ def final_landmarks(
     sources: list[LandmarkSource] = ["fitted" if each else "filled in" for each in seen]
     errors = places.interpolate(uncertainty)
     rows = {label: row for row, label in enumerate(template.labels)}
-    for i in np.argsort(observed.given, kind="stable"):
-        if (row := rows.get(observed.labels[i])) is None:
+    for i, label in enumerate(observed.labels):
+        if (row := rows.get(label)) is None:
             continue
         if observed.given[i]:
             points[row], sources[row] = observed.points[i], "given"

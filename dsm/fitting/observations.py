@@ -1,11 +1,12 @@
 """Points of a template whose places on a scan are known, from a person or from a detector."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dsm.arrays import Floats, Ints, Mask
+from dsm.landmarks import Landmarks
 from dsm.shape import Similarity
 from dsm.surface.mesh import SurfacePoints
 
@@ -34,6 +35,10 @@ class Observations:
     def covariances_in(self, pose: Similarity) -> Floats:
         """The covariances in the frame that `pose` takes to the scan's."""
         return pose.rotation.T @ self.covariances @ pose.rotation / pose.scale**2
+
+    def points_of(self, labels: Sequence[str]) -> Floats:
+        """The points with these labels, in this order, and NaN for those not observed."""
+        return Landmarks(self.labels, self.points).select(labels).points
 
     def without(self, labels: Collection[str]) -> "Observations":
         """Those with other labels."""

@@ -11,6 +11,7 @@ from dsm.building.methods import METHODS
 from dsm.building.start import Origin
 from dsm.errors import BuildError, ReadError
 from dsm.io import MESH_SUFFIXES, read_mesh, write_atomically, write_mesh
+from dsm.model.dense_surface_model import DenseSurfaceModel
 from dsm.model.file import model_hash, read_model, read_template, save_model, save_template
 from dsm.model.template import Template
 from dsm.parallel import Progress, silent, threads
@@ -66,9 +67,7 @@ def build_study(
             included[names[i]] for i in training_sample(names, method) if names[i] in readable
         ]
         context = _context(options, sample)
-        template = _template(
-            run, context, sample, Origin(base_scan, first, builtin_model), progress
-        )
+        template = _template(run, context, sample, base_scan, first, progress)
         records, more = run.register(entries, method.registrar(template), context, progress)
         notes += more
         if doubtful := _of_doubtful_size(study, records):
@@ -138,7 +137,12 @@ def _template_file(study: Study, context: str) -> Path:
 
 
 def _template(
-    run: Run, context: str, sample: Sequence[Entry], origin: Origin, progress: Progress
+    run: Run,
+    context: str,
+    sample: Sequence[Entry],
+    base: Scan | None,
+    start: DenseSurfaceModel | None,
+    progress: Progress,
 ) -> Template:
     """The template of an earlier run on the same scans, or a new one."""
     path = _template_file(run.study, context)
@@ -146,6 +150,7 @@ def _template(
         return read_template(path)
     scans = [Scan(entry.path, entry.landmarks, run.units) for entry in sample]
     scans = [scan.mirrored() for scan in scans] if run.mirror else scans
+    origin = Origin(base, start, builtin_model().template)
     with threads(run.jobs) as pool:
         template = learn_template(scans, origin, METHODS[run.method], pool, progress)
     for older in path.parent.glob("template-*.dsm"):

@@ -128,7 +128,9 @@ def test_a_model_of_small_bones_or_thin_plates_fits_new_ones_in_any_pose(thickne
 def start(scans, base):
     with threads(1) as pool:
         return first_template(
-            [dsm.Scan.of(scan) for scan in scans], Origin(base, None, dsm.load_model), pool
+            [dsm.Scan.of(scan) for scan in scans],
+            Origin(base, None, dsm.load_model().template),
+            pool,
         )
 
 

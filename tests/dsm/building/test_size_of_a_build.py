@@ -35,7 +35,7 @@ def true_radius():
 
 def start(scans, base):
     with threads(1) as pool:
-        return first_template(scans, Origin(base, None, dsm.load_model), pool)
+        return first_template(scans, Origin(base, None, dsm.load_model().template), pool)
 
 
 def radius(scans, base):
